@@ -1,0 +1,30 @@
+"""An engine for agents that decide what to take on, keep to rules, ask when they should, and can say why."""
+
+from conation.agent.agent import Agent
+from conation.agent.clock import VirtualClock
+from conation.agent.marking import action
+from conation.agent.views import Explanation, Goal, NormInstance, Verdict
+from conation.language.program import Program
+from conation.logic.errors import ConationError
+from conation.motives.character import Character
+from conation.motives.theory import Theory
+from conation.society.society import Society
+from conation.state.journal import Entry
+from conation.state.questions import Question
+
+__all__ = [
+    "Agent",
+    "Character",
+    "ConationError",
+    "Entry",
+    "Explanation",
+    "Goal",
+    "NormInstance",
+    "Program",
+    "Question",
+    "Society",
+    "Theory",
+    "Verdict",
+    "VirtualClock",
+    "action",
+]

@@ -1,0 +1,1 @@
+"""The agent: the cycle that joins norms, motives, commitment and execution, and its Python front."""

@@ -1,0 +1,416 @@
+"""The Python front of one agent.
+
+    >>> agent = Agent('+!greet(Who) <- .print("hello ", Who).', name="ada")
+    >>> goal = agent.delegate("greet(Who)", Who="world")
+    >>> agent.run()
+    [ada] hello world
+    >>> print(agent.why(goal))
+    Takes on greet("world"), because it is a task.
+    Has achieved greet("world").
+
+Wherever text is parsed, capitalised keyword arguments bind its variables, as SQL parameters do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeVar, overload
+
+import conation.agent.queries
+import conation.execution.stdlib  # noqa: F401
+from conation.agent import snapshot
+from conation.agent.blueprint import Blueprint
+from conation.agent.clock import Clock, seconds
+from conation.agent.cycle import Cycle
+from conation.agent.goals import DELIBERATION
+from conation.agent.readiness import check_calls, check_patterns
+from conation.agent.rounds import Rounds
+from conation.agent.views import Explanation, Goal, NormInstance, Verdict
+from conation.execution.actions import Action
+from conation.language.parser import parse_term
+from conation.language.program import Program
+from conation.language.quantities import amount
+from conation.language.syntax import Advice, Norm, Plan
+from conation.logic.errors import ConationError, Failure, suggestion
+from conation.logic.terms import (
+    SELF,
+    TRUE,
+    Bindings,
+    Struct,
+    Term,
+    Var,
+    bare,
+    bound,
+    instantiate,
+    is_ground,
+    literal,
+    parts,
+    resolve,
+    sourced,
+)
+from conation.logic.unification import match
+from conation.logic.values import to_python, to_term
+from conation.motives.character import Character
+from conation.state.goals import GoalRow
+from conation.state.journal import Entry
+from conation.state.questions import Question
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_parsed = lru_cache(maxsize=1024)(parse_term)
+
+
+def _read(text: str | Struct, values: dict[str, object]) -> tuple[Term, Bindings]:
+    """A text's term, and the bindings that keyword arguments give its variables."""
+    term, names = (text, {}) if isinstance(text, Struct) else _parsed(text)
+    for name in values:
+        if name not in names:
+            raise ConationError(f"`{text}` has no variable `{name}`{suggestion(name, names)}")
+    return term, {names[name]: to_term(value) for name, value in values.items()}
+
+
+class Agent:
+    """An agent that runs a program, given as text or as a `Program`.
+
+    `output` is called with the text of each `.print`; by default that goes to standard output. `told` is
+    called with each journal entry as it is written; without it, errors and warnings go to `logging`.
+    `character` takes the place of the program's.
+    """
+
+    __slots__ = ("_cycle",)
+
+    def __init__(
+        self,
+        source: str | Program,
+        *,
+        name: str = "agent",
+        clock: Clock | None = None,
+        seed: int = 0,
+        output: Callable[[str], object] | None = None,
+        told: Callable[[Entry], object] | None = None,
+        character: str | Character | None = None,
+    ) -> None:
+        program = source if isinstance(source, Program) else Program(source)
+        self._cycle = cycle = Cycle(Blueprint.of(program), name, clock or Clock(), seed, output)
+        cycle.listener = told
+        if character is not None:
+            cycle.character = Character(character) if isinstance(character, str) else character
+        cycle.boot()
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], **options: Any) -> Self:
+        """An agent that runs a file, and by default has its name."""
+        return cls(Program.load(path), **{"name": Path(path).stem, **options})
+
+    @property
+    def name(self) -> str:
+        return self._cycle.name
+
+    @property
+    def _rounds(self) -> Rounds:
+        if self._cycle.rounds is None:
+            Rounds(self._cycle.clock).join(self._cycle)
+        assert self._cycle.rounds is not None
+        return self._cycle.rounds
+
+    @contextmanager
+    def _input(self) -> Iterator[Cycle]:
+        """Take an input at the present time. Deliberation waits for the next run, to weigh inputs together."""
+        cycle = self._cycle
+        if not cycle.busy:
+            cycle.catch_up()
+        yield cycle
+        if not cycle.busy:
+            cycle.review()
+        if cycle.rounds is not None:
+            cycle.rounds.wake(cycle)
+
+    def _term(self, text: str | Struct, values: dict[str, object]) -> Term:
+        return literal(*parts(self._cycle.mind.scope.view().value(*_read(text, values))))
+
+    @overload
+    def action(self, function: F, /, **options: Any) -> F: ...
+    @overload
+    def action(self, /, **options: Any) -> Callable[[F], F]: ...
+    def action(
+        self,
+        function: F | None = None,
+        /,
+        *,
+        name: str | None = None,
+        returns: bool = False,
+        idempotent: bool = False,
+        read_only: bool = False,
+        effects: Iterable[str] = (),
+        **unknown: Any,
+    ) -> F | Callable[[F], F]:
+        """Let plans call a function, plain or async. Use it as a decorator, with or without options.
+
+        An exception fails the step. With `returns`, the result is unified with one more argument. A way has
+        not acted by calling one that is `read_only`. `effects` are literals that it makes true, whose
+        variables are named after its parameters.
+        """
+        if unknown:
+            raise ConationError(f"an action has no option `{next(iter(unknown))}`")
+
+        def register(function: F) -> F:
+            cycle = self._cycle
+            new = Action(
+                function,
+                name=name,
+                returns=returns,
+                idempotent=idempotent,
+                read_only=read_only,
+                effects=effects,
+            )
+            check_patterns(cycle, new)
+            cycle.actions[new.name] = new
+            cycle.mind.gate.changed()
+            return function
+
+        return register if function is None else register(function)
+
+    def verify(self) -> None:
+        """Raise an error if a plan calls an action that has not been registered, or with the wrong arguments."""
+        check_calls(self._cycle.program, self._cycle.actions)
+
+    def tell(self, belief: str | Struct, /, **values: object) -> None:
+        """Add a belief. Its source is `self` unless it names another."""
+        name, args, annots = parts(term := self._term(belief, values))
+        if not is_ground(term):
+            raise ConationError(
+                f"cannot tell {term}: give each variable a value, or write it as a small-lettered name"
+            )
+        with self._input() as cycle:
+            cycle.believe((name, args, sourced(annots)))
+
+    def untell(self, belief: str | Struct, /, **values: object) -> None:
+        """Remove every belief that matches, from whatever source unless one is named."""
+        pattern = self._term(belief, values)
+        name, args, annots = parts(pattern)
+        with self._input() as cycle:
+            table = cycle.state.beliefs.tables.get(key := f"{name}/{len(args)}")
+            rows = (
+                list(table.lookup(tuple(range(len(args))) * is_ground(bare(pattern)), args, len(args)))
+                if table
+                else []
+            )
+            for row in rows:
+                known = cycle.state.beliefs.tables[key].rows[row]
+                if (bindings := match(pattern, literal(name, row, known))) is not None:
+                    named = parts(instantiate(pattern, bindings))[2]
+                    cycle.disbelieve((name, row, named if named == sourced(named) and annots else known))
+
+    def query(self, query: str, /, **values: object) -> list[dict[str, Any]]:
+        """Each solution of a condition, as a dict from the names of its variables to their values."""
+        term, given = _read(query, values)
+        with self._input() as cycle:
+            found = cycle.mind.scope.view().solutions(term, given)
+        wanted = [var for var in _parsed(query)[1].values() if var not in given]
+        return [
+            {var.name: to_python(one[var]) for var in wanted if type(one[var]) is not Var} for one in found
+        ]
+
+    def believes(self, query: str, /, **values: object) -> bool:
+        """Whether a condition has a solution."""
+        with self._input() as cycle:
+            return cycle.mind.scope.view().holds(*_read(query, values))
+
+    def achieve(self, goal: str | Struct, /, **values: object) -> None:
+        """Start a plain goal, as `!goal` does. It is not deliberated on, but it does pass the gate."""
+        name, args, annots = parts(self._term(goal, values))
+        with self._input() as cycle:
+            cycle.mind.post("+!", (name, args, sourced(annots)))
+
+    def delegate(
+        self,
+        goal: str | Struct,
+        /,
+        *,
+        priority: float = 0,
+        value: float = 1,
+        by: str | date | None = None,
+        fading: bool = False,
+        commitment: float = 0,
+        when: str | None = None,
+        until: str | None = None,
+        repeat: bool = False,
+        key: str | None = None,
+        **values: object,
+    ) -> Goal:
+        """Give the agent a task, as a `task` statement does. The same `key` gives the same goal."""
+        clauses = {"priority": priority, "value": value, "commitment": commitment, "by": by}
+        given = {word: to_term(figure) for word, figure in clauses.items() if figure is not None}
+        given |= {word: TRUE for word, wanted in (("fading", fading), ("repeat", repeat)) if wanted}
+        conditions = {word: text for word, text in (("when", when), ("until", until)) if text is not None}
+        for word, text in conditions.items():
+            term, bindings = _read(text, {name: v for name, v in values.items() if name in _parsed(text)[1]})
+            given[word] = resolve(instantiate(term, bound(bindings)))
+        used = {name for text in conditions.values() for name in _parsed(text)[1]}
+        own = {name: v for name, v in values.items() if name not in used or name in _parsed(str(goal))[1]}
+        with self._input() as cycle:
+            return Goal(cycle, cycle.goals.delegate(self._term(goal, own), given, key).id)
+
+    def _open_goal(self, goal: Goal | str, values: dict[str, object]) -> GoalRow:
+        goals = self._cycle.state.goals
+        if isinstance(goal, Goal):
+            if goal != Goal(self._cycle, goal.id):
+                raise ConationError(f"{goal.term} is another agent's goal")
+            return goals[goal.id]
+        pattern = self._term(goal, values)
+        for row in reversed(list(goals)):
+            if row.is_open and match(pattern, row.term) is not None:
+                return row
+        hint = suggestion(str(pattern), [str(bare(row.term)) for row in goals if row.is_open])
+        raise ConationError(f"there is no open goal {pattern}{hint}")
+
+    def cancel(self, goal: Goal | str, /, **values: object) -> None:
+        """End a goal. What it reserved comes back, less any penalty."""
+        with self._input() as cycle:
+            cycle.goals.cancel(self._open_goal(goal, values))
+
+    def suspend(self, goal: Goal | str, /, **values: object) -> None:
+        """Stop working on a goal until it is resumed. It keeps what it has reserved."""
+        with self._input() as cycle:
+            cycle.goals.suspend(self._open_goal(goal, values))
+
+    def resume(self, goal: Goal | str, /, **values: object) -> None:
+        """Take up a suspended goal again."""
+        with self._input() as cycle:
+            cycle.goals.resume(self._open_goal(goal, values))
+
+    def advise(self, text: str, /, **values: object) -> None:
+        """Give `advice` statements. One replaces any of the same name."""
+        with self._input() as cycle:
+            cycle.guidance.give(cycle.program.read(Advice, text, values), SELF)
+
+    def enact(self, text: str, /, **values: object) -> None:
+        """Bring `norm` statements into force. One replaces any of the same name."""
+        with self._input() as cycle:
+            cycle.duties.enact(cycle.program.read(Norm, text, values), SELF)
+
+    def repeal(self, name: str) -> None:
+        """Withdraw a norm, or else a piece of advice."""
+        with self._input() as cycle:
+            if cycle.state.norms.has(Struct("named", (name,))) or not cycle.guidance.withdraw(name):
+                cycle.duties.repeal(name, SELF)
+
+    def add_plan(self, text: str, /, **values: object) -> None:
+        """Add plans, after those that the agent has."""
+        with self._input() as cycle:
+            for plan in cycle.program.read(Plan, text, values):
+                cycle.mind.add_plan(plan)
+
+    def set_resource(self, name: str, quantity: float, /) -> None:
+        """Say how much of a resource there is, counting what is reserved."""
+        with self._input() as cycle:
+            ledger = cycle.state.ledger
+            ledger.stocks.update(ledger.stock(name).id, amount=amount(to_term(quantity), "an amount"))
+            cycle.state.log.touch(DELIBERATION)
+
+    def run(self, duration: float | timedelta | None = None) -> None:
+        """Run until only the outside world can move the agent, or for so long on its clock.
+
+        With no duration it sits out `.wait(ms)` and running actions, but not deadlines.
+        """
+        self._rounds.run(seconds(duration))
+
+    async def arun(self, duration: float | timedelta | None = None) -> None:
+        """`run`, inside the caller's event loop."""
+        await self._rounds.arun(seconds(duration))
+
+    def check(self, action: str | Struct, /, **values: object) -> Verdict:
+        """What the gate would say of an action now. Nothing is done or recorded."""
+        name, args, _ = parts(term := self._term(action, values))
+        with self._input() as cycle:
+            gate = cycle.mind.gate
+            try:
+                deeds = (
+                    cycle.actions[name].prepare(args)[1] if name in cycle.actions else gate.action_deeds(term)
+                )
+            except Failure as error:
+                return Verdict(term, (str(error),))
+            against = gate.judge(deeds)
+        only_asks = bool(against) and all(objection.force == "confirm" for objection in against)
+        return Verdict(term, tuple(dict.fromkeys(map(str, against))), only_asks)
+
+    @property
+    def goals(self) -> list[Goal]:
+        """Every goal that has been a candidate, oldest first."""
+        with self._input() as cycle:
+            return [Goal(cycle, row.id) for row in cycle.state.goals]
+
+    @property
+    def norms(self) -> list[NormInstance]:
+        """Every instance of a norm, oldest first."""
+        with self._input() as cycle:
+            return [NormInstance(cycle, row.id) for row in cycle.state.instances]
+
+    @property
+    def questions(self) -> list[Question]:
+        """The questions that wait for an answer."""
+        return self._cycle.state.questions.group("open")
+
+    def answer(self, id: int, option_id: str) -> None:
+        """Answer an open question with one of its options."""
+        with self._input() as cycle:
+            if not cycle.busy:
+                cycle.settle()
+            cycle.questions.answer(id, str(option_id))
+
+    @property
+    def journal(self) -> list[Entry]:
+        """Every decision with its reason, oldest first."""
+        return list(self._cycle.state.journal)
+
+    def why(self, subject: Goal | NormInstance | str | Struct, /, **values: object) -> Explanation:
+        """What the journal says about a goal, an action or a norm."""
+        if isinstance(subject, (Goal, NormInstance)):
+            term = subject.term if isinstance(subject, Goal) else subject.name
+        else:
+            term = bare(self._term(subject, values))
+        journal = self._cycle.state.journal
+        if is_ground(term):
+            return Explanation(term, tuple(journal.group(term)))
+        return Explanation(
+            term, tuple([e for e in journal if any(match(term, s) is not None for s in e.subjects)])
+        )
+
+    def snapshot(self) -> dict[str, Any]:
+        """The agent's whole state, as data that `json` can write. Actions and the clock are not in it."""
+        return snapshot.save(self._cycle)
+
+    @classmethod
+    def restore(
+        cls,
+        saved: dict[str, Any],
+        *,
+        clock: Clock | None = None,
+        output: Callable[[str], object] | None = None,
+        told: Callable[[Entry], object] | None = None,
+    ) -> Self:
+        """An agent that carries on from a snapshot. Register its actions again."""
+        agent, blueprint = cls.__new__(cls), Blueprint.of(snapshot.program_of(saved))
+        agent._cycle = cycle = Cycle(blueprint, saved["name"], clock or Clock(), saved["seed"], output)
+        cycle.listener, cycle.character, blueprint.warned = told, Character(saved["character"]), True
+        snapshot.load(cycle, saved)
+        return agent
+
+    def close(self) -> None:
+        """Cancel the async actions that are still running."""
+        if self._cycle.rounds is not None:
+            self._cycle.rounds.close(self._cycle)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name}>"

@@ -1,0 +1,49 @@
+"""Where an agent's time comes from."""
+
+from __future__ import annotations
+
+import time
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from conation.logic.errors import ConationError
+
+
+class Clock:
+    """The real time, in the machine's zone."""
+
+    zone: tzinfo | None = None
+
+    def now(self) -> float:
+        """Seconds since the epoch."""
+        return time.time()
+
+    def spell(self, moment: float) -> str:
+        try:
+            return datetime.fromtimestamp(moment, self.zone).isoformat(" ", "minutes").removesuffix("+00:00")
+        except (OverflowError, ValueError, OSError):
+            return "a time beyond the calendar"
+
+
+class VirtualClock(Clock):
+    """A clock that stands still while any agent can move, and then jumps to the next thing that is due.
+
+    A `start` with no zone is taken as UTC.
+    """
+
+    def __init__(self, start: datetime | None = None) -> None:
+        start = start or datetime.now(UTC)
+        self.zone = start.tzinfo or UTC
+        self._now = start.replace(tzinfo=self.zone).timestamp()
+
+    def now(self) -> float:
+        return self._now
+
+    def jump_to(self, moment: float) -> None:
+        self._now = max(self._now, moment)
+
+
+def seconds(duration: float | timedelta | None) -> float | None:
+    length = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    if length is not None and not length >= 0:
+        raise ConationError(f"cannot run for {duration}")
+    return length

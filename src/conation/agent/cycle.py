@@ -1,0 +1,249 @@
+"""One agent's cycle: take in what has changed, deliberate if that matters, and take a step."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Any
+
+from conation.agent import inbox
+from conation.agent.blueprint import Blueprint
+from conation.agent.clock import Clock
+from conation.agent.deliberation import deliberate
+from conation.agent.duties import Duties
+from conation.agent.goals import DELIBERATION, Goals
+from conation.agent.guidance import Guidance
+from conation.agent.history import History
+from conation.agent.questions import Questions
+from conation.execution import steps, waiting
+from conation.execution.actions import Action
+from conation.execution.failure import Fault, Outcome
+from conation.execution.intentions import Intention, Parts
+from conation.execution.messages import Message
+from conation.execution.mind import Mind
+from conation.language.statements import placed
+from conation.logic.errors import ConationError
+from conation.logic.terms import SELF, Term, bare, literal, parts, sourced
+from conation.motives.character import Character
+from conation.state.deeds import Objection
+from conation.state.journal import Entry
+from conation.state.ledger import Stock
+from conation.state.log import Reader
+from conation.state.state import State
+
+if TYPE_CHECKING:
+    from conation.agent.rounds import Rounds
+
+logger = logging.getLogger("conation")
+
+_ORDER = {kind: at for at, kind in enumerate(("instance", "norm", "goal", "retry", "wait"))}
+_MAX_RIPPLES = 10_000
+
+
+class Cycle:
+    """Wires the parts together. A part is made when it is first needed."""
+
+    def __init__(
+        self, blueprint: Blueprint, name: str, clock: Clock, seed: int, output: Callable[[str], object] | None
+    ) -> None:
+        self.blueprint = blueprint
+        self.program = blueprint.program
+        self.character: Character = blueprint.character
+        self.name = name
+        self.clock = clock
+        self.seed = seed
+        self.draws = 0
+        self.print = output
+        self.actions: dict[str, Action] = {}
+        self.state = State(blueprint.tables, blueprint.library)
+        self.mind = Mind(self.state, self, self.actions)
+        self.inbox: list[Message] = []
+        self.rounds: Rounds | None = None
+        self.listener: Callable[[Entry], object] | None = None
+        self.cause: Intention | None = None
+        """The intention whose step made the changes that are being dealt with."""
+        self.busy = False
+
+    @cached_property
+    def duties(self) -> Duties:
+        return Duties(self)
+
+    @cached_property
+    def guidance(self) -> Guidance:
+        return Guidance(self)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self)
+
+    @cached_property
+    def goals(self) -> Goals:
+        return Goals(self)
+
+    @cached_property
+    def questions(self) -> Questions:
+        return Questions(self)
+
+    def boot(self) -> None:
+        """Apply the program's statements."""
+        program, mind = self.program, self.mind
+        for resource in program.resources.values():
+            stocks = self.state.ledger.stocks
+            stocks.put(Stock(stocks.next_id(), resource.name, resource.amount, resource.reusable))
+        if self.blueprint.recorded:
+            self.history.keep(self.blueprint.recorded)
+        if program.norms:
+            self.duties.enact(program.norms, SELF, quietly=True)
+        if program.advice:
+            self.guidance.give(program.advice, SELF, quietly=True)
+        mind.events += self.blueprint.events
+        for goal in program.goals:
+            with placed(goal.place):
+                name, args, annots = parts(mind.scope.value(goal.term))
+            mind.post("+!", (name, args, sourced(annots)))
+        for task in program.tasks:
+            with placed(task.place):
+                self.goals.delegate(mind.scope.value(task.goal), task.clauses)
+        if program.motives:
+            self.state.log.touch(DELIBERATION)
+
+    def turn(self, steps: int) -> None:
+        """Take in the time and the messages, then take up to so many steps."""
+        self.busy = True
+        try:
+            self.catch_up()
+            while self.inbox:
+                messages, self.inbox = self.inbox, []
+                for message in messages:
+                    inbox.receive(self, message)
+                    self.review()
+            self.mind.run(steps)
+        finally:
+            self.busy = False
+
+    @property
+    def can_move(self) -> bool:
+        return self.mind.can_move or bool(self.inbox or self.state.log.stale)
+
+    def catch_up(self) -> None:
+        """Bring the norms, goals and waits up to now. Timers go off in order."""
+        self.review()
+        while self.state.has("timers") and (timer := self.state.timers.first()) and timer.due <= self.now():
+            kind, id = self.state.timers.delete(timer.id).owner
+            if kind == "wait":
+                waiting.time_is_up(self.mind, self.mind.intentions[id])
+            else:
+                (self.duties if kind == "instance" else self.goals).time_is_up(id)
+            self.review()
+
+    def review(self) -> None:
+        """Let every stale reader but deliberation look again, until they set off no more."""
+        stale, ripples = self.state.log.stale, 0
+        while len(stale) > (DELIBERATION in stale):
+            readers = sorted((r for r in stale if r[0] in _ORDER), key=lambda r: (_ORDER[r[0]], r[1]))
+            if not readers:
+                return
+            if (ripples := ripples + 1) > _MAX_RIPPLES:
+                raise ConationError(f"the norms of {self.name} set each other off without end")
+            for reader in readers:
+                if reader in stale:
+                    del stale[reader]
+                    self._look_again(reader)
+
+    def _look_again(self, reader: Reader) -> None:
+        kind, id = reader
+        if kind == "wait":
+            waiting.recheck(self.mind, self.mind.intentions[id])
+        elif kind in ("instance", "norm"):
+            (self.duties.review if kind == "instance" else self.duties.look_for_occasions)(id)
+        else:
+            (self.goals.review if kind == "goal" else self.goals.retry)(id)
+
+    def settle(self) -> None:
+        self.review()
+        while self.state.log.stale:
+            deliberate(self)
+            self.review()
+
+    def settle_step(self, it: Intention) -> None:
+        self.cause = it
+        try:
+            self.review()
+        finally:
+            self.cause = None
+        self.settle()
+
+    def believe(self, belief: Parts, again: bool = False) -> None:
+        """Add a belief that no plan added. With `again`, its event comes even if it is known."""
+        name, args, annots = belief
+        new = steps.store(self.mind, f"{name}/{len(args)}", belief)
+        if new is not None or again:
+            self.mind.post("+", (name, args, annots if again else new or ()))
+        if new is not None and not again and self.state.has("instances"):
+            self.duties.observe(literal(*belief))
+
+    def disbelieve(self, pattern: Parts) -> bool:
+        old = steps.retract(self.mind, f"{pattern[0]}/{len(pattern[1])}", pattern)
+        if old is not None:
+            self.mind.post("-", old)
+        return old is not None
+
+    def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
+        """Write to the journal."""
+        journal = self.state.journal
+        entry = journal.put(
+            Entry(journal.next_id(), self.now(), kind, text, tuple(map(bare, subjects)), details)
+        )
+        if self.listener is not None:
+            self.listener(entry)
+        elif kind in ("error", "warning"):
+            logger.warning("[%s] %s", self.name, text)
+
+    def note_once(self, kind: str, text: str, subject: Term, *others: Term) -> None:
+        """Write to the journal, unless that is the last thing that it says about the subject."""
+        last = self.state.journal.find(bare(subject))
+        if last is None or last.text != text:
+            self.note(kind, text, subject, *others)
+
+    def now(self) -> float:
+        return self.clock.now()
+
+    def random(self) -> float:
+        """From 0 to 1: a counter keyed by the seed and the agent's name."""
+        self.draws += 1
+        digest = blake2b(f"{self.seed} {self.name} {self.draws}".encode(), digest_size=7).digest()
+        return (int.from_bytes(digest) >> 3) / 2**53
+
+    def output(self, text: str) -> None:
+        if self.print is None:
+            print(f"[{self.name}] {text}")
+        else:
+            self.print(text)
+
+    def send(self, message: Message) -> None:
+        assert self.rounds is not None
+        self.rounds.post(message)
+
+    def refused(self, objection: Objection) -> None:
+        self.note("refused", f"Does not go ahead, because {objection}.", objection.deed, objection.name)
+
+    def ask(self, it: Intention, objection: Objection) -> int:
+        return self.questions.confirm(it, objection)
+
+    def abandon(self, it: Intention) -> None:
+        if it.wait is not None and it.wait.question is not None:
+            self.questions.withdraw(it.wait.question)
+        elif self.rounds is not None:
+            self.rounds.abandon(it)
+
+    def await_action(self, it: Intention, work: Awaitable[object]) -> None:
+        assert self.rounds is not None
+        self.rounds.launch(self, it, work)
+
+    def ended(self, it: Intention, outcome: Outcome) -> None:
+        if it.goal is not None:
+            self.goals.ended(it, outcome)
+        elif isinstance(outcome, Fault):
+            self.note("error", str(outcome), *outcome.subjects, error=outcome.kind)

@@ -1,0 +1,304 @@
+"""The norms of a running agent: their instances, their deadlines, and their place in the gate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from conation.agent.goals import DELIBERATION
+from conation.agent.readiness import check_pattern
+from conation.execution import failure, waiting
+from conation.execution.gate import Check, Refusal, is_licensed
+from conation.foresight.ways import declared_deeds
+from conation.language.survey import history_asked, literals
+from conation.language.syntax import Modality, Norm, name_of
+from conation.logic.errors import ConationError, Failure, suggestion
+from conation.logic.scope import Read, View
+from conation.logic.terms import SELF, Atom, Struct, Term, bare, copied, is_ground, literal, parts, substitute
+from conation.logic.unification import match, overlap
+from conation.norms import lifecycle, verdicts
+from conation.norms.dilemmas import Binding
+from conation.norms.enactment import lifts, rank
+from conation.state.deeds import Deed, Objection
+from conation.state.norms import Enacted, Instance, NormState, occasion
+
+if TYPE_CHECKING:
+    from conation.agent.cycle import Cycle
+
+_VERBS = {
+    Modality.OBLIGED: "obliges it to achieve",
+    Modality.FORBIDDEN: "forbids",
+    Modality.PERMITTED: "permits",
+}
+
+
+class Duties(Check):
+    def __init__(self, cycle: Cycle) -> None:
+        self.cycle = cycle
+        self.state = cycle.state
+        self.norms, self.instances = cycle.state.norms, cycle.state.instances
+        cycle.mind.gate.install(self)
+
+    def enact(self, norms: Sequence[Norm], issuer: str, quietly: bool = False) -> None:
+        """Bring norms into force, each in place of any of the same name. Either all are enacted or none."""
+        replaced = [
+            self._owned(norm.name, issuer) for norm in norms if self.norms.has(Struct("named", (norm.name,)))
+        ]
+        in_force = [enacted.norm for enacted in self.norms if enacted not in replaced] + list(norms)
+        exceptions = [lifts(norm, in_force) for norm in norms]
+        for norm in norms:
+            check_pattern(
+                norm.place, norm.content, self.cycle.actions.get(name_of(norm.content)), self.cycle.program
+            )
+        for enacted in replaced:
+            self._withdraw(enacted)
+        for norm, lifted in zip(norms, exceptions, strict=True):
+            standing = rank(issuer, self.cycle.program.authorities) or 0
+            enacted = self.norms.put(Enacted(self.norms.next_id(), norm, issuer, standing, lifted))
+            self.state.log.touch(("norm", enacted.id))
+            if not quietly:
+                source = "its user" if issuer == SELF else f"{issuer}, who is an authority"
+                self.cycle.note(
+                    "enacted", f"Accepts `{' '.join(norm.text.split())}` from {source}.", norm.name
+                )
+        if asked := list(history_asked(norms)):
+            self.cycle.history.keep(asked)
+        self.cycle.mind.gate.changed()
+
+    def repeal(self, name: str, issuer: str) -> None:
+        self._withdraw(self._owned(name, issuer))
+        self.cycle.mind.gate.changed()
+        self.cycle.note(
+            "repealed", f"Norm {name} is repealed by {'its user' if issuer == SELF else issuer}.", name
+        )
+
+    def _owned(self, name: str, issuer: str) -> Enacted:
+        enacted = self.norms.find(Struct("named", (name,)))
+        if enacted is None:
+            raise ConationError(
+                f"there is no norm `{name}`{suggestion(name, [e.norm.name for e in self.norms])}"
+            )
+        if enacted.rank < (rank(issuer, self.cycle.program.authorities) or 0):
+            raise ConationError(f"norm {name} comes from a higher authority than {issuer}")
+        return enacted
+
+    def _withdraw(self, enacted: Enacted) -> None:
+        for instance in self.instances.group(Struct("active", (enacted.id,))):
+            self._end(instance, NormState.LAPSED)
+        for instance in self.instances.group(Struct("standing", (enacted.id,))):
+            self.instances.update(instance.id, standing=False)
+            self.state.log.forget(("instance", instance.id))
+        self.norms.delete(enacted.id)
+        self.state.log.forget(("norm", enacted.id))
+
+    def _view(self, norm: Norm, reads: dict[Read, None]) -> View:
+        return self.cycle.mind.scope.view(reads, strict=norm.modality is not Modality.OBLIGED)
+
+    def look_for_occasions(self, id: int) -> None:
+        """Begin an instance for each binding for which a norm's conditions have come to hold."""
+        enacted, reads = self.norms[id], dict[Read, None]()
+        norm, view = enacted.norm, self._view(enacted.norm, reads)
+        found, doubt = [], ""
+        try:
+            found = lifecycle.occasions(norm, view)
+        except Failure as error:
+            doubt = str(error)
+            self.cycle.note_once(
+                "warning", f"The conditions of norm {norm.name} cannot be judged: {doubt}.", norm.name
+            )
+        self.state.log.watch(("norm", id), reads)
+        if norm.modality is Modality.FORBIDDEN:
+            doubtful = [other for other in self.instances.group(Struct("active", (id,))) if other.doubt]
+            if doubt and not doubtful:
+                self._begin(enacted, {}, doubt)
+            elif doubtful and not doubt:
+                self._end(doubtful[0], NormState.LAPSED)
+        for named in found:
+            if not self.instances.has(occasion(id, named)):
+                self._begin(enacted, named)
+
+    def _begin(self, enacted: Enacted, named: dict[str, Term], doubt: str = "") -> None:
+        norm, cycle = enacted.norm, self.cycle
+        view = cycle.mind.scope.view()
+        content, deadline = substitute(norm.content, lifecycle.bindings_of(norm, named)), None
+        try:
+            if norm.modality is Modality.OBLIGED:
+                content = literal(*parts(view.value(norm.content, lifecycle.bindings_of(norm, named))))
+            deadline = lifecycle.deadline_of(norm, named, view, cycle.now(), cycle.clock.zone)
+        except Failure as error:
+            cycle.note("error", f"{norm.place}: norm {norm.name} cannot be worked out: {error}", norm.name)
+            if norm.modality is not Modality.FORBIDDEN:
+                return
+        id = self.instances.next_id()
+        instance = Instance(
+            id,
+            enacted.id,
+            norm.name,
+            norm.modality,
+            content,
+            named,
+            deadline,
+            doubt=doubt,
+            standing=not doubt,
+        )
+        self.instances.put(instance)
+        if deadline is not None:
+            self.state.timers.deadline(("instance", id), deadline)
+        if norm.modality is Modality.OBLIGED or lifecycle.conditions(norm).begins != "true":
+            limit = (
+                ""
+                if deadline is None
+                else f", {'by' if norm.modality == 'obliged' else 'until'} {cycle.clock.spell(deadline)}"
+            )
+            cycle.note(
+                "active",
+                f"Norm {norm.name} now {_VERBS[norm.modality]} {content}{limit}.",
+                norm.name,
+                content,
+            )
+        if norm.modality is Modality.OBLIGED:
+            self.state.log.touch(DELIBERATION)
+        elif norm.modality is Modality.FORBIDDEN:
+            self._hold_against_open_frames(norm.name)
+        if not doubt:
+            self.review(id)
+
+    def review(self, id: int) -> None:
+        """See whether an instance is fulfilled or has lapsed, and whether its occasion still stands."""
+        instance, reads = self.instances[id], dict[Read, None]()
+        norm = self.norms[instance.enacted].norm
+        view = self._view(norm, reads)
+        if instance.standing and not lifecycle.holds(norm, lifecycle.conditions(norm).begins, instance, view):
+            instance = self.instances.update(id, standing=False)
+        state = (
+            lifecycle.state_of(norm, instance, view) if instance.state is NormState.ACTIVE else instance.state
+        )
+        self.state.log.watch(
+            ("instance", id), reads if instance.standing or state is NormState.ACTIVE else ()
+        )
+        if state is not instance.state:
+            self._close(instance, state)
+
+    def time_is_up(self, id: int) -> None:
+        instance = self.instances[id]
+        self._close(
+            instance, NormState.VIOLATED if instance.modality is Modality.OBLIGED else NormState.LAPSED
+        )
+
+    def _close(self, instance: Instance, state: NormState, content: Term | None = None) -> None:
+        """End an instance, with its sanction or reward."""
+        binding = Binding(self.norms[instance.enacted], instance)
+        content = instance.content if content is None else content
+        name, kept = instance.name, instance.modality is Modality.FORBIDDEN and not instance.broken
+        if state is NormState.LAPSED:
+            self.cycle.note(
+                "lapsed", f"Norm {name} no longer {_VERBS[instance.modality]} {content}.", name, content
+            )
+        elif state is NormState.FULFILLED:
+            self.cycle.note("fulfilled", f"Has fulfilled norm {name}: {content}.", name, content)
+        else:
+            self.cycle.note(
+                "violated", f"Has broken norm {name}: {content} was not done in time.", name, content
+            )
+        self._end(instance, state)
+        if state is not NormState.LAPSED or kept:
+            self._add(
+                binding, binding.outcome("violated" if state == "violated" else "fulfilled", content)[kept:]
+            )
+
+    def _end(self, instance: Instance, state: NormState) -> None:
+        if not self.instances.update(instance.id, state=state).standing:
+            self.state.log.forget(("instance", instance.id))
+        if instance.deadline is not None:
+            self.state.timers.cancel(("instance", instance.id))
+        if instance.modality is Modality.OBLIGED:
+            self.cycle.goals.duty_ended(instance.content, state)
+
+    def _add(self, binding: Binding, beliefs: Iterable[Term]) -> None:
+        source = (Struct("source", (Atom(binding.enacted.issuer),)),)
+        for belief in beliefs:
+            name, args, annots = parts(belief)
+            annots = tuple([annot for annot in annots if name_of(annot) != "source"])
+            is_verdict = name in ("violated", "fulfilled")
+            if is_verdict:
+                self._renew(belief)
+            self.cycle.believe((name, args, annots + source), again=is_verdict)
+
+    def _renew(self, verdict: Term) -> None:
+        """A second violation is a new occasion for a duty to make amends, though the belief is the same."""
+        if not self.cycle.mind.scope.believes(verdict):
+            return
+        for enacted in self.norms:
+            norm = enacted.norm
+            triggers = [term for term in literals(norm.after) if name_of(term) == name_of(verdict)]
+            for instance in self.instances.group(Struct("standing", (enacted.id,))) if triggers else ():
+                bindings = lifecycle.bindings_of(norm, instance.bindings)
+                if any(match(bare(trigger), verdict, bindings) is not None for trigger in triggers):
+                    self.instances.update(instance.id, standing=False)
+                    self.state.log.touch(("norm", enacted.id))
+
+    def _violate(self, instance: Instance, deed: Term, how: str) -> None:
+        binding = Binding(self.norms[instance.enacted], self.instances.update(instance.id, broken=True))
+        outcome = binding.outcome("violated", deed)
+        sanction = f" The sanction is {outcome[1]}." if outcome[1:] else ""
+        self.cycle.note("violated", f"{how} norm {instance.name}: {deed}.{sanction}", instance.name, deed)
+        self._add(binding, outcome)
+
+    def observe(self, belief: Term) -> None:
+        """A belief that comes from outside cannot be refused, but it may be a violation."""
+        if parts(belief)[0] in self.cycle.mind.watched:
+            view = self.cycle.mind.scope.view(strict=True)
+            for instance in list(verdicts.breaches(self.state, Deed("belief", belief), view)):
+                self._violate(instance, bare(belief), "Has come to believe something that breaks")
+
+    def _hold_against_open_frames(self, name: str) -> None:
+        """Stop each intention whose open goals or declared effects a new prohibition forbids."""
+        mind = self.cycle.mind
+        for it in list(mind.intentions.values()):
+            frames = it.frames()
+            while frames and it.wait is None and frames[0].step == len(frames[0].code.plan.steps):
+                del frames[0]
+            for frame in reversed(frames):
+                goal = copied((literal(*frame.goal),))[0]
+                deeds = declared_deeds(frame.code.plan, goal, frame.bindings(), mind.scope)
+                against = [o for o in mind.gate.judge(deeds) if o.force == "norm" and o.name == name]
+                if against := [objection for objection in against if not is_licensed(it, objection)]:
+                    self.cycle.note("refused", f"Stops, because {against[0]}.", name, against[0].deed)
+                    mind.unschedule(it)
+                    waiting.cancel(mind, it)
+                    failure.fail(mind, it, Refusal(against[0]), start=frame)
+                    mind.schedule(it)
+                    break
+
+    def _names(self, modality: Modality) -> Iterator[str]:
+        return (name_of(enacted.norm.content) for enacted in self.norms if enacted.norm.modality is modality)
+
+    def judged(self) -> Iterable[str]:
+        return self._names(Modality.FORBIDDEN)
+
+    def tracked(self) -> Iterable[str]:
+        return self._names(Modality.OBLIGED)
+
+    def objections(self, deed: Deed, view: View) -> Iterable[Objection]:
+        return () if deed.kind == "plan" else verdicts.objections(self.state, deed, view)
+
+    def started(self, deed: Deed, breaches: Sequence[Objection]) -> None:
+        for breach in breaches:
+            self._violate(self.instances[breach.instance or 0], breach.deed, "Knowingly breaks")
+
+    def _obliging(self, deed: Deed) -> Iterator[Instance]:
+        for name in (deed.name, "_"):
+            for enacted in self.norms.group(Struct(Modality.OBLIGED, (name,))):
+                for instance in self.instances.group(Struct("active", (enacted.id,))):
+                    if match(instance.content, deed.seen_by(instance.content)) is not None:
+                        yield instance
+
+    def succeeded(self, deed: Deed, result: Term | None) -> None:
+        for instance in list(self._obliging(deed)) if deed.kind in ("goal", "action") else ():
+            content = instance.content if is_ground(instance.content) else deed.shown
+            self.cycle.cause, outer = self.cycle.mind.current, self.cycle.cause
+            self._close(instance, NormState.FULFILLED, content)
+            self.cycle.cause = outer
+
+    def awaits(self, goal: Term) -> bool:
+        return any(overlap(instance.content, goal) for instance in self._obliging(Deed("goal", goal)))

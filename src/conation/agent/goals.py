@@ -1,0 +1,280 @@
+"""The life of a goal, from candidate to its end. Deliberation decides the moves in between."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from conation.execution import failure, selection
+from conation.execution.failure import Fault, Outcome
+from conation.execution.intentions import Intention
+from conation.language.quantities import SECONDS, amount, deadline, exact
+from conation.language.statements import TASK_CLAUSES
+from conation.logic.errors import Failure, suggestion
+from conation.logic.scope import Read, View
+from conation.logic.terms import FROM_SELF, TRUE, Struct, Term, bare, copied, literal, parts
+from conation.state.goals import GoalRow, GoalState
+from conation.state.log import Reader
+from conation.state.norms import NormState
+
+if TYPE_CHECKING:
+    from conation.agent.cycle import Cycle
+
+DELIBERATION: Reader = ("deliberation", 0)
+RECONSIDERATION: Reader = ("reconsideration", 0)
+RECENT = 7 * SECONDS["day"]
+"""How long after it was achieved a task is too soon to repeat unasked."""
+
+
+def holds(condition: Term, view: View) -> bool:
+    """A condition that cannot be judged does not."""
+    try:
+        return condition == TRUE or view.holds(condition)
+    except Failure:
+        return False
+
+
+class Goals:
+    def __init__(self, cycle: Cycle) -> None:
+        self.cycle = cycle
+        self.table = cycle.state.goals
+        self.log = cycle.state.log
+
+    def delegate(self, term: Term, clauses: Mapping[str, Term], key: str | None = None) -> GoalRow:
+        """Take a task as a candidate. A mistake in it raises a Failure, and changes nothing."""
+        if key is not None and (known := self.table.find(Struct("key", (key,)))):
+            return known
+        term, cycle = literal(*parts(term)), self.cycle
+        fields = self._fields(clauses)
+        twin = None if "repeat" in clauses else self._twin(term)
+        if twin and twin.is_open and cycle.program.autonomy == "full":
+            cycle.note("candidate", f"Takes the task {bare(term)} to be the one that is already open.", term)
+            return twin
+        doubt = (
+            ""
+            if twin is None
+            else f"{bare(term)} {'is already a task' if twin.is_open else 'was achieved lately'}"
+        )
+        return self.open(term, origin="task", key=key, doubt=doubt, **fields)
+
+    def _fields(self, clauses: Mapping[str, Term]) -> dict[str, Any]:
+        for word in clauses:
+            if word not in TASK_CLAUSES:
+                raise Failure(
+                    "wrong_arguments", f"a task has no clause `{word}`{suggestion(word, TASK_CLAUSES)}"
+                )
+        clock = self.cycle.clock
+        due = deadline(clauses["by"], clock.zone) if "by" in clauses else None
+        if due is not None and due < clock.now():
+            raise Failure("wrong_arguments", f"the deadline {clock.spell(due)} has already passed")
+        if "fading" in clauses and due is None:
+            raise Failure("wrong_arguments", "a `fading` task needs a deadline, given with `by`")
+        return {
+            "priority": float(exact(clauses.get("priority", 0), "a priority")),
+            "value": amount(clauses.get("value", 1), "a value"),
+            "commitment": amount(clauses.get("commitment", 0), "a commitment"),
+            "deadline": due,
+            "fading": "fading" in clauses,
+            "when": clauses.get("when", TRUE),
+            "until": clauses.get("until"),
+        }
+
+    def _twin(self, term: Term) -> GoalRow | None:
+        """An equal task that is open, or was achieved lately."""
+        since = self.cycle.now() - RECENT
+        for goal in reversed(self.table.group(Struct("term", (bare(term),)))):
+            if goal.origin == "task" and (
+                goal.is_open or (goal.state == "achieved" and (goal.ended or 0) >= since)
+            ):
+                return goal
+        return None
+
+    def open(self, term: Term, **fields: Any) -> GoalRow:
+        """A new candidate. If there is a `+candidate` plan for it, it is weighed when that has ended."""
+        mind = self.cycle.mind
+        goal = self.table.put(GoalRow(self.table.next_id(), term, created=self.cycle.now(), **fields))
+        if goal.deadline is not None:
+            self.cycle.state.timers.deadline(("goal", goal.id), goal.deadline)
+        if goal.origin == "task":
+            self.log.touch(DELIBERATION)
+            self.log.touch(("goal", goal.id))
+        if goal.origin != "initiative" and mind.plans("+", "candidate/1"):
+            it = mind.intend()
+            it.goal = self.table.update(goal.id, intention=it.id).id
+            selection.start(mind, it, "+", ("candidate", copied((bare(term),)), FROM_SELF))
+        return self.table[goal.id]
+
+    def is_own_doing(self, goal: GoalRow) -> bool:
+        return self.cycle.cause is not None and self.cycle.cause.id == goal.intention
+
+    def review(self, id: int) -> None:
+        """See what a change in the beliefs means for a goal."""
+        goal, reads = self.table[id], dict[Read, None]()
+        view = self.cycle.mind.scope.view(reads)
+        if goal.state is GoalState.ACHIEVED and goal.raised_by:
+            self._review_satisfied(goal, view)
+        elif goal.is_open and not goal.finishing:
+            self._review_open(goal, view)
+        goal = self.table[id]
+        self.log.watch(("goal", id), reads if goal.is_open or goal.raised_by else ())
+
+    def _review_satisfied(self, goal: GoalRow, view: View) -> None:
+        """A motive raises its goal again when its `when` has lapsed, or the goal is no longer believed."""
+        believed = view.believes(goal.term)
+        lost = goal.believed and not believed
+        raised_by = tuple([motive for motive in goal.raised_by if holds(motive[1], view) and not lost])
+        if (raised_by, believed) != (goal.raised_by, goal.believed):
+            self.table.update(goal.id, raised_by=raised_by, believed=believed)
+        if raised_by != goal.raised_by:
+            self.log.touch(DELIBERATION)
+
+    def _review_open(self, goal: GoalRow, view: View) -> None:
+        is_open_minded = goal.origin == "motive" and self.cycle.character.style == "open_minded"
+        if goal.origin == "motive" and view.believes(goal.term):
+            self._overtaken(goal, GoalState.ACHIEVED, "has come about")
+        elif goal.until is not None and holds(goal.until, view):
+            self._overtaken(goal, GoalState.EXPIRED, f"is no longer wanted, since {goal.until}")
+        elif is_open_minded and goal.raised_by and not any(holds(when, view) for _, when in goal.raised_by):
+            self._overtaken(goal, GoalState.CANCELLED, "is no longer wanted, since its motive has lapsed")
+        elif not holds(goal.when, view) and goal.way is not None:
+            self._overtaken(goal, GoalState.CANDIDATE, f"is put aside, since {goal.when} no longer holds")
+
+    def _overtaken(self, goal: GoalRow, state: GoalState, reason: str) -> None:
+        """A way whose own step brought that about runs to its end."""
+        if self.is_own_doing(goal):
+            self.table.update(goal.id, finishing=True)
+        else:
+            self.close(goal, state, f"The goal {bare(goal.term)} {reason}.")
+
+    def duty_ended(self, content: Term, state: NormState) -> None:
+        self.log.touch(DELIBERATION)
+        for goal in self.table.group(Struct("open", (bare(content),))):
+            others = self.cycle.state.instances.has(Struct("owed", (bare(content),)))
+            if goal.origin != "motive" or goal.finishing or not goal.duty:
+                continue
+            if state is NormState.FULFILLED:
+                self._overtaken(goal, GoalState.ACHIEVED, "has come about")
+            elif not others and not goal.raised_by:
+                ending = GoalState.EXPIRED if state is NormState.VIOLATED else GoalState.CANCELLED
+                self._overtaken(goal, ending, "is given up, since its norm has ended")
+
+    def time_is_up(self, id: int) -> None:
+        goal = self.table[id]
+        self.close(goal, GoalState.EXPIRED, f"The deadline for {bare(goal.term)} has passed.")
+
+    def cancel(self, goal: GoalRow) -> None:
+        if goal.is_open:
+            self.close(goal, GoalState.CANCELLED, f"The goal {bare(goal.term)} is cancelled.")
+
+    def decline(self, goal: GoalRow) -> None:
+        """The user does not want a doubtful goal taken on."""
+        state = GoalState.FAILED if goal.tried else GoalState.CANCELLED
+        self.close(goal, state, f"Leaves {bare(goal.term)}, as the user said.")
+
+    def suspend(self, goal: GoalRow) -> None:
+        """Stop working on a goal. It keeps its way and its reservation."""
+        if goal.state in (GoalState.CANDIDATE, GoalState.ADOPTED):
+            self.table.update(goal.id, state=GoalState.SUSPENDED)
+            self.pause(goal, True)
+            self.cycle.note("suspended", f"Suspends {bare(goal.term)}.", goal.term)
+            self.log.touch(DELIBERATION)
+
+    def resume(self, goal: GoalRow) -> None:
+        if goal.state is GoalState.SUSPENDED:
+            self.table.update(
+                goal.id, state=GoalState.ADOPTED if goal.way else GoalState.CANDIDATE, waiting=""
+            )
+            self.pause(goal, False)
+            self.cycle.note("resumed", f"Resumes {bare(goal.term)}.", goal.term)
+            self.log.touch(DELIBERATION)
+
+    def pause(self, goal: GoalRow, paused: bool) -> None:
+        mind = self.cycle.mind
+        it = mind.intentions.get(goal.intention or 0)
+        if it is not None and it.paused != paused:
+            it.paused = paused
+            (mind.unschedule if paused else mind.schedule)(it)
+
+    def release(self, goal: GoalRow, **changes: Any) -> GoalRow:
+        """Give up a goal's way, if it has one."""
+        mind, unset = self.cycle.mind, dict.fromkeys(("way", "reservation", "intention"))
+        fresh = unset | {"counts_on": (), "progress": Fraction(0), "finishing": False, "waiting": ""}
+        released = self.table.update(goal.id, **fresh | changes)
+        if it := mind.intentions.get(goal.intention or 0):
+            it.goal = None
+            if goal.way is not None:
+                failure.drop(mind, it)
+        elif goal.intention is None and goal.reservation is not None:
+            self.cycle.state.ledger.close(goal.reservation, {})
+        return released
+
+    def close(self, goal: GoalRow, state: GoalState, sentence: str, kind: str = "") -> None:
+        """Take a goal to a state in which it has no way, and say why."""
+        self.cycle.note(kind or state.value, sentence, goal.term)
+        if (
+            state is not GoalState.ACHIEVED
+            or goal.intention in self.cycle.mind.intentions
+            or goal.origin != "task"
+        ):
+            self.log.touch(DELIBERATION)
+        if state is GoalState.CANDIDATE:
+            self.release(goal, state=state)
+            return
+        kept = (
+            {"way": goal.way, "progress": Fraction(1)} if state is GoalState.ACHIEVED else {"raised_by": ()}
+        )
+        self.release(goal, state=state, ended=self.cycle.now(), **kept)
+        self.log.forget(("retry", goal.id))
+        self.log.touch(("goal", goal.id))
+        if goal.deadline is not None:
+            self.cycle.state.timers.cancel(("goal", goal.id))
+        if goal.origin == "initiative":
+            self._initiative_ended(goal, state)
+
+    def _initiative_ended(self, initiative: GoalRow, state: GoalState) -> None:
+        for goal in self.table.group("adopted") + self.table.group("suspended"):
+            if initiative.id in goal.counts_on:
+                others = tuple([id for id in goal.counts_on if id != initiative.id])
+                goal = self.table.update(
+                    goal.id, counts_on=others, tried=(*goal.tried, bare(initiative.term))
+                )
+                if state is not GoalState.ACHIEVED:
+                    sentence = f"Puts {bare(goal.term)} aside, because it counted on {bare(initiative.term)}."
+                    self.close(goal, GoalState.CANDIDATE, sentence, "dropped")
+
+    def ended(self, it: Intention, outcome: Outcome) -> None:
+        """The intention of a goal's way, or of its `+candidate` plan, is over."""
+        goal = self.table[it.goal or 0]
+        if goal.way is None:
+            self.table.update(goal.id, intention=None)
+            self.log.touch(DELIBERATION)
+            if isinstance(outcome, Fault):
+                self.cycle.note("error", str(outcome), goal.term, error=outcome.kind)
+        elif outcome == "succeeded":
+            self.close(goal, GoalState.ACHIEVED, f"Has achieved {bare(goal.term)}.")
+        elif isinstance(outcome, Fault):
+            self._way_failed(goal, it, outcome)
+        else:
+            self.close(goal, GoalState.CANCELLED, f"The goal {bare(goal.term)} is dropped by a plan.")
+
+    def _way_failed(self, goal: GoalRow, it: Intention, fault: Fault) -> None:
+        assert goal.way is not None
+        self.log.touch(DELIBERATION)
+        self.cycle.note(
+            "way failed", f"A way to {bare(goal.term)} has failed: {fault}", goal.term, error=fault.kind
+        )
+        if goal.origin == "initiative":
+            self.close(goal, GoalState.FAILED, f"The initiative {bare(goal.term)} has failed.")
+        elif fault.kind == "declined":
+            self.suspend(self.release(goal, state=GoalState.CANDIDATE))
+        else:
+            tried = goal.tried if fault.interrupted else (*goal.tried, goal.way.identity)
+            doubt = "its last way had already acted when it failed" if it.acted else ""
+            self.release(goal, state=GoalState.CANDIDATE, tried=tried, doubt=doubt)
+
+    def retry(self, id: int) -> None:
+        """A belief that the plans of a failed motive's goal read has changed."""
+        self.log.forget(("retry", id))
+        self.table.update(id, tried=())
+        self.log.touch(DELIBERATION)

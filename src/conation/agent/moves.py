@@ -1,0 +1,219 @@
+"""Making the moves that a deliberation chose, and writing down why."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from conation.agent.quandaries import told
+from conation.commitment.decision import Decision
+from conation.commitment.problem import Choice
+from conation.commitment.reasons import Reasons, amounts, by, listing
+from conation.execution import selection
+from conation.logic.scope import Read
+from conation.logic.terms import Struct, bare, copied, parts, sourced
+from conation.motives.extension import Conflict
+from conation.state.goals import GoalRow, GoalState
+
+if TYPE_CHECKING:
+    from conation.agent.cycle import Cycle
+    from conation.agent.deliberation import Deliberation
+
+
+def make(cycle: Cycle, deliberation: Deliberation, decision: Decision) -> None:
+    moves = _Moves(cycle, deliberation, decision)
+    chosen = [choice for choice in decision.selection if choice.is_move]
+    chosen.sort(
+        key=lambda choice: (choice.kind == "adopt", choice.goal.origin != "initiative", choice.goal.id)
+    )
+    chosen.sort(key=lambda choice: bool(choice.counts_on))
+    for choice in chosen:
+        if choice.kind != "adopt":
+            moves.leave(choice)
+    for choice in chosen:
+        if choice.way is not None:
+            moves.adopt(choice)
+    deliberation.hold_restraints()
+    moves.explain_the_rest()
+    cycle.questions.use_up({choice.move for choice in chosen})
+    cycle.questions.keep_only(deliberation.questions)
+    for goal in sorted(cycle.state.goals.group("adopted"), key=lambda goal: bool(goal.counts_on)):
+        moves.pause(goal)
+        if goal.intention is None:
+            _begin_if_ready(cycle, goal)
+
+
+def _begin_if_ready(cycle: Cycle, goal: GoalRow) -> None:
+    """A goal begins when all its cost is reserved and the initiatives that it counts on have succeeded."""
+    assert goal.way is not None and goal.reservation is not None
+    if cycle.state.ledger.top_up(goal.reservation) and not goal.counts_on:
+        if goal.waiting:
+            cycle.note("begun", f"Begins {bare(goal.term)}, now that what it waited for is there.", goal.term)
+        it = cycle.mind.intend()
+        it.goal, it.hold, it.licences = goal.id, goal.reservation, goal.way.objections
+        cycle.state.goals.update(goal.id, intention=it.id, waiting="")
+        name, args, annots = parts(copied((goal.term,))[0])
+        selection.start(cycle.mind, it, "+!", (name, args, sourced(annots)), goal.way)
+
+
+class _Moves:
+    def __init__(self, cycle: Cycle, deliberation: Deliberation, decision: Decision) -> None:
+        self.cycle, self.deliberation, self.decision = cycle, deliberation, decision
+        self.goals = cycle.state.goals
+        self.reasons = Reasons(decision)
+        self.wishes = {
+            term: wish for outlook in deliberation.outlooks for term, wish in outlook.wishes.items()
+        }
+        self.ids: dict[int, int] = {}
+        """The rows that new initiatives got."""
+
+    def leave(self, choice: Choice) -> None:
+        goal, candidate = choice.goal, choice.candidate
+        assert goal.way is not None
+        why = self.deliberation.displacement(goal, self.deliberation.outlooks) or self.reasons.purpose(choice)
+        move = f"Gives up {bare(goal.term)}"
+        if choice.way is not None:
+            move = f"Changes {bare(goal.term)} from {goal.way.name} to {choice.way.name}"
+        loss = f" That loses {amounts(candidate.loss)}." if candidate.loss else ""
+        sentence = f"{move}, because {why}.{loss}{self._aside(choice)}"
+        if goal.origin == "initiative":
+            self.cycle.goals.close(goal, GoalState.CANCELLED, sentence, "dropped")
+        else:
+            self.cycle.note("changed" if choice.way else "dropped", sentence, goal.term)
+            self.cycle.goals.release(self.goals[goal.id], state=GoalState.CANDIDATE)
+
+    def adopt(self, choice: Choice) -> None:
+        goal, way, cycle = choice.goal, choice.way, self.cycle
+        assert way is not None
+        if goal.id < 0:
+            goal = cycle.goals.open(goal.term, origin="initiative", value=goal.value, key=goal.key)
+            self.ids[choice.goal.id] = goal.id
+        counts_on = tuple([self.ids.get(other.goal.id, other.goal.id) for other in choice.counts_on])
+        waiting = listing(bare(other.goal.term) for other in choice.counts_on)
+        reservation = cycle.state.ledger.reserve(bare(goal.term), way)
+        self.goals.update(
+            goal.id,
+            state=GoalState.ADOPTED,
+            way=way,
+            reservation=reservation,
+            counts_on=counts_on,
+            doubt="",
+            waiting=waiting,
+        )
+        cycle.state.log.forget(("retry", goal.id))
+        for breach in sorted(way.breaches):
+            dilemma, how = self.deliberation.quandaries.licensed[goal.id][breach]
+            name = cycle.state.instances[breach].name
+            sentence = f"Decides to break norm {name}, because {told(dilemma, how)}."
+            names = [binding.instance.name for member in dilemma.members for binding in member.norms]
+            cycle.note("dilemma", sentence, goal.term, *names, **dilemma.to_dict())
+        if choice.kind == "adopt":
+            sentence = f"Takes on {bare(goal.term)}{by(way)}, because {self._motive(choice)}."
+            sentence += f" It costs {amounts(way.cost)}." if way.cost else ""
+            sentence += f" It begins once {waiting} has succeeded." if waiting else ""
+            cycle.note("adopted", sentence + self._aside(choice), goal.term, way=str(way.name))
+
+    def _motive(self, choice: Choice) -> str:
+        goal = choice.goal
+        if goal.origin == "initiative":
+            return self.reasons.purpose(choice)
+        if duties := self.deliberation.duties.get(bare(goal.term)):
+            return f"norm {duties[0].instance.name} obliges it"
+        if goal.origin == "motive" and (wish := self.wishes.get(bare(goal.term))):
+            return f"it is one of its {wish.rule.attitude.word}s (`{wish.rule.text}`)"
+        return "it is a task" + (f" of priority {goal.priority:g}" if goal.priority else "")
+
+    def _aside(self, choice: Choice) -> str:
+        unproven = " This is the best state found within the work limit; it is not proven best."
+        return unproven if choice in self.decision.unproven else ""
+
+    def pause(self, goal: GoalRow) -> None:
+        is_paused = goal.id in self.decision.paused
+        self.cycle.goals.pause(goal, is_paused)
+        if is_paused:
+            self.cycle.note_once(
+                "paused", f"Pauses {bare(goal.term)}, because it cannot be paid for.", goal.term
+            )
+
+    def explain_the_rest(self) -> None:
+        """Say why each candidate waits and each motive lost, and end the goals that have nothing left."""
+        deliberation = self.deliberation
+        weighed = {choice.goal.id: choice for choice in self.decision.selection if choice.kind != "note"}
+        lost = {
+            c.wanted: c for o in deliberation.outlooks for c in o.extension.conflicts if not c.loser.is_belief
+        }
+        for goal in self.goals.group("candidate"):
+            term, choice = bare(goal.term), weighed.get(goal.id)
+            if choice and choice.kind == "drop" and (goal.origin == "task" or not choice.candidate.displaced):
+                continue
+            if (
+                goal.origin == "motive"
+                and goal.id not in deliberation.raised
+                or (choice and choice.kind == "drop" and not goal.duty)
+            ):
+                self.cycle.goals.close(goal, GoalState.CANCELLED, f"No longer wants {term}.")
+            elif goal.intention is None and deliberation.prospects.of(goal).exhausted:
+                self._exhausted(goal)
+            elif goal.intention is None:
+                weighed_why = (
+                    deliberation.obstacle(choice.candidate, self.reasons)
+                    if choice and choice.kind == "wait"
+                    else ""
+                )
+                self._wait(goal, deliberation.aside.get(term) or weighed_why or self._lost(lost.get(term)))
+        for term, conflict in lost.items():
+            last = self.cycle.state.journal.find(term)
+            is_news = (last is None or last.kind != "outranked") and not self.goals.has(Struct("open", (term,)))
+            if conflict.loser.tag is None and is_news:
+                sentence = f"Does not pursue its {conflict.loser.attitude.word} {term}, because {self._lost(conflict)}."
+                self.cycle.note("outranked", sentence, term, conflict=conflict.type)
+
+    def _lost(self, conflict: Conflict | None) -> str:
+        if conflict is None:
+            return "an equally good motive was chosen"
+        character, loser = self.cycle.character, conflict.loser.attitude
+        higher = [
+            rule.attitude
+            for rule in conflict.winners
+            if not rule.is_belief and character.above(rule.attitude, loser)
+        ]
+        return f"{conflict}" + (
+            f". Its character ({character}) puts {higher[0].word}s above {loser.word}s" if higher else ""
+        )
+
+    def _wait(self, goal: GoalRow, reason: str) -> None:
+        if reason != goal.waiting:
+            self.goals.update(goal.id, waiting=reason)
+            lost = [
+                dilemma for dilemma, _, loser in self.deliberation.quandaries.decided if loser.goal == goal.id
+            ]
+            names = [b.instance.name for dilemma in lost for member in dilemma.members for b in member.norms]
+            names += [binding.instance.name for binding in self.deliberation.duties.get(bare(goal.term), ())]
+            details = lost[0].to_dict() if lost else {}
+            self.cycle.note(
+                "waiting",
+                f"Does not take on {bare(goal.term)} for now, because {reason}.",
+                goal.term,
+                *names,
+                **details,
+            )
+
+    def _exhausted(self, goal: GoalRow) -> None:
+        """A task has failed. A motive's goal waits until a belief that its plans read has changed."""
+        term = bare(goal.term)
+        if goal.origin == "task":
+            self.cycle.goals.close(
+                goal, GoalState.FAILED, f"Every way to the task {term} has failed.", "error"
+            )
+        elif (
+            "retry",
+            goal.id,
+        ) not in self.cycle.state.log.reads and goal.waiting != "every way to it has failed":
+            reads: dict[Read, None] = {}
+            self.deliberation.prospects.ways(goal.term, self.cycle.mind.scope.view(reads))
+            self.cycle.state.log.watch(
+                ("retry", goal.id), [read for read in reads if not read[0].startswith("#")]
+            )
+            self.goals.update(goal.id, waiting="every way to it has failed")
+            self.cycle.note(
+                "error", f"Every way to {term} has failed. It waits for the world to change.", term
+            )

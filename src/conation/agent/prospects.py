@@ -1,0 +1,175 @@
+"""The ways that each goal has, within one deliberation, and why it has none."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from conation.agent.goals import holds
+from conation.commitment.problem import Candidate, Level
+from conation.foresight.course import Course
+from conation.foresight.reach import has_plan
+from conation.foresight.ways import Lookahead
+from conation.language.syntax import Attitude
+from conation.logic.errors import Failure
+from conation.logic.scope import View
+from conation.logic.terms import Struct, Term, bare, complement
+from conation.state.goals import GoalRow, Way
+from conation.state.ledger import total
+
+if TYPE_CHECKING:
+    from conation.agent.cycle import Cycle
+
+MAX_ATTEMPTS = 100
+"""How many ways to one goal may fail before it counts as having no more."""
+
+
+@dataclass(frozen=True)
+class Prospect:
+    ways: tuple[Way, ...]
+    """Those that are applicable, in time and untried, and that meet no wall."""
+    enabled: tuple[tuple[Way, Way], ...] = ()
+    obstacle: str = ""
+    """Why there are none."""
+    exhausted: bool = False
+
+
+class Prospects:
+    def __init__(self, cycle: Cycle, view: View) -> None:
+        self.cycle = cycle
+        self.view = view
+        self._found: dict[int, Prospect] = {}
+        self.initiatives: list[GoalRow] = []
+        """The open ones, and for each other a row that is stored only if it is adopted."""
+        goals = cycle.state.goals
+        for number, initiative in enumerate(cycle.program.initiatives, 1):
+            running = [
+                g
+                for g in goals.group("adopted")
+                if g.origin == "initiative" and g.key == f"initiative {number}"
+            ]
+            row = GoalRow(
+                -number,
+                view.value(initiative.goal),
+                "initiative",
+                value=Fraction(0),
+                key=f"initiative {number}",
+            )
+            self.initiatives.append(running[0] if running else row)
+
+    def ways(self, goal: Term, view: View | None = None) -> list[Way]:
+        """Every applicable way, lawful or not."""
+        return list(Lookahead(self.cycle.state, self.cycle.mind.gate, view or self.view).ways(goal))
+
+    def of(self, goal: GoalRow) -> Prospect:
+        if goal.id not in self._found:
+            try:
+                self._found[goal.id] = self._prospect(goal)
+            except Failure as error:
+                self.cycle.note_once(
+                    "error", f"Cannot weigh {bare(goal.term)}: {error}", str(error), goal.term
+                )
+                self._found[goal.id] = Prospect((), obstacle=str(error))
+        return self._found[goal.id]
+
+    def _prospect(self, goal: GoalRow) -> Prospect:
+        if goal.way is None and goal.intention is not None:
+            return Prospect((), obstacle="its `+candidate` plan has not ended")
+        if not holds(goal.when, self.view):
+            return Prospect((), obstacle=f"{goal.when} does not hold")
+        found = self.ways(goal.term)
+        untried = [way for way in found if way.identity not in goal.tried and len(goal.tried) < MAX_ATTEMPTS]
+        usable = tuple([way for way in untried if not self._flaw(goal, way)])
+        enabled = tuple(self._enabled(goal, {way.identity for way in found if way.stuck is None}))
+        if usable or enabled:
+            return Prospect(usable, enabled)
+        if untried:
+            return Prospect((), obstacle=min((self._flaw(goal, way) for way in untried), key=len))
+        if any(
+            str(tried) != str(bare(row.term)) for tried in goal.tried for row in self.initiatives or [goal]
+        ):
+            return Prospect((), obstacle="every way to it has failed", exhausted=True)
+        if has_plan(self.cycle.state.library, goal.term):
+            return Prospect((), obstacle="no plan for it applies now")
+        return Prospect((), obstacle="there is no plan for it")
+
+    def _flaw(self, goal: GoalRow, way: Way) -> str:
+        if way.walls:
+            return str(way.walls[0])
+        if way.stuck is not None:
+            return f"it needs {way.stuck}, for which no plan applies now"
+        is_late = goal.deadline is not None and self.cycle.now() + way.takes > goal.deadline
+        return "no way to it is quick enough for its deadline" if is_late else ""
+
+    def _enabled(self, goal: GoalRow, known: Collection[Term]) -> Iterator[tuple[Way, Way]]:
+        """The ways that would be applicable after an initiative."""
+        for initiative in self.initiatives if goal.origin != "initiative" and goal.way is None else ():
+            if bare(initiative.term) in goal.tried:
+                continue
+            for first in [initiative.way] if initiative.way else self.of(initiative).ways:
+                course = Course(self.view)
+                for effect in first.effects:
+                    course = course.adding(effect, predicted=True)
+                for way in self.ways(goal.term, course.view) if first.effects else ():
+                    if (
+                        way.identity not in known
+                        and way.identity not in goal.tried
+                        and not self._flaw(goal, way)
+                    ):
+                        yield way, first
+
+    def level(self, attitude: Attitude, priority: float, adopted: bool = False) -> Level:
+        """An adopted goal counts at the higher of its own tier and that of intentions."""
+        attitudes = (attitude, Attitude.INTENTION) if adopted else (attitude,)
+        return -min(map(self.cycle.character.tier, attitudes)), priority
+
+    def candidate(
+        self, goal: GoalRow, breakable: Collection[int], restraints: Collection[Term], displaced: bool
+    ) -> Candidate:
+        """A goal as commitment sees it. Its ways may break only these instances, and no restraint."""
+
+        def allowed(way: Way) -> bool:
+            is_new = goal.way is None or way.identity != goal.way.identity
+            restrained = any(complement(effect) in restraints for effect in (bare(goal.term), *way.effects))
+            return is_new and not restrained and all(breach in breakable for breach in way.breaches)
+
+        prospect = Prospect(()) if displaced or goal.finishing else self.of(goal)
+        ways, enabled = (
+            filter(allowed, prospect.ways),
+            (pair for pair in prospect.enabled if allowed(pair[0])),
+        )
+        level, ledger = (
+            self.level(goal.attitude, goal.priority, goal.way is not None),
+            self.cycle.state.ledger,
+        )
+        it = self.cycle.mind.intentions.get(goal.intention or 0) if goal.way else None
+        holds = [goal.reservation] if it is None else [frame.hold for frame in it.frames()] or [it.hold]
+        reservations = [ledger.reservations[id] for id in holds if id is not None]
+        can_undo = self.cycle.mind.plans("+", "dropped/2")
+        losses = [
+            ledger.loss(r.id, undone=bool(can_undo) and self._can_undo(r.goal, r.way)) for r in reservations
+        ]
+        return Candidate(
+            goal,
+            level,
+            self._value(goal),
+            tuple(ways),
+            tuple(enabled),
+            held=total(*(reservation.held for reservation in reservations)),
+            loss=total(*losses) if it else {},
+            begun=it is not None,
+            acted=any(reservation.acted for reservation in reservations),
+            displaced=displaced,
+        )
+
+    def _can_undo(self, goal: Term, way: Way) -> bool:
+        lookahead = Lookahead(self.cycle.state, self.cycle.mind.gate, self.view)
+        return any(not undo.objections for undo in lookahead.ways(Struct("dropped", (goal, way.name)), "+"))
+
+    def _value(self, goal: GoalRow) -> Fraction:
+        if not goal.fading or goal.deadline is None or goal.deadline <= goal.created:
+            return goal.value
+        left = max(goal.deadline - self.cycle.now(), 0) / (goal.deadline - goal.created)
+        return goal.value * round(Fraction(left), 6)

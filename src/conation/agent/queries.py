@@ -1,0 +1,155 @@
+"""The internal actions that reach goals, resources, norms and history."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
+
+from conation.agent.goals import DELIBERATION, RECONSIDERATION
+from conation.execution.stdlib.register import internal, mind, running
+from conation.language.quantities import amount, duration, exact, plain, share
+from conation.language.statements import TASK_CLAUSES
+from conation.logic.arithmetic import evaluate
+from conation.logic.builtins import Answers
+from conation.logic.errors import Failure, suggestion
+from conation.logic.scope import Scope
+from conation.logic.terms import (
+    NIL,
+    TRUE,
+    Atom,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    bare,
+    copied,
+    is_ground,
+    is_list,
+    items,
+    parts,
+    unlisted,
+)
+from conation.logic.unification import Trail, match, undo, unify
+from conation.state.goals import GoalRow
+from conation.state.ledger import ZERO
+
+if TYPE_CHECKING:
+    from conation.agent.cycle import Cycle
+
+
+def _cycle(scope: Scope) -> Cycle:
+    return cast("Cycle", mind(scope).host)
+
+
+def _goals(scope: Scope, pattern: Term) -> list[GoalRow]:
+    """The goals that a pattern may match, newest first."""
+    group = Struct("term", (bare(pattern),)) if is_ground(pattern) else "all"
+    return _cycle(scope).state.goals.group(group, scope)[::-1]
+
+
+def _check_delegate(goal: Term, clauses: Term = NIL) -> None:
+    for clause in unlisted(clauses)[0] if is_list(clauses) else ():
+        if not isinstance(clause, Var) and (word := parts(clause)[0]) not in TASK_CLAUSES:
+            raise Failure("wrong_arguments", f"a task has no clause `{word}`{suggestion(word, TASK_CLAUSES)}")
+
+
+@internal(".delegate", "effect", check=_check_delegate)
+def _delegate(scope: Scope, goal: Term, clauses: Term = NIL) -> Answers:
+    goal, clauses = copied((goal, clauses))
+    _cycle(scope).goals.delegate(
+        goal, {name: args[0] if args else TRUE for name, args, _ in map(parts, items(clauses))}
+    )
+    return True
+
+
+@internal(".cancel", "effect")
+def _cancel(scope: Scope, pattern: Term) -> Answers:
+    for goal in _goals(scope, pattern):
+        if match(pattern, goal.term) is not None:
+            _cycle(scope).goals.cancel(_cycle(scope).state.goals[goal.id])
+    return True
+
+
+@internal(".reconsider", "effect")
+def _reconsider(scope: Scope) -> Answers:
+    for reader in (RECONSIDERATION, DELIBERATION):
+        _cycle(scope).state.log.touch(reader)
+    return True
+
+
+@internal(".report_progress", "step")
+def _report_progress(scope: Scope, progress: Term) -> Answers:
+    done = share(progress, "progress")
+    if (goal := running(scope).goal) is not None:
+        _cycle(scope).state.goals.update(goal, progress=done)
+    return True
+
+
+@internal(".spend", "step")
+def _spend(scope: Scope, resource: Term, spent: Term) -> Answers:
+    ledger = _cycle(scope).state.ledger
+    ledger.spend(running(scope).hold, ledger.stock(resource).name, amount(spent, "an amount to spend"))
+    return True
+
+
+@internal(".goal")
+def _goal(scope: Scope, pattern: Term, state: Term) -> Answers:
+    return [(*copied((goal.term,)), Atom(goal.state.value)) for goal in _goals(scope, pattern)]
+
+
+@internal(".progress")
+def _progress(scope: Scope, pattern: Term, progress: Term) -> Answers:
+    return [(*copied((goal.term,)), plain(goal.progress)) for goal in _goals(scope, pattern) if goal.is_open]
+
+
+@internal(".cost")
+def _cost(scope: Scope, pattern: Term, resource: Term, cost: Term) -> Answers:
+    ways = [(goal.term, goal.way) for goal in _goals(scope, pattern) if goal.way and goal.is_open]
+    return [(*copied((term,)), Atom(name), plain(n)) for term, way in ways for name, n in way.cost.items()]
+
+
+@internal(".available")
+def _available(scope: Scope, resource: Term, free: Term) -> Answers:
+    ledger = _cycle(scope).state.ledger
+    scope.note(ledger.stocks.topic)
+    stocks = ledger.stocks if isinstance(resource, Var) else [ledger.stock(resource)]
+    return [(Atom(stock.name), plain(stock.free)) for stock in stocks]
+
+
+@internal(".norm")
+def _norm(scope: Scope, name: Term, modality: Term, content: Term, state: Term) -> Answers:
+    instances = _cycle(scope).state.instances.group("all", scope)
+    return [
+        (Atom(i.name), Atom(i.modality.value), *copied((i.content,)), Atom(i.state.value)) for i in instances
+    ]
+
+
+@internal(".done")
+def _done(scope: Scope, pattern: Term, time: Term) -> Answers:
+    return [
+        (*copied((row.deed.seen_by(pattern),)), row.time)
+        for row in _cycle(scope).history.like(pattern, scope)
+    ]
+
+
+@internal(".total", "volatile", conditions=())
+def _total(scope: Scope, quantity: Term, pattern: Term, period: Term, total: Term) -> Answers:
+    cycle, found = _cycle(scope), ZERO
+    since = float("-inf") if period == "ever" else cycle.now() - duration(period)
+    trail: Trail = []
+    for row in cycle.history.like(pattern, scope):
+        try:
+            if row.time > since and unify(pattern, copied((row.deed.seen_by(pattern),))[0], trail):
+                found += exact(evaluate(scope, quantity), "what `.total` adds up")
+        finally:
+            undo(trail)
+    return [(quantity, pattern, period, plain(found))]
+
+
+@internal(".ask", "step", check=lambda *args: _not_yet())
+def _ask(scope: Scope, text: Term, answer: Term) -> Iterator[Terms]:
+    raise _not_yet()
+
+
+def _not_yet() -> Failure:
+    raise Failure("ia_failed", "`.ask` is not supported yet")

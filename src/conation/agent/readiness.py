@@ -1,0 +1,73 @@
+"""The checks that need an agent's actions, and so are made when it first runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from conation.execution.actions import Action
+from conation.language.program import Program
+from conation.language.source import Place, ProgramError
+from conation.language.survey import external_actions
+from conation.language.syntax import Modality, is_variable
+from conation.language.traps import warnings
+from conation.logic.errors import suggestion
+from conation.logic.terms import Struct, Term, is_a, is_literal, parts, predicate
+
+if TYPE_CHECKING:
+    from conation.agent.cycle import Cycle
+
+
+def check_ready(cycle: Cycle) -> None:
+    if not cycle.blueprint.warned:
+        cycle.blueprint.warned = True
+        for warning in warnings(cycle.program, cycle.actions):
+            cycle.note("warning", warning)
+
+
+def check_patterns(cycle: Cycle, action: Action) -> None:
+    """Check the norms and advice in force against a new action."""
+    state, name = cycle.state, (action.name,)
+    for modality in Modality if state.has("norms") else ():
+        for enacted in state.norms.group(Struct(modality, name)):
+            check_pattern(enacted.norm.place, enacted.norm.content, action, cycle.program)
+    for given in state.advice.group(Struct("do", name)) if state.has("advice") else ():
+        check_pattern(given.advice.place, given.advice.pattern, action, cycle.program)
+
+
+def check_pattern(place: Place, pattern: Term, action: Action | None, program: Program) -> None:
+    """A pattern that the action's signature rules out would protect nothing."""
+    if action is None or is_variable(pattern):
+        return
+    name, args, annots = parts(pattern)
+    keys = [parameter.name for parameter in action.parameters]
+    for annot in annots:
+        if (
+            is_literal(annot)
+            and not any(is_a(annot, key, 1) for key in keys)
+            and not _is_goal(pattern, program)
+        ):
+            key = parts(annot)[0]
+            raise ProgramError(
+                place.at(key), f"the action {action} has no argument `{key}`{suggestion(key, keys)}"
+            )
+    fits = action.accepts(len(args)) or action.accepts(len(args) + action.returns) or (annots and not args)
+    if not fits and not _is_goal(pattern, program):
+        raise ProgramError(place.at(name), f"{pattern} can never match the action {action}")
+
+
+def _is_goal(pattern: Term, program: Program) -> bool:
+    return any(plan.key == "+!" + predicate(pattern) for plan in program.plans)
+
+
+def check_calls(program: Program, actions: Mapping[str, Action]) -> None:
+    """Every external action that a plan calls must be there, and take that many arguments."""
+    for step in external_actions(program.plans):
+        name, args, _ = parts(step.term)
+        if name not in actions:
+            is_goal = _is_goal(step.term, program)
+            hint = f"; for the goal, write `!{name}`" if is_goal else suggestion(name, actions)
+            hint = hint or "; define it in a Python file with @conation.action, and name that with --actions"
+            raise ProgramError(step.place, f"there is no action `{name}`{hint}")
+        if not actions[name].accepts(len(args)):
+            raise ProgramError(step.place, f"{step.term} does not fit the action {actions[name]}")

@@ -1,0 +1,205 @@
+"""Running agents in rounds. A message sent in one round arrives in the next; an idle agent costs nothing."""
+
+from __future__ import annotations
+
+import heapq
+import time
+from collections.abc import Awaitable, Generator
+from contextlib import closing
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from conation.agent.clock import Clock, VirtualClock
+from conation.agent.readiness import check_ready
+from conation.execution import waiting
+from conation.execution.intentions import Intention
+from conation.execution.messages import Message
+from conation.logic.errors import ConationError, Failure, suggestion
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from conation.agent.cycle import Cycle
+
+STEPS_PER_ROUND = 1000
+_RESERVED = ("self", "percept")
+_LONGEST_SLEEP = 3600
+
+
+class Rounds:
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self.members: list[Cycle] = []
+        self.numbers: dict[str, int] = {}
+        self.awake: set[int] = set()
+        self.mail: list[Message] = []
+        self.alarms: list[tuple[float, int]] = []
+        self.due: dict[int, float] = {}
+        """Each member's next timer. An alarm that differs from it is out of date."""
+        self.pausing: set[int] = set()
+        """The members with a wait that a run sits out."""
+        self.running: dict[Intention, tuple[Cycle, asyncio.Future[Any]]] = {}
+        self.checked = 0
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._nudge: asyncio.Future[None] | None = None
+        self._driving = False
+
+    def join(self, cycle: Cycle) -> None:
+        if cycle.name in self.numbers or cycle.name in _RESERVED:
+            raise ConationError(f"the name `{cycle.name}` is taken; give this agent another")
+        self.numbers[cycle.name] = len(self.members)
+        self.members.append(cycle)
+        cycle.rounds, cycle.clock = self, self.clock
+        self.wake(cycle)
+
+    def wake(self, cycle: Cycle) -> None:
+        self.awake.add(self.numbers[cycle.name])
+        if self._nudge is not None and not self._nudge.done():
+            self._nudge.set_result(None)
+
+    def post(self, message: Message) -> None:
+        if message.receiver == "self":
+            message = message._replace(receiver=message.sender)
+        if message.receiver not in self.numbers:
+            hint = suggestion(message.receiver, self.numbers)
+            raise Failure("ia_failed", f"there is no agent `{message.receiver}` to send to{hint}")
+        self.mail.append(message)
+
+    def round(self, steps: int = STEPS_PER_ROUND) -> None:
+        """Give each agent that has something to do a turn, then deliver the messages."""
+        for cycle in self.members[self.checked :]:
+            check_ready(cycle)
+            self.checked += 1
+        while self.alarms and self.alarms[0][0] <= self.clock.now():
+            due, number = heapq.heappop(self.alarms)
+            if self.due.get(number) == due:
+                del self.due[number]
+                self.awake.add(number)
+        if self.running:
+            self._collect()
+        for number in sorted(self.awake):
+            cycle = self.members[number]
+            cycle.turn(steps)
+            if not cycle.can_move:
+                self.awake.discard(number)
+            if cycle.state.has("timers"):
+                self._set_alarm(number, cycle)
+        mail, self.mail = self.mail, []
+        for message in sorted(mail, key=attrgetter("sender")):
+            self.members[number := self.numbers[message.receiver]].inbox.append(message)
+            self.awake.add(number)
+
+    def _set_alarm(self, number: int, cycle: Cycle) -> None:
+        timers = cycle.state.timers
+        (self.pausing.add if timers.has("pause") else self.pausing.discard)(number)
+        if (first := timers.first()) is None:
+            self.due.pop(number, None)
+        elif self.due.get(number) != first.due:
+            self.due[number] = first.due
+            heapq.heappush(self.alarms, (first.due, number))
+
+    def _next_alarm(self) -> float:
+        while self.alarms and self.due.get(self.alarms[0][1]) != self.alarms[0][0]:
+            heapq.heappop(self.alarms)
+        return self.alarms[0][0] if self.alarms else float("inf")
+
+    def drive(self, seconds: float | None, steps: int = STEPS_PER_ROUND) -> Generator[float, None, None]:
+        """Run round after round. Between them, yield how long to sleep unless an action ends sooner."""
+        if self._driving:
+            raise ConationError("this agent is already running")
+        clock, self._driving = self.clock, True
+        end = float("inf") if seconds is None else clock.now() + seconds
+        try:
+            while True:
+                self.round(steps)
+                is_virtual, until = isinstance(clock, VirtualClock), min(self._next_alarm(), end)
+                if self.awake and (is_virtual or clock.now() < end):
+                    yield 0
+                elif (seconds is None and not self.pausing and not self.running) or (
+                    clock.now() >= end and not (is_virtual and (self.running or self._next_alarm() <= end))
+                ):
+                    return
+                elif isinstance(clock, VirtualClock) and not self.running:
+                    clock.jump_to(until)
+                    yield 0
+                else:
+                    yield _LONGEST_SLEEP if is_virtual else max(min(until - clock.now(), _LONGEST_SLEEP), 0)
+        finally:
+            self._driving = False
+
+    def run(self, seconds: float | None) -> None:
+        for pause in self.drive(seconds):
+            self._block(pause)
+
+    def step(self, steps: int) -> bool:
+        """One round of a run, and the pause after it. Says whether the run would go on."""
+        with closing(self.drive(None, steps)) as pauses:
+            pause = next(pauses, None)
+        self._block(pause or 0)
+        return pause is not None
+
+    def _block(self, seconds: float) -> None:
+        if self.running:
+            self._own_loop().run_until_complete(self._sleep(seconds))
+        elif seconds:
+            time.sleep(seconds)
+
+    async def arun(self, seconds: float | None) -> None:
+        import asyncio
+
+        outer, self._loop = self._loop, asyncio.get_running_loop()
+        try:
+            for pause in self.drive(seconds):
+                await self._sleep(pause)
+        finally:
+            self._loop = outer
+
+    async def _sleep(self, seconds: float) -> None:
+        import asyncio
+
+        if not seconds:
+            return await asyncio.sleep(0)
+        self._nudge = asyncio.get_running_loop().create_future()
+        awaited = [self._nudge, *(task for _, task in self.running.values())]
+        await asyncio.wait(awaited, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        self._nudge = None
+        return None
+
+    def _own_loop(self) -> asyncio.AbstractEventLoop:
+        import asyncio
+
+        if self._loop is None:
+            self._loop = asyncio.new_event_loop()
+        return self._loop
+
+    def launch(self, cycle: Cycle, it: Intention, work: Awaitable[object]) -> None:
+        import asyncio
+
+        self.running[it] = cycle, asyncio.ensure_future(work, loop=self._own_loop())
+
+    def abandon(self, it: Intention) -> None:
+        if it in self.running:
+            self.running.pop(it)[1].cancel()
+
+    def _collect(self) -> None:
+        import asyncio
+
+        for it, (cycle, task) in list(self.running.items()):
+            if task.done() and self.running.pop(it, None) and it.id in cycle.mind.intentions:
+                error = asyncio.CancelledError() if task.cancelled() else task.exception()
+                waiting.action_ended(cycle.mind, it, None if error else task.result(), error)
+                cycle.settle_step(it)
+                self.wake(cycle)
+
+    def close(self, member: Cycle | None = None) -> None:
+        """Cancel the actions that one member, or any, is still running."""
+        for it, (cycle, _) in list(self.running.items()):
+            if member in (None, cycle):
+                self.abandon(it)
+        if self._loop is not None and not self._loop.is_running() and not self.running:
+            import asyncio
+
+            if tasks := asyncio.all_tasks(self._loop):
+                self._loop.run_until_complete(asyncio.wait(tasks))
+            self._loop.close()
+            self._loop = None

@@ -1,0 +1,161 @@
+"""What the Python API hands out: goals, norms, verdicts and explanations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from conation.agent.prospects import Prospects
+from conation.language.syntax import Modality
+from conation.logic.terms import Term, bare
+from conation.norms.consistency import (
+    Consistency,
+    consistent_with_intentions,
+    consistent_with_norms,
+    grade,
+    weakest,
+)
+from conation.state.goals import GoalRow, GoalState
+from conation.state.journal import Entry
+from conation.state.norms import Instance, NormState
+
+if TYPE_CHECKING:
+    from conation.agent.cycle import Cycle
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A task, or a goal that a motive or an initiative raised. It always shows the present state."""
+
+    _cycle: Cycle
+    id: int
+
+    @property
+    def _row(self) -> GoalRow:
+        return self._cycle.state.goals[self.id]
+
+    @property
+    def term(self) -> Term:
+        return bare(self._row.term)
+
+    @property
+    def state(self) -> GoalState:
+        """`candidate`, `adopted`, `suspended`, `achieved`, `failed`, `expired` or `cancelled`."""
+        return self._row.state
+
+    @property
+    def way(self) -> Term | None:
+        """The label of the way that it is being, or was, achieved by."""
+        way = self._row.way
+        return None if way is None else way.name
+
+    def __repr__(self) -> str:
+        return f"<Goal {self.term} {self.state}{'' if self.way is None else f' {self.way}'}>"
+
+
+@dataclass(frozen=True)
+class NormInstance:
+    """A norm, for one binding of its variables. It always shows the present state."""
+
+    _cycle: Cycle
+    id: int
+
+    @property
+    def _row(self) -> Instance:
+        return self._cycle.state.instances[self.id]
+
+    @property
+    def name(self) -> str:
+        return self._row.name
+
+    @property
+    def modality(self) -> Modality:
+        """`obliged`, `forbidden` or `permitted`."""
+        return self._row.modality
+
+    @property
+    def content(self) -> Term:
+        return self._row.content
+
+    @property
+    def state(self) -> NormState:
+        """`active`, `fulfilled`, `violated` or `lapsed`."""
+        return self._row.state
+
+    @property
+    def deadline(self) -> datetime | None:
+        due, zone = self._row.deadline, self._cycle.clock.zone
+        return None if due is None else datetime.fromtimestamp(due, zone).astimezone(zone)
+
+    @property
+    def consistency(self) -> Consistency:
+        """`strong`, `weak`, `inconsistent` or `no_plan`: whether all, some or none of the ways are consistent.
+
+        For a prohibition or a permission, those are the ways that it leaves to obligations and intentions.
+        """
+        state, row = self._cycle.state, self._row
+        ways = Prospects(self._cycle, self._cycle.mind.scope.view()).ways
+        obliged = [bare(instance.content) for instance in state.instances.group(Modality.OBLIGED.value)]
+        adopted = [goal for goal in state.goals.group("adopted") if goal.way]
+        if row.modality is Modality.OBLIGED:
+            others = [goal for goal in adopted if bare(goal.term) != bare(row.content)]
+            intended = [
+                effect for goal in others if goal.way for effect in (bare(goal.term), *goal.way.effects)
+            ]
+            found = ways(row.content)
+            return grade(
+                consistent_with_norms(w, obliged) and consistent_with_intentions(w, intended) for w in found
+            )
+        enacted = state.norms.rows.get(row.enacted)
+        names = {row.name, *(enacted.lifts if enacted else ())}
+        goals = obliged + [goal.term for goal in adopted]
+        return weakest(
+            grade(names.isdisjoint(o.name for o in way.objections) for way in ways(goal)) for goal in goals
+        )
+
+    def __repr__(self) -> str:
+        return f"<NormInstance {self.name}: {self.modality} {self.content} {self.state}>"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the gate says of an action. It is true if the action is allowed."""
+
+    action: Term
+    reasons: tuple[str, ...]
+    """What stands against it."""
+    needs_confirmation: bool = False
+    """Whether all that stands against it is advice that wants the user asked first."""
+
+    @property
+    def allowed(self) -> bool:
+        return not self.reasons
+
+    def __bool__(self) -> bool:
+        return self.allowed
+
+    def to_dict(self) -> dict[str, Any]:
+        found = {"action": str(self.action), "allowed": self.allowed, "reasons": list(self.reasons)}
+        return found | {"needs_confirmation": self.needs_confirmation}
+
+    def __str__(self) -> str:
+        return (
+            f"{self.action} is allowed."
+            if self.allowed
+            else f"{self.action} is not allowed: {'; '.join(self.reasons)}."
+        )
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The journal's entries about something, oldest first. It prints as prose."""
+
+    subject: Term
+    entries: tuple[Entry, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"subject": str(self.subject), "entries": [entry.to_dict() for entry in self.entries]}
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.entries)) or f"Nothing has been decided about {self.subject}."

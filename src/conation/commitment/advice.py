@@ -1,0 +1,104 @@
+"""Advice: on the moves of deliberation, and on plans and actions as they start."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from conation.commitment.problem import Choice, Group, Limit, not_together
+from conation.language.survey import literals
+from conation.language.syntax import Advice
+from conation.logic.errors import Failure
+from conation.logic.scope import View
+from conation.logic.terms import TRUE, Bindings, Struct, is_ground, parts, variables
+from conation.logic.unification import match
+from conation.state.deeds import Deed, Objection, is_unknown
+from conation.state.ledger import ZERO
+from conation.state.state import State
+
+
+def applies(advice: Advice, bindings: Bindings | None, view: View) -> bool:
+    """Whether matched advice holds. A condition that cannot be judged does for `never` and `confirm`."""
+    if bindings is None or advice.when == TRUE:
+        return bindings is not None
+    values = [bindings[var] for var in variables(advice.when) if var in bindings]
+    if view.predicting and is_unknown(*values):
+        return False
+    try:
+        if all(map(is_ground, values)):
+            return view.holds(advice.when, bindings)
+    except Failure:
+        pass
+    return advice.force in ("never", "confirm")
+
+
+def signed(advice: Advice) -> Fraction:
+    return {"prefer": advice.weight, "avoid": -advice.weight}.get(advice.force, ZERO)
+
+
+def on_deed(state: State, deed: Deed, view: View, forces: tuple[str, ...]) -> Iterator[Advice]:
+    """The execution advice of these forces that a plan's label or an action meets."""
+    if move := {"plan": "use", "action": "do"}.get(deed.kind):
+        for name in (deed.name, "_"):
+            for given in state.advice.group(Struct(move, (name,)), view):
+                advice = given.advice
+                if advice.force in forces and applies(
+                    advice, match(advice.pattern, deed.seen_by(advice.pattern)), view
+                ):
+                    yield advice
+
+
+def objections(state: State, deed: Deed, view: View) -> Iterator[Objection]:
+    for advice in on_deed(state, deed, view, ("never", "confirm")):
+        lasting = all(parts(term)[0] == TRUE for term in literals(advice.when))
+        yield Objection(
+            "never" if advice.force == "never" else "confirm", advice.name, deed.shown, lasting=lasting
+        )
+
+
+def advise(advice: Advice, groups: list[Group], limits: list[Limit], view: View) -> None:
+    """Apply goal advice to the choices. Advice about two goals adds limits, and if soft, groups."""
+    goals = [group for group in groups if group[0].kind != "note"]
+    pairs: set[frozenset[int]] = set()
+    for group in goals:
+        bindings = match(advice.pattern, group[0].goal.term)
+        moves = [choice for choice in group if choice.kind == advice.move]
+        if advice.other is None:
+            for choice in moves if applies(advice, bindings, view) else ():
+                _mark(advice, choice)
+            continue
+        for other in goals if bindings is not None else ():
+            pair = frozenset((id(group), id(other)))
+            if other is group or pair in pairs:
+                continue
+            if not applies(advice, match(advice.other, other[0].goal.term, bindings), view):
+                continue
+            both = [moves, [choice for choice in other if choice.way]]
+            if advice.move == "adopt":
+                pairs.add(pair)
+                if not moves and other[0].kind == "wait":
+                    both = [both[1], [choice for choice in group if choice.way]]
+            if all(both):
+                _link(advice, both, groups, limits)
+
+
+def _mark(advice: Advice, choice: Choice) -> None:
+    choice.advised += signed(advice)
+    if advice.force == "never":
+        choice.forbidden_by = choice.forbidden_by or advice.name
+    elif advice.force == "confirm":
+        choice.asks = f"advice {advice.name} asks for confirmation"
+
+
+def _link(advice: Advice, both: Sequence[list[Choice]], groups: list[Group], limits: list[Limit]) -> None:
+    """A note is taken exactly when both sets of choices are."""
+    together = not_together(both, f"advice {advice.name} forbids it")
+    if advice.force == "never":
+        limits.append(together)
+        return
+    candidate = both[0][0].candidate
+    note = Choice(candidate, "note")
+    _mark(advice, note)
+    groups.append([Choice(candidate, "note"), note])
+    limits.append(Limit({**together.weights, note: -1}, 1))
+    limits += [Limit({note: 1, **dict.fromkeys(choices, -1)}, 0) for choices in both]

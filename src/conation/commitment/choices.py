@@ -1,0 +1,75 @@
+"""The four moves as choices, and the limits that resources and initiatives put on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from conation.commitment.problem import Candidate, Choice, Group, Limit
+from conation.logic.terms import bare
+from conation.state.goals import Amounts, Way
+from conation.state.ledger import ZERO
+
+
+def groups_for(candidates: Sequence[Candidate]) -> list[Group]:
+    """For each candidate: to stay as it is, to be dropped, or to take one of its ways."""
+    initiatives = {c: _choices(c, []) for c in candidates if c.goal.origin == "initiative"}
+    helpers = [choice for group in initiatives.values() for choice in group if choice.way]
+    return [initiatives.get(candidate) or _choices(candidate, helpers) for candidate in candidates]
+
+
+def _choices(candidate: Candidate, initiatives: list[Choice]) -> list[Choice]:
+    goal = candidate.goal
+    if goal.way is not None:
+        awaited = tuple(
+            [other for other in initiatives if other.kind == "keep" and other.goal.id in goal.counts_on]
+        )
+        changes = (
+            []
+            if goal.origin == "initiative"
+            else [Choice(candidate, "change", way) for way in candidate.ways]
+        )
+        return [Choice(candidate, "keep", goal.way, awaited), Choice(candidate, "drop"), *changes]
+    untried = [other for other in initiatives if bare(other.goal.term) not in goal.tried]
+    starts: list[tuple[Way, tuple[Choice, ...]]] = [(way, ()) for way in candidate.ways]
+    starts += [
+        (way, (other,)) for way, enabler in candidate.enabled for other in untried if other.way is enabler
+    ]
+    adoptions = [
+        Choice(candidate, "adopt", way, more) for way, first in starts for more in _help(way, first, untried)
+    ]
+    return [Choice(candidate, "wait"), *adoptions]
+
+
+def _help(way: Way, given: tuple[Choice, ...], initiatives: list[Choice]) -> Iterator[tuple[Choice, ...]]:
+    """Each set of initiatives that a way might count on: for each resource that it needs, none or one."""
+    sources = [
+        [None, *(other for other in initiatives if other.way and name in other.way.yields)]
+        for name in way.cost
+    ]
+    return iter({tuple(dict.fromkeys((*given, *filter(None, some)))): None for some in product(*sources)})
+
+
+def limits_for(groups: Sequence[Group], available: Amounts) -> Iterator[Limit]:
+    choices = [choice for group in groups for choice in group]
+    reliant: dict[Choice, list[Choice]] = {}
+    for choice in choices:
+        for initiative in choice.counts_on:
+            reliant.setdefault(initiative, []).append(choice)
+            yield Limit({choice: 1, initiative: -1}, 0)
+    initiatives = [choice for choice in choices if choice.goal.origin == "initiative" and choice.way]
+    for initiative in initiatives:
+        if initiative.kind == "adopt":
+            yield Limit({initiative: 1, **dict.fromkeys(reliant.get(initiative, []), -1)}, 0)
+    for name, amount in available.items():
+        yields = {
+            other: other.way.yields[name] for other in initiatives if other.way and name in other.way.yields
+        }
+        bound = max(amount, ZERO)
+        yield Limit({c: used for c in choices if (used := c.uses(name, at_once=True))}, bound, name)
+        if yields:
+            net = {c: used for c in choices if (used := c.uses(name) - yields.get(c, ZERO))}
+            yield Limit({c: used + (bound - amount) * (c in yields) for c, used in net.items()}, bound, name)
+            yield Limit(
+                dict.fromkeys(yields, 1), 1, reason=f"only one initiative at a time is counted on for {name}"
+            )

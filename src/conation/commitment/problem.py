@@ -1,0 +1,176 @@
+"""Commitment as a problem: pick one choice for each candidate, within linear limits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+from conation.logic.groups import components
+from conation.logic.terms import Struct, Term, Terms, bare
+from conation.state.goals import Amounts, GoalRow, Way
+from conation.state.ledger import ZERO
+
+Level: TypeAlias = tuple[int, float]
+"""Minus the tier, and the priority: higher comes first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """An open goal, and all that deliberation needs to know of it."""
+
+    goal: GoalRow
+    level: Level
+    value: Fraction
+    ways: tuple[Way, ...] = ()
+    """Those that are applicable, lawful and in time, other than the one that it has."""
+    enabled: tuple[tuple[Way, Way], ...] = ()
+    """More ways, each with the way of an initiative whose effects would make it applicable."""
+    held: Amounts = field(default_factory=dict)
+    loss: Amounts = field(default_factory=dict)
+    """What leaving its present way takes for good."""
+    begun: bool = False
+    acted: bool = False
+    displaced: bool = False
+    """Whether it is adopted, but has lost to a motive or in a dilemma."""
+
+
+@dataclass(eq=False)
+class Choice:
+    """One thing that can be done about a candidate. A `note` stands for soft advice about two goals."""
+
+    candidate: Candidate
+    kind: Literal["wait", "keep", "adopt", "drop", "change", "note"]
+    way: Way | None = None
+    counts_on: tuple[Choice, ...] = ()
+    advised: Fraction = ZERO
+    forbidden_by: str = ""
+    """The `never` advice that rules it out."""
+    asks: str = ""
+    """Why the user must agree to it first."""
+
+    @property
+    def goal(self) -> GoalRow:
+        return self.candidate.goal
+
+    @property
+    def is_move(self) -> bool:
+        return self.kind in ("adopt", "drop", "change")
+
+    @property
+    def move(self) -> Term:
+        """Its name in a question, which is the same in every deliberation."""
+        goal = self.goal.term if self.goal.origin == "initiative" else self.goal.id
+        return Struct(self.kind, (goal, self.way.identity) if self.way else (goal,))
+
+    @property
+    def literals(self) -> Terms:
+        """What it makes true."""
+        return (bare(self.goal.term), *self.way.effects) if self.way else ()
+
+    @property
+    def chance(self) -> Fraction:
+        chance = self.way.chance if self.way else ZERO
+        for initiative in self.counts_on:
+            chance *= initiative.chance
+        return chance
+
+    @property
+    def worth(self) -> Fraction:
+        """Value times quality times chance, less lost commitment, with soft advice."""
+        if self.way is None:
+            return self.advised - (self.goal.commitment if self.kind == "drop" else 0)
+        return self.candidate.value * self.way.quality * self.chance + self.way.bonus + self.advised
+
+    def uses(self, resource: str, at_once: bool = False) -> Fraction:
+        """How much of a resource it takes; or takes at once, before the initiatives that it counts on yield."""
+        candidate = self.candidate
+        cost = self.way.cost.get(resource, ZERO) if self.way else ZERO
+        is_deferred = at_once and any(other.way and resource in other.way.yields for other in self.counts_on)
+        if self.kind == "keep" and (candidate.begun or is_deferred):
+            return candidate.held.get(resource, ZERO)
+        loss = candidate.loss.get(resource, ZERO) if self.kind in ("drop", "change") else ZERO
+        return loss + (ZERO if is_deferred else cost)
+
+
+Group: TypeAlias = Sequence[Choice]
+"""The choices of which exactly one is taken. The first is to leave things as they are."""
+Selection: TypeAlias = Sequence[Choice]
+"""A state: one choice from each group."""
+Objective: TypeAlias = Callable[[Choice], Fraction | int]
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """The weights of the choices that are taken may add up to the bound at most."""
+
+    weights: Mapping[Choice, Fraction | int]
+    bound: Fraction | int
+    resource: str = ""
+    reason: str = ""
+
+    def excess(self, chosen: Iterable[Choice]) -> Fraction | int:
+        return sum(self.weights.get(choice, 0) for choice in chosen) - self.bound
+
+
+def not_together(groups: Sequence[Collection[Choice]], reason: str) -> Limit:
+    """Rule out taking a choice from every one of these sets, each of which is about one candidate."""
+    return Limit({choice: 1 for group in groups for choice in group}, len(groups) - 1, reason=reason)
+
+
+@dataclass(frozen=True)
+class Problem:
+    groups: Sequence[Group]
+    limits: Sequence[Limit]
+
+    def is_feasible(self, selection: Selection) -> bool:
+        return not any(self.broken(selection))
+
+    def broken(self, selection: Selection) -> Iterator[Limit]:
+        chosen = set(selection)
+        for limit in self.limits:
+            if (
+                limit.excess(
+                    chosen if len(chosen) < len(limit.weights) else chosen.intersection(limit.weights)
+                )
+                > 0
+            ):
+                yield limit
+
+    def only(self, allowed: Callable[[Choice], object]) -> Problem:
+        return Problem(
+            [[choice for choice in group if allowed(choice)] for group in self.groups], self.limits
+        )
+
+    def spans(self) -> Iterator[tuple[Limit, dict[int, tuple[Fraction | int, Fraction | int]]]]:
+        """For each limit, the least and the most that each group it touches can add to it."""
+        position = {choice: at for at, group in enumerate(self.groups) for choice in group}
+        for limit in self.limits:
+            touched = dict.fromkeys(position[choice] for choice in limit.weights if choice in position)
+            weights = {at: [limit.weights.get(choice, 0) for choice in self.groups[at]] for at in touched}
+            yield limit, {at: (min(values), max(values)) for at, values in weights.items()}
+
+    def pruned(self) -> Problem:
+        """Without the choices that break a limit whatever else is chosen."""
+        hopeless = set()
+        for limit, spans in self.spans():
+            slack = limit.bound - sum(least for least, _ in spans.values())
+            for at, (least, most) in spans.items():
+                if most - least > slack:
+                    hopeless.update(c for c in self.groups[at] if limit.weights.get(c, 0) - least > slack)
+        return self.only(lambda choice: choice not in hopeless).pruned() if hopeless else self
+
+    def parts(self) -> list[Problem]:
+        """Problems that share no limit which could bind."""
+        binding: dict[int, list[Limit]] = {at: [] for at in range(len(self.groups))}
+        for limit, spans in self.spans():
+            if sum(most for _, most in spans.values()) > limit.bound:
+                for at in spans:
+                    binding[at].append(limit)
+        return [
+            Problem(
+                [self.groups[at] for at in part], list({limit: None for at in part for limit in binding[at]})
+            )
+            for part in components(list(binding), binding.__getitem__)
+        ]

@@ -1,0 +1,72 @@
+"""Which state is best: a strategy as a list of things to maximise, most important first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+
+from conation.commitment.problem import Choice, Level, Objective
+from conation.language.syntax import Strategy
+from conation.logic.errors import Failure
+from conation.logic.scope import View
+from conation.logic.spelling import text
+from conation.logic.terms import Term, parts
+
+DEFAULT: tuple[Mapping[Term, Fraction], ...] = (
+    {"rank": Fraction(1)},
+    {"progress_lost": Fraction(-1)},
+    {"changes": Fraction(-1)},
+)
+
+
+def in_effect(strategies: Sequence[Strategy], view: View) -> Strategy | None:
+    """The first whose condition holds."""
+    for strategy in strategies:
+        try:
+            if view.holds(strategy.when):
+                return strategy
+        except Failure:
+            continue
+    return None
+
+
+def changes(choice: Choice) -> int:
+    """Drops, changes of way and initiatives."""
+    return choice.kind in ("drop", "change") or (
+        choice.kind == "adopt" and choice.goal.origin == "initiative"
+    )
+
+
+def cost(choice: Choice) -> Fraction:
+    resources = {*choice.candidate.loss, *(choice.way.cost if choice.way else ())}
+    return sum((choice.uses(name) for name in resources), Fraction(0))
+
+
+def objectives(
+    strategy: Strategy | None, levels: Iterable[Level], preferring: bool = False
+) -> list[Objective]:
+    """`preferring` counts `prefer use` advice, which may choose among ways but not among goals."""
+
+    def worth(choice: Choice) -> Fraction:
+        return choice.worth + (choice.way.preference if preferring and choice.way else 0)
+
+    def measure(name: Term, choice: Choice) -> Fraction | int:
+        if name == "value":
+            return worth(choice)
+        if name == "risk":
+            return 1 - choice.chance if choice.way else 0
+        if name == "progress_lost":
+            return choice.goal.progress if choice.kind in ("drop", "change") else 0
+        return changes(choice) if name == "changes" else choice.uses(text(parts(name)[1][0]))
+
+    def at_level(level: Level) -> Objective:
+        return lambda choice: worth(choice) if choice.candidate.level == level else 0
+
+    def weighted(entry: Mapping[Term, Fraction]) -> Objective:
+        return lambda choice: sum(weight * measure(name, choice) for name, weight in entry.items())
+
+    found: list[Objective] = [lambda choice: -(choice.candidate.displaced and choice.way is not None)]
+    ranked = [at_level(level) for level in sorted(set(levels), reverse=True)]
+    for entry in strategy.entries if strategy else DEFAULT:
+        found += ranked if "rank" in entry else [weighted(entry)]
+    return [*found, weighted(DEFAULT[-1])] if strategy else found

@@ -1,0 +1,1 @@
+"""Running plans: the compiler, intentions, the gate, and internal actions."""

@@ -1,0 +1,146 @@
+"""External actions: Python functions that plans call."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+from conation.language.parser import parse_term
+from conation.logic.errors import ConationError, Failure
+from conation.logic.spelling import spell
+from conation.logic.terms import Struct, Term, Terms, Var, is_ground, literal, parts, substitute, variables
+from conation.logic.values import to_python, to_term
+from conation.state.deeds import UNKNOWN, Deed, is_unknown
+
+_EMPTY = inspect.Parameter.empty
+
+
+class Action:
+    """A function, and what the agent may assume about it."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        returns: bool = False,
+        idempotent: bool = False,
+        read_only: bool = False,
+        effects: Iterable[str] = (),
+    ) -> None:
+        self.function = function
+        self.name: str = name or function.__name__
+        self.returns, self.idempotent, self.read_only = returns, idempotent, read_only
+        try:
+            self.signature = inspect.signature(function, eval_str=True)
+        except NameError as error:
+            raise ConationError(f"cannot read the type hints of action `{self.name}`: {error}") from None
+        every = self.signature.parameters.values()
+        self.parameters = [p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        self.more = next((p for p in every if p.kind is p.VAR_POSITIONAL), None)
+        self.required = sum(p.default is _EMPTY for p in self.parameters)
+        self.effects = [self._effect(text) for text in ([effects] if isinstance(effects, str) else effects)]
+
+    def _effect(self, text: str) -> tuple[Term, dict[Var, int]]:
+        """An effect, and for each of its variables the position of the parameter of that name."""
+        term, _ = parse_term(text)
+        positions = {p.name.replace("_", "").lower(): at for at, p in enumerate(self.parameters)}
+        try:
+            return term, {var: positions[var.name.replace("_", "").lower()] for var in variables(term)}
+        except KeyError as error:
+            raise ConationError(
+                f"the effect {text} names {error}, which `{self.name}` does not take"
+            ) from None
+
+    def __str__(self) -> str:
+        names = [p.name for p in self.parameters] + ["..."] * bool(self.more) + ["Result"] * self.returns
+        return f"{self.name}({', '.join(names)})"
+
+    def accepts(self, arity: int) -> bool:
+        """Whether a plan may call it with so many arguments."""
+        given = arity - self.returns
+        return self.required <= given and (self.more is not None or given <= len(self.parameters))
+
+    def prepare(self, args: Terms) -> tuple[list[Any], list[Deed]]:
+        """A call's Python arguments, validated and with defaults; and the deeds that the gate must judge."""
+        if not self.accepts(len(args)):
+            raise Failure("wrong_arguments", f"{literal(self.name, args)} does not fit the action {self}")
+        given = args[: len(args) - self.returns]
+        formal = (
+            self.parameters + [self.more] * (len(given) - len(self.parameters))
+            if self.more
+            else self.parameters
+        )
+        values = [self._validated(parameter, arg) for parameter, arg in zip(formal, given, strict=False)]
+        values += [parameter.default for parameter in self.parameters[len(given) :]]
+        terms = tuple([_judged(value) for value in values])
+        named = tuple([Struct(p.name, (term,)) for p, term in zip(self.parameters, terms, strict=False)])
+        deed = Deed("action", literal(self.name, terms + (Var(),) * self.returns, named), self.required)
+        effects = [
+            substitute(term, {var: terms[at] for var, at in ats.items()}) for term, ats in self.effects
+        ]
+        return values, [deed, *(Deed("effect", effect) for effect in effects)]
+
+    def _validated(self, parameter: inspect.Parameter, arg: Term) -> Any:
+        kind = parameter.annotation
+        if is_unknown(arg):
+            return arg
+        if not is_ground(arg):
+            raise Failure("wrong_arguments", f"`{self.name}` has no value for `{parameter.name}`")
+        if kind is str and isinstance(arg, str):
+            return arg
+        value = to_python(arg)
+        if kind is _EMPTY or type(value) is kind:
+            return value
+        from pydantic import ValidationError
+
+        try:
+            return self._adapters[parameter.name].validate_python(value)
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"]
+            message = (
+                f"`{self.name}` cannot take {spell(arg)} as `{parameter.name}`: {cause[0].lower()}{cause[1:]}"
+            )
+            raise Failure("wrong_arguments", message) from None
+
+    @cached_property
+    def _adapters(self) -> dict[str, Any]:
+        from pydantic import ConfigDict, PydanticUserError, TypeAdapter
+
+        def adapter(kind: Any) -> Any:
+            try:
+                return TypeAdapter(kind, config=ConfigDict(arbitrary_types_allowed=True))
+            except PydanticUserError:  # A model or a dataclass brings its own configuration.
+                return TypeAdapter(kind)
+
+        return {p.name: adapter(p.annotation) for p in self.signature.parameters.values()}
+
+    def invoke(self, values: list[Any]) -> Any:
+        by_name = {
+            p.name: v for p, v in zip(self.parameters, values, strict=False) if p.kind is p.KEYWORD_ONLY
+        }
+        return self.function(*values[: len(values) - len(by_name)], **by_name)
+
+    def failure(self, call: Term, error: BaseException) -> Failure:
+        """An exception from the function, as the failure of a step."""
+        name, args, _ = parts(call)
+        place, trace = "", error.__traceback__
+        while trace is not None:
+            code = trace.tb_frame.f_code
+            if code is getattr(self.function, "__code__", None):
+                place = f" at {code.co_filename}:{trace.tb_lineno}"
+            trace = trace.tb_next
+        cause = f"{type(error).__name__}{': ' if str(error) else ''}{error}"
+        return Failure("action_failed", f"{literal(name, args)} raised {cause}{place}")
+
+
+def _judged(value: Any) -> Term:
+    """An argument as the gate sees it. A default may be something that no term can stand for."""
+    try:
+        return to_term(value)
+    except Failure:
+        if isinstance(value, (float, list, dict)):
+            raise
+        return UNKNOWN

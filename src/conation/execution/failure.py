@@ -1,0 +1,172 @@
+"""How frames and intentions end, and how a failure finds its `-!goal` plan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from conation.execution import selection, waiting
+from conation.execution.intentions import Frame, Intention, Parts
+from conation.language.source import Place
+from conation.logic.errors import Failure
+from conation.logic.terms import FROM_SELF, Atom, Struct, Term, Terms, Var, copied, literal, substitute
+
+if TYPE_CHECKING:
+    from conation.execution.mind import Mind
+
+_SHOWN_GOALS = 6
+
+
+class Unmet(Failure):
+    """A goal got no frame, so its own handler is the first to try."""
+
+    def __init__(self, goal: Parts, cause: Failure) -> None:
+        super().__init__(cause.kind, str(cause), *cause.annots)
+        self.goal = goal
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A failure that no plan handled."""
+
+    kind: str
+    message: str
+    place: Place | None
+    plan: str
+    goals: tuple[str, ...]
+    """Innermost first."""
+    subjects: Terms
+    interrupted: bool = False
+    """Whether a prohibition that began in mid-plan stopped it."""
+
+    def __str__(self) -> str:
+        where = f"{self.place}: " if self.place else ""
+        within = f"\n  in plan {self.plan}" if self.plan else ""
+        return f"{where}{self.message}{within}" + "".join(f"\n  for {goal}" for goal in self.goals)
+
+
+Outcome: TypeAlias = Literal["succeeded", "dropped"] | Fault
+
+
+def fail(m: Mind, it: Intention, error: Failure | RecursionError, start: Frame | None = None) -> None:
+    """Unwind to the nearest goal with a handler that applies, from `start` if given. With none, end."""
+    if isinstance(error, RecursionError):
+        error = Failure("too_deep", "this is nested too deeply to work out")
+    frames = it.frames()
+    fault, annots = replace(_fault(error, frames), interrupted=start is not None), _annotations(error, it.top)
+    if isinstance(error, Unmet) and _handle(m, it, error.goal, annots):
+        return
+    skipped = frames.index(start) if start else 0
+    for depth, frame in enumerate(frames):
+        if it.id not in m.intentions:
+            return
+        leave(m, it, frame, "failed")
+        if depth >= skipped and frame.code.plan.event == "+!" and _handle(m, it, frame.goal, annots):
+            return
+    end(m, it, fault)
+
+
+def _handle(m: Mind, it: Intention, goal: Parts, annots: Terms) -> bool:
+    """Try the `-!` plans for a goal, as it was posted."""
+    name, args, own = goal
+    if not m.plans("-!", f"{name}/{len(args)}"):
+        return False
+    _unbind(args)
+    parent = it.top
+    try:
+        selection.select(m, it, parent, "-!", (name, args, own + annots))
+    except Failure:
+        return False
+    return it.top is not parent or it.wait is not None
+
+
+def _unbind(terms: Terms) -> None:
+    """A goal's arguments were resolved when it was posted, so each variable in them was unbound."""
+    todo = list(terms)
+    for term in todo:
+        if type(term) is Var:
+            term.ref = None
+        elif type(term) is Struct and not term.ground:
+            todo += term.args + term.annots
+
+
+def _annotations(error: Failure, frame: Frame | None) -> Terms:
+    details: dict[str, Term] = {"error": Atom(error.kind), "error_msg": str(error)}
+    if frame is not None and frame.step < len(frame.code.plan.steps):
+        step = frame.code.plan.steps[frame.step]
+        code = substitute(step.term, frame.bindings())
+        details |= {
+            "code": copied((code,))[0],
+            "code_src": step.place.source.name,
+            "code_line": step.place.line,
+        }
+    elif isinstance(error, Unmet):
+        details |= {"code": copied((literal(*error.goal[:2]),))[0], "code_src": "", "code_line": 0}
+    return (*(Struct(name, (value,)) for name, value in details.items()), *error.annots)
+
+
+def _fault(error: Failure, frames: list[Frame]) -> Fault:
+    shown = frames if len(frames) <= _SHOWN_GOALS else frames[: _SHOWN_GOALS - 1] + frames[-1:]
+    goals = [f"{frame.code.plan.event.removeprefix('+!') or '!'}{frame.term}" for frame in shown]
+    if len(frames) > _SHOWN_GOALS:
+        goals.insert(-1, f"{len(frames) - _SHOWN_GOALS:,} more")
+    unmet = (literal(*error.goal[:2]),) if isinstance(error, Unmet) else ()
+    subjects = copied((*unmet, *(frame.term for frame in shown)))
+    if not frames:
+        return Fault(error.kind, str(error), None, "", (), subjects)
+    plan, step = frames[0].code.plan, frames[0].step
+    place = plan.steps[step].place if step < len(plan.steps) else plan.place
+    name = f"{plan.event}{plan.head}" if plan.name is None else f"@{plan.name}"
+    return Fault(error.kind, str(error), place, name, tuple(goals), subjects)
+
+
+def leave(m: Mind, it: Intention, frame: Frame, how: Literal["succeeded", "failed", "dropped"]) -> None:
+    """Take the top frame off, and settle its reservation."""
+    it.top = frame.parent
+    if it.atomic is frame:
+        it.atomic = None
+    if frame.hold is None:
+        return
+    ledger = m.state.ledger
+    reservation = ledger.reservations[frame.hold]
+    it.hold = reservation.parent
+    if how == "succeeded":
+        ledger.close(frame.hold, ledger.used_up(frame.hold), reservation.way.yields)
+    elif how == "failed" and not reservation.acted:
+        ledger.close(frame.hold, {})
+    else:
+        _undo(m, it, frame.hold)
+
+
+def _undo(m: Mind, it: Intention, hold: int) -> None:
+    """Raise `+dropped`. The cost of a way that has acted comes back only when a plan has undone it."""
+    ledger = m.state.ledger
+    reservation = ledger.reservations[hold]
+    undoer = m.intend()
+    if reservation.acted:
+        it.acted = True
+        undoer.undoes = ledger.reservations.update(hold, undoing=True).id
+    else:
+        ledger.close(hold, reservation.way.penalty)
+    selection.start(m, undoer, "+", ("dropped", copied((reservation.goal, reservation.way.name)), FROM_SELF))
+
+
+def end(m: Mind, it: Intention, outcome: Outcome) -> None:
+    del m.intentions[it.id]
+    if it.hold is not None:
+        m.state.ledger.close(it.hold, {})
+    if it.undoes is not None:
+        m.state.ledger.close(it.undoes, m.state.ledger.loss(it.undoes, undone=outcome == "succeeded"))
+    if it.goal is not None or isinstance(outcome, Fault):
+        m.host.ended(it, outcome)
+
+
+def drop(m: Mind, it: Intention) -> None:
+    """Give an intention up, with no failure."""
+    if it.id not in m.intentions:
+        return
+    m.unschedule(it)
+    waiting.cancel(m, it)
+    for frame in it.frames():
+        leave(m, it, frame, "dropped")
+    end(m, it, "dropped")

@@ -1,0 +1,152 @@
+"""Choosing a plan for an event, and beginning it.
+
+Where no norm, advice or cost can be reached, the first applicable plan is taken, as in Jason. Elsewhere
+look-ahead passes over the ways that are forbidden or do not fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from conation.execution import failure, waiting
+from conation.execution.compiler import Code
+from conation.execution.gate import Refusal, is_licensed
+from conation.execution.intentions import Frame, Intention, Parts, Wait
+from conation.foresight.reach import has_plan, is_priced
+from conation.foresight.ways import Lookahead, declared_deeds
+from conation.language.quantities import plain
+from conation.logic.errors import Failure, suggestion
+from conation.logic.terms import Term, copied, is_ground, literal
+from conation.logic.unification import Trail, undo, unify
+from conation.state.deeds import Deed
+from conation.state.goals import Way
+
+if TYPE_CHECKING:
+    from conation.execution.mind import Mind
+
+
+def start(m: Mind, it: Intention, event: str, goal: Parts, way: Way | None = None) -> None:
+    """Give a new intention its first frame: by the way that deliberation chose, or by selection."""
+    outer, m.current = m.current, it
+    try:
+        if way is None:
+            select(m, it, None, event, goal, announced=True)
+        else:
+            begin(m, it, None, goal, way)
+    except (Failure, RecursionError) as error:
+        failure.fail(m, it, error)
+    m.current = outer
+    if it.top is None and it.wait is None and it.id in m.intentions:
+        failure.end(m, it, "dropped")
+    m.schedule(it)
+
+
+def select(
+    m: Mind, it: Intention, parent: Frame | None, event: str, goal: Parts, announced: bool = False
+) -> None:
+    """Put a frame for an event on top of an intention. A goal for which there is none fails."""
+    name, args, _ = goal
+    if m.listening and not announced:
+        waiting.notify(m, event, goal)
+    if name in m.watched and m.gate.is_careful(name):
+        return _select_carefully(m, it, parent, event, goal)
+    for enter in m.plans(event, f"{name}/{len(args)}"):
+        if (frame := enter(m.scope, it, parent, goal)) is not None:
+            it.top = frame
+            return None
+    if event in ("+!", "+?"):
+        raise no_plan(m, event, goal)
+    return None
+
+
+def _select_carefully(m: Mind, it: Intention, parent: Frame | None, event: str, goal: Parts) -> None:
+    term, is_goal = literal(*goal), event in ("+!", "+?")
+    ways: Iterable[Way] = Lookahead(m.state, m.gate, m.scope.view()).ways(term, event, m.scope)
+    if it.hold is not None or m.gate.has_preferences():
+        ways = sorted(ways, key=lambda way: _merit(way, planned=it.hold is not None))
+    obstacle: Failure | None = None
+    for way in ways:
+        if against := [objection for objection in way.objections if not is_licensed(it, objection)]:
+            obstacle = obstacle or Refusal(against[0])
+        elif way.cost and m.state.ledger.shortfall(way.cost, it.hold):
+            obstacle = obstacle or _unaffordable(m, it, way)
+        else:
+            return begin(m, it, parent, goal, way, reselect=True)
+    if obstacle is None and event == "+!" and is_ground(term):
+        against = [
+            objection for objection in m.gate.judge([Deed("goal", term)]) if not is_licensed(it, objection)
+        ]
+        obstacle = Refusal(against[0]) if against else None
+    if isinstance(obstacle, Refusal):
+        m.host.refused(obstacle.objection)
+    if is_goal:
+        raise failure.Unmet(goal, obstacle) if obstacle else no_plan(m, event, goal)
+    return None
+
+
+def _merit(way: Way, planned: bool) -> tuple[bool, Fraction, Fraction | int]:
+    """Lower is better. Under a reservation the cheapest way is taken, as look-ahead expected."""
+    return planned and way.stuck is not None, -way.bonus - way.preference, planned * sum(way.cost.values())
+
+
+def _unaffordable(m: Mind, it: Intention, way: Way) -> Failure:
+    name, lacking = next(iter(m.state.ledger.shortfall(way.cost, it.hold).items()))
+    cost = way.cost[name]
+    return Failure(
+        "resources", f"{way.name} needs {plain(cost)} {name}, and {plain(cost - lacking)} are free"
+    )
+
+
+def no_plan(m: Mind, event: str, goal: Parts) -> Failure:
+    name, args, _ = goal
+    shown, library = f"{event}{literal(name, args)}", m.state.library
+    if has_plan(library, literal(name, args), event):
+        return failure.Unmet(goal, Failure("no_applicable", f"no plan for {shown} has a context that holds"))
+    known = [key for key in library.filed if key.startswith(event) and key != f"{event}{name}/{len(args)}"]
+    hint = suggestion(f"{event}{name}/{len(args)}", known)
+    return failure.Unmet(goal, Failure("no_relevant", f"there is no plan for {shown}{hint}"))
+
+
+def begin(
+    m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, reselect: bool = False
+) -> None:
+    """Begin a way: pass the gate, reserve its cost, and make its frame."""
+    plan = m.state.library.by_hash[way.plan]
+    values = dict(zip(way.bindings, copied(tuple(way.bindings.values())), strict=True))
+    bindings = {var: values[var.name] for var in plan.variables if var.name in values}
+    term = literal(*goal)
+    trail: Trail = []
+    unify(m.scope.value(plan.head, bindings), term, trail)
+    deeds = declared_deeds(plan, copied((term,))[0], bindings, m.scope)
+    undo(trail)
+    try:
+        if not pass_gate(m, it, deeds, plan.event, term, None if reselect else way):
+            return
+    except Refusal as refusal:
+        raise failure.Unmet(goal, refusal) from None
+    unify(m.scope.value(plan.head, bindings), term, trail)
+    it.top = frame = Code.of(plan).frame(goal, parent, 0, values)
+    if frame.code.atomic and it.atomic is None:
+        it.atomic = frame
+    if not reselect:
+        frame.hold = it.hold
+    elif way.cost or is_priced(plan):
+        frame.hold = it.hold = m.state.ledger.reserve(frame.term, way, it.hold)
+        m.state.ledger.top_up(it.hold)
+
+
+def pass_gate(
+    m: Mind, it: Intention, deeds: Sequence[Deed], event: str, term: Term, way: Way | None = None
+) -> bool:
+    """Whether the deeds may go ahead now. If the user must be asked first, the intention waits."""
+    held = m.gate.admit(it, deeds)
+    if held is not None:
+        question = m.host.ask(it, held)
+        waiting.begin(
+            m,
+            it,
+            Wait("question", waiting.step_of(it), term, event, way=way, asked=held.deed, question=question),
+        )
+    return held is None

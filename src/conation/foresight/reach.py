@@ -1,0 +1,75 @@
+"""What the plan library can lead to, whatever is believed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from conation.language.survey import ADDS, DELETES, deeds, literals
+from conation.language.syntax import Attitude, Motive, Plan, Simple, is_variable, name_of
+from conation.logic.terms import Term, bare, complement, predicate
+from conation.logic.unification import overlap
+from conation.state.library import Library
+
+ANY = "_"
+"""The name of a pattern or a step that is a variable."""
+
+
+def is_priced(plan: Plan) -> bool:
+    return any(plan.declared(word, 2) for word in ("cost", "yields", "penalty"))
+
+
+def leading_to(library: Library, names: frozenset[str]) -> frozenset[str]:
+    """The names of the triggers whose plans may come to a deed or a label of these names, or to a cost."""
+    if names not in library.notes:
+        callers: dict[str, set[str]] = {}
+        found: set[str] = set()
+        for plan in library.plans():
+            for deed in [*deeds(plan), plan.head, *([] if plan.name is None else [plan.name])]:
+                callers.setdefault(name_of(deed), set()).add(name_of(plan.head))
+            if is_priced(plan):
+                found.add(name_of(plan.head))
+        todo = [*names, *found]
+        todo += [ANY] * bool(todo)
+        while todo:
+            new = callers.get(todo.pop(), set()) - found
+            found |= new
+            todo += new
+        library.notes[names] = frozenset(found)
+    result: frozenset[str] = library.notes[names]
+    return result
+
+
+def has_plan(library: Library, goal: Term, event: str = "+!") -> bool:
+    """Whether some plan's trigger fits, whatever its context."""
+    return any(overlap(bare(plan.head), bare(goal)) for plan in library.relevant(event, predicate(goal)))
+
+
+class Changeable:
+    """The beliefs that some plan can change.
+
+    That is so if a plan removes it, or if its complement is a plan's goal or effect, or follows from one
+    by `belief` rules.
+    """
+
+    def __init__(self, plans: Iterable[Plan], motives: Collection[Motive], effects: Iterable[Term]) -> None:
+        made = list(effects)
+        for plan in plans:
+            made += [plan.head] * (plan.event == "+!") + [effect for (effect,) in plan.declared("effect", 1)]
+            for step in plan.steps:
+                if isinstance(step, Simple) and not is_variable(step.term):
+                    made += [step.term] * (step.kind in ADDS)
+                    made += [complement(step.term)] * (step.kind in DELETES)
+        triggered: dict[str, list[Motive]] = {}
+        for rule in motives:
+            for literal in literals(rule.condition) if rule.attitude is Attitude.BELIEF else ():
+                triggered.setdefault(predicate(literal), []).append(rule)
+        self.made: dict[str, set[Term]] = {}
+        for literal in made:
+            if not is_variable(literal):
+                self.made.setdefault(predicate(literal), set()).add(bare(literal))
+                made += [head for rule in triggered.pop(predicate(literal), []) for head in rule.head]
+
+    def __contains__(self, belief: Term) -> bool:
+        opposite = complement(belief)
+        patterns = self.made.get(predicate(opposite), set())
+        return opposite in patterns or any(overlap(pattern, opposite) for pattern in patterns)

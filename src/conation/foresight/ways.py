@@ -1,0 +1,337 @@
+"""Following plans through their sub-goals without running them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Protocol
+
+from conation.foresight.course import Course
+from conation.foresight.reach import has_plan
+from conation.language.quantities import amount, duration, share
+from conation.language.survey import ADDS
+from conation.language.syntax import Body, If, Loop, Plan, Simple, Step, is_variable, steps_of
+from conation.logic.builtins import BUILTINS, is_internal
+from conation.logic.errors import Failure, Incalculable
+from conation.logic.scope import Scope, Unforeseeable, View
+from conation.logic.spelling import text
+from conation.logic.terms import (
+    FROM_SELF,
+    Bindings,
+    Struct,
+    Term,
+    Var,
+    bare,
+    conjunction,
+    is_ground,
+    is_literal,
+    literal,
+    operands,
+    parts,
+    predicate,
+    sourced,
+    substitute,
+    variables,
+)
+from conation.state.deeds import Deed, Objection, is_unknown
+from conation.state.goals import Amounts, Way
+from conation.state.ledger import ZERO, total
+from conation.state.state import State
+
+MAX_DEPTH = 8
+"""How many sub-goals deep a way is followed."""
+MAX_STEPS = 500
+"""How many steps are followed for one way."""
+MAX_WAYS = 1000
+"""How many solutions of one context count as ways."""
+
+_MAX_COURSES = 4
+_MAX_NESTING = 60
+_OPENING = {".send", ".broadcast", ".delegate", ".add_plan", ".abolish", ".asserta", ".assertz"}
+
+
+class Judge(Protocol):
+    """What look-ahead needs from the gate."""
+
+    def expects(self, deed: Deed, view: View) -> tuple[Sequence[Objection], Fraction]:
+        """What would stand against a deed, and the weight that soft advice gives it."""
+
+    def has_preferences(self) -> bool:
+        """Whether soft advice can make a later plan better than a faultless earlier one."""
+
+    def action_deeds(self, call: Term) -> list[Deed]:
+        """An external action as the gate would see it, then its declared effects."""
+
+
+def declared_deeds(plan: Plan, goal: Term, bindings: Bindings, scope: Scope) -> list[Deed]:
+    """What beginning a plan does: its goal as the context has bound it, its use, and its declared effects."""
+    deeds = [Deed("goal", goal)] if plan.event == "+!" else []
+    deeds += [] if plan.name is None else [Deed("plan", scope.value(plan.name, bindings))]
+    effects = [scope.value(effect, bindings) for (effect,) in plan.declared("effect", 1)]
+    return deeds + [Deed("effect", effect) for effect in effects if is_literal(effect)]
+
+
+def applicable(plan: Plan, goal: Term, scope: Scope) -> Iterator[tuple[Term, dict[Var, Term]]]:
+    """For each solution of a plan's context: the goal as it binds it, and the plan's variables."""
+    name, args, annots = parts(goal)
+    event = Var("Event")
+    bindings = {event: substitute(literal(name, args, sourced(annots, FROM_SELF)), {})}
+    try:
+        found = scope.solutions(
+            conjunction(Struct("=", (plan.head, event)), plan.context), bindings, MAX_WAYS
+        )
+    except Incalculable:
+        return
+    for solution in found:
+        yield solution.pop(event), solution
+
+
+class Lookahead:
+    """Finds the ways to a goal, from the beliefs in a view."""
+
+    def __init__(self, state: State, judge: Judge, view: View) -> None:
+        self.library, self.ledger, self.judge = state.library, state.ledger, judge
+        self.view = view.view()
+        self.view.predicting = True
+        self._steps = 0
+        self._trail: list[str] = []
+        self._nesting = 0
+
+    def ways(self, goal: Term, event: str = "+!", scope: Scope | None = None) -> Iterator[Way]:
+        """The ways, in the order of the program, lawful or not. Contexts are judged in `scope` if given."""
+        for plan in self.library.relevant(event, predicate(goal)):
+            for bound_goal, bindings in self._applicable(plan, goal, scope or self.view):
+                self._steps = 0
+                start = Course(self.view, bindings)
+                for course in _best(self._enter(plan, bound_goal, start)):
+                    yield self._way(plan, bindings, course)
+
+    def _applicable(self, plan: Plan, goal: Term, scope: Scope) -> list[tuple[Term, dict[Var, Term]]]:
+        try:
+            return list(applicable(plan, goal, scope))
+        except Unforeseeable:
+            return []
+
+    def _way(self, plan: Plan, bindings: Bindings, course: Course) -> Way:
+        def figure(word: str, default: Term) -> Term:
+            return next((self.view.value(term, bindings) for (term,) in plan.declared(word, 1)), default)
+
+        name = (
+            Struct("plan", (plan.place.line,)) if plan.name is None else self.view.value(plan.name, bindings)
+        )
+        return Way(
+            plan.hash,
+            name,
+            {var.name: bindings[var] for var in plan.variables if var in bindings},
+            cost=course.cost,
+            own_cost=self._amounts(plan, "cost", bindings),
+            yields=self._amounts(plan, "yields", bindings),
+            penalty=self._amounts(plan, "penalty", bindings),
+            quality=share(figure("quality", 1), f"the quality of {name}"),
+            chance=share(figure("chance", 1), f"the chance of {name}"),
+            takes=duration(figure("takes", Struct("seconds", (0,)))),
+            deeds=course.deeds,
+            effects=tuple(dict.fromkeys(course.effects)),
+            objections=course.objections,
+            stuck=course.stuck,
+            bonus=course.bonus,
+            preference=course.preference,
+        )
+
+    def _amounts(self, plan: Plan, word: str, bindings: Bindings) -> Amounts:
+        pairs = [[self.view.value(term, bindings) for term in pair] for pair in plan.declared(word, 2)]
+        what = f"the {word} of the plan at {plan.place}"
+        return total(*({self.ledger.stock(text(name)).name: amount(figure, what)} for name, figure in pairs))
+
+    def _enter(self, plan: Plan, goal: Term, course: Course) -> list[Course]:
+        """Follow a plan whose variables the course holds. The cost that comes out is the plan's alone."""
+        try:
+            own = self._amounts(plan, "cost", course.bindings)
+            deeds = declared_deeds(plan, goal, course.bindings, self.view)
+        except Failure:
+            if not self._trail:
+                raise
+            own, deeds = {}, []
+        course = self._doing(replace(course, cost={}), *deeds)
+        self._trail.append(plan.key)
+        try:
+            ends = self._follow(plan.body, [course])
+        finally:
+            self._trail.pop()
+        for effect in (deed.term for deed in deeds if deed.kind == "effect"):
+            ends = [end.adding(effect, predicted=True) for end in ends]
+        return [replace(end, cost=total(end.cost, own)) for end in ends]
+
+    def _doing(self, course: Course, *deeds: Deed) -> Course:
+        for deed in deeds:
+            objections, weight = self.judge.expects(deed, course.view)
+            expected = [objection for objection in objections if objection.lasting or not course.waited]
+            chooses = deed.kind == "plan" and weight > 0
+            course = replace(
+                course,
+                deeds=course.deeds if deed.kind == "plan" else (*course.deeds, bare(deed.term)),
+                objections=tuple(dict.fromkeys((*course.objections, *expected))),
+                bonus=course.bonus + (0 if chooses else weight),
+                preference=course.preference + (weight if chooses else 0),
+            )
+        return course
+
+    def _follow(self, body: Body, courses: list[Course]) -> list[Course]:
+        self._nesting += 1
+        for step in body:
+            self._steps += len(courses)
+            if self._steps > MAX_STEPS or self._nesting > _MAX_NESTING:
+                unseen = [other.term for other in steps_of(body)]
+                courses = [replace(course.forgetting(*unseen), open=True, cut=True) for course in courses]
+                break
+            courses = _best([end for course in courses for end in self._step(step, course)])
+        self._nesting -= 1
+        return courses
+
+    def _step(self, step: Step, course: Course) -> list[Course]:
+        if course.stuck is not None:
+            return [course]
+        if isinstance(step, Simple):
+            return self._simple(step, course)
+        turns = MAX_STEPS if isinstance(step, Loop) and step.kind == "for" else 1
+        found = None if course.waited else course.solutions(step.term, turns)
+        if found is None:
+            return [replace(course.forgetting(*(inner.term for inner in steps_of((step,)))), open=True)]
+        if isinstance(step, If):
+            return self._follow(step.body, found) if found else self._follow(step.otherwise, [course])
+        courses = [course]
+        for turn in found:
+            ends = self._follow(step.body, [replace(other, bindings=turn.bindings) for other in courses])
+            courses = [replace(end, bindings=course.bindings) for end in ends]
+        if step.kind == "while" and found and not courses[0].cut:
+            return self._follow((step,), courses)
+        return courses
+
+    def _simple(self, step: Simple, course: Course) -> list[Course]:
+        if step.kind in ("?", "test"):
+            found = None if course.waited and step.kind == "?" else course.solutions(step.term, 1)
+            return found or [course.forgetting(step.term)]
+        term = course.value(step.term)
+        if term is None:
+            return [replace(course, open=True)]
+        if step.kind == "!":
+            return self._goal(step.term, term, course)
+        if step.kind == "!!":
+            return [replace(self._doing(course, *[Deed("goal", term)] * is_ground(term)), open=True)]
+        if step.kind == "do":
+            return [self._action(step.term, term, course)]
+        if step.kind not in ADDS or step.kind == "-+":
+            course = self._retracting(step, term, course)
+        if step.kind not in ADDS:
+            return [course]
+        course = self._doing(course, Deed("belief", term)).adding(term)
+        reactions = [] if step.kind == "++" or is_unknown(term) else self._through("+", term, course)
+        return [end for end, _ in reactions if end.objections == course.objections] or [course]
+
+    def _retracting(self, step: Simple, term: Term, course: Course) -> Course:
+        name, args, _ = parts(term)
+        pattern = literal(name, tuple([Var() for _ in args])) if step.kind == "-+" else step.term
+        found = course.solutions(pattern, 1)
+        if not found:
+            return course if step.kind == "-+" else course.forgetting(step.term)
+        belief = found[0].value(pattern)
+        course = course if step.kind == "-+" else found[0]
+        return course if belief is None else course.removing(belief)
+
+    def _action(self, written: Term, call: Term, course: Course) -> Course:
+        name, args, _ = parts(call)
+        if not is_internal(name):
+            deeds = self.judge.action_deeds(call)
+            course = replace(self._doing(course, *deeds).forgetting(written), open=True)
+            for effect in deeds[1:]:
+                course = course.adding(effect.term, predicted=True)
+            return course
+        course = self._doing(course, Deed("action", call))
+        if name == ".wait":
+            for awaited in operands(args[0], "&") if len(args) == 1 else ():
+                if is_literal(awaited) and is_ground(awaited):
+                    course = replace(course, view=course.adding(awaited).view)
+            return replace(course.forgetting(written), open=True, waited=True)
+        found = course.solutions(written, 1) if name in BUILTINS and BUILTINS[name].kind == "query" else None
+        return (
+            found[0] if found else replace(course.forgetting(written), open=course.open or name in _OPENING)
+        )
+
+    def _goal(self, written: Term, goal: Term, course: Course) -> list[Course]:
+        plans = self.library.relevant("+!", predicate(goal))
+        unseen = replace(course.forgetting(written), open=True)
+        if len(self._trail) > MAX_DEPTH or not all(_ignores_unknown(plan, goal) for plan in plans):
+            return [replace(self._doing(unseen, *[Deed("goal", goal)] * is_ground(goal)), cut=True)]
+        try:
+            ends = self._through("+!", goal, course)
+        except Failure:
+            return [unseen]
+        if not ends:
+            may_apply = course.open or has_plan(self.library, goal, "-!")
+            failed = unseen if may_apply else replace(course, stuck=bare(goal))
+            return [self._doing(failed, *[Deed("goal", goal)] * is_ground(goal))]
+        return [end if is_ground(goal) else _returning(written, result, end) for end, result in ends]
+
+    def _through(self, event: str, goal: Term, course: Course) -> list[tuple[Course, Term]]:
+        """The course after each plan for an event, with the goal as that plan leaves it."""
+        ends: list[tuple[Course, Term]] = []
+        for plan in self.library.relevant(event, predicate(goal)):
+            for bound_goal, bindings in applicable(plan, goal, course.view):
+                self._steps += 1
+                for end in self._enter(plan, bound_goal, replace(course, bindings=bindings, cut=False)):
+                    endless = end.cut and plan.key in self._trail
+                    cost = course.cost if endless else self._in_turn(course.cost, end.cost)
+                    result = substitute(plan.head, end.bindings)
+                    ends.append(
+                        (replace(end, bindings=course.bindings, cost=cost, cut=end.cut or course.cut), result)
+                    )
+                    faultless = end.objections == course.objections and end.stuck is None and not end.cost
+                    if faultless and not self.judge.has_preferences():
+                        return ends
+        return ends
+
+    def _in_turn(self, first: Amounts, second: Amounts) -> Amounts:
+        """The cost of one thing after another. What is reusable serves both."""
+        both = total(first, second)
+        reused = {name for name in both if self.ledger.stock(name).reusable}
+        return both | {
+            name: max(first.get(name, ZERO), second.get(name, ZERO)) for name in both if name in reused
+        }
+
+
+def _ignores_unknown(plan: Plan, goal: Term) -> bool:
+    """Whether the choice of a plan does not turn on the goal's unknown arguments."""
+    if not is_unknown(goal):
+        return True
+    if is_variable(plan.head):
+        return False
+    asked = variables(plan.context)
+    pairs = zip(parts(plan.head)[1], parts(goal)[1], strict=True)
+    return all(type(formal) is Var and formal not in asked for formal, actual in pairs if is_unknown(actual))
+
+
+def _returning(written: Term, result: Term, course: Course) -> Course:
+    """The caller's course, with the values that a sub-goal gave back."""
+    value = Var("Result")
+    try:
+        found = course.view.solutions(
+            Struct("=", (bare(written), value)), {**course.bindings, value: result}, 1
+        )
+    except Failure:
+        found = []
+    return replace(course, bindings=found[0]) if found else course.forgetting(written)
+
+
+def _best(courses: list[Course]) -> list[Course]:
+    """The best course for each set of norms and advice that it goes against, the fewest first."""
+    if len(courses) == 1:
+        return courses
+    best: dict[frozenset[tuple[str, int | None]], Course] = {}
+    for course in sorted(courses, key=lambda course: (len(course.objections), course.merit())):
+        against = frozenset((objection.name, objection.instance) for objection in course.objections)
+        if not any(
+            fewer <= against and (other.stuck is None or course.stuck) for fewer, other in best.items()
+        ):
+            best[against] = course
+    return list(best.values())[:_MAX_COURSES]

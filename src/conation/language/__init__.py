@@ -1,0 +1,1 @@
+"""The grammar, the syntax tree, the checks made at load, and `Program`."""

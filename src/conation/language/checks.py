@@ -1,0 +1,184 @@
+"""The mistakes that show only when statements are read together, or beside the internal actions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from conation.language.quantities import amount, duration, share
+from conation.language.source import Place, ProgramError, unsupported
+from conation.language.statements import placed
+from conation.language.survey import calls, conditions, is_judged_per_deed, is_volatile, literals
+from conation.language.syntax import (
+    Advice,
+    Autonomy,
+    CharacterLine,
+    Derivation,
+    Motive,
+    Node,
+    Norm,
+    Plan,
+    Resource,
+    Simple,
+    Strategy,
+    Worse,
+    only,
+)
+from conation.logic.arithmetic import is_calculated
+from conation.logic.builtins import BUILTINS
+from conation.logic.errors import suggestion
+from conation.logic.terms import (
+    TRUE,
+    Struct,
+    Term,
+    Var,
+    is_a,
+    is_ground,
+    parts,
+    predicate,
+    subterms,
+    variables,
+)
+from conation.logic.unification import subsumes
+
+
+def check(nodes: Sequence[Node], resources: Collection[str]) -> None:
+    _check_names(nodes)
+    rules: dict[str, list[Term]] = {}
+    for node in only(Derivation, nodes):
+        rules.setdefault(predicate(node.rule.head), []).append(node.rule.body)
+    for node in nodes:
+        for condition in conditions(node):
+            _check_calls(condition, node.place)
+            if not isinstance(node, Derivation):
+                _check_harmless(node, condition, rules)
+        match node:
+            case Plan():
+                _check_plan(node, resources)
+            case Motive():
+                _check_bound(node.place, node.head, [node.when, node.condition], "`when` or `if`")
+            case Norm():
+                outcomes = [term for term in (node.sanction, node.reward) if term is not None]
+                _check_bound(
+                    node.place, outcomes, [node.content, node.when, node.after], "the rest of the norm"
+                )
+                times = [term for term in (node.within, node.by) if term is not None]
+                _check_bound(node.place, times, [node.when, node.after], "`when` or `after`")
+            case Strategy():
+                for measure in (measure for entry in node.entries for measure in entry):
+                    if is_a(measure, "cost", 1):
+                        _check_resource(parts(measure)[1][0], node.place, resources)
+    _check_worse(only(Worse, nodes))
+
+
+def _check_names(nodes: Sequence[Node]) -> None:
+    seen: dict[str, Node] = {}
+    for node in nodes:
+        if isinstance(node, (Norm, Advice, Resource, Strategy, Motive)) and node.name:
+            what = f"{type(node).__name__.lower()} `{node.name}`"
+        elif isinstance(node, (CharacterLine, Autonomy)):
+            what = "`character`" if isinstance(node, CharacterLine) else "`autonomy`"
+        else:
+            continue
+        if seen.setdefault(what, node) is not node:
+            raise ProgramError(node.place, f"{what} is already given on line {seen[what].place.line}")
+
+
+def _check_calls(condition: Term, place: Place, step: Term | None = None) -> None:
+    for call in calls(condition):
+        name, args, _ = parts(call)
+        here = place.at(name)
+        if name not in BUILTINS:
+            hint = suggestion(name, BUILTINS) or ("" if name[0] == "." else "; put a space after a full stop")
+            raise ProgramError(here, f"there is no internal action `{name}`{hint}")
+        builtin = BUILTINS[name]
+        if mistake := builtin.miscalled(len(args)):
+            raise ProgramError(here, mistake)
+        if builtin.kind == "step" and call is not step:
+            raise ProgramError(here, f"`{name}` can only be a step of a plan, not part of a condition")
+        with placed(here):
+            builtin.check(*args)
+
+
+def _check_harmless(node: Node, condition: Term, rules: dict[str, list[Term]]) -> None:
+    """The conditions of the added statements are judged at any time, and most are watched for change."""
+    judged = isinstance(node, (Advice, Worse, Strategy))
+    judged |= isinstance(node, Norm) and condition is node.when and is_judged_per_deed(node)
+    todo, seen = [condition], set()
+    for part in todo:
+        for call in calls(part):
+            name = parts(call)[0]
+            place = node.place.at(name) if part is condition else node.place
+            if name in BUILTINS and BUILTINS[name].kind == "effect":
+                raise ProgramError(place, f"`{name}` has a side effect, so this condition cannot use it")
+            if is_volatile(call) and not judged:
+                hint = "for a deadline, use `within` or `by`"
+                raise ProgramError(place, f"this condition is watched, so it cannot use `{name}`; {hint}")
+        for key in map(predicate, literals(part)):
+            if key not in seen:
+                seen.add(key)
+                todo += rules.get(key, [])
+
+
+def _check_bound(place: Place, terms: Iterable[Term], binders: list[Term], where: str) -> None:
+    known = variables(*binders)
+    for var in variables(*terms):
+        if var not in known:
+            raise ProgramError(place.at(var.name), f"nothing gives `{var}` a value; bind it in {where}")
+
+
+def _check_resource(name: Term, place: Place, resources: Collection[str]) -> None:
+    if not isinstance(name, Var) and name not in resources:
+        hint = suggestion(str(name), resources) or f"; declare it, as in `resource {name} = 100.`"
+        raise ProgramError(place.at(str(name)), f"no resource `{name}`{hint}")
+
+
+def _check_plan(plan: Plan, resources: Collection[str]) -> None:
+    if plan.event == "-?":
+        raise unsupported(plan.place, "a `-?` plan")
+    _check_calls(plan.context, plan.place)
+    for step in plan.steps:
+        if not isinstance(step, Simple) or step.kind in ("do", "test", "?"):
+            _check_calls(step.term, step.place, step.term if isinstance(step, Simple) else None)
+        if isinstance(step, Simple) and is_a(step.term, ".spend", 2):
+            _check_resource(parts(step.term)[1][0], step.place, resources)
+    for annot in plan.annots:
+        if isinstance(annot, Struct) and annot.args:
+            with placed(plan.place.at(annot.name)):
+                _check_annotation(plan, annot, resources)
+
+
+def _check_annotation(plan: Plan, annot: Struct, resources: Collection[str]) -> None:
+    figure, place = annot.args[-1], plan.place.at(annot.name)
+    is_known = is_ground(figure) and not any(map(is_calculated, subterms(figure)))
+    match predicate(annot):
+        case "cost/2" | "yields/2" | "penalty/2":
+            _check_resource(annot.args[0], place, resources)
+            _ = is_known and amount(figure, f"the amount in `{annot.name}`")
+        case "quality/1" | "chance/1":
+            _ = is_known and share(figure, f"a {annot.name}")
+        case "takes/1":
+            _ = is_known and duration(figure)
+        case "books/3" | "between/2":
+            raise unsupported(place, f"`{annot.name}`")
+        case "priority/1":
+            raise unsupported(place, "`priority` in a plan's label")
+        case _:
+            return
+    _check_bound(place, [annot], [plan.head, plan.context], "the trigger or the context")
+
+
+def _check_worse(statements: Sequence[Worse]) -> None:
+    always = [statement for statement in statements if statement.when == TRUE]
+    follows = {
+        a: [b for b in always if subsumes(b.worse, a.better) or subsumes(a.better, b.worse)] for a in always
+    }
+    for statement in always:
+        if variables(statement.worse) and set(variables(statement.worse)) & set(variables(statement.better)):
+            follows[statement] = [other for other in follows[statement] if other is not statement]
+    try:
+        TopologicalSorter(follows).prepare()
+    except CycleError as error:
+        cycle: list[Worse] = error.args[1][::-1]
+        chain = " is worse than ".join(str(statement.worse) for statement in cycle)
+        raise ProgramError(cycle[0].place, f"`worse` goes in a circle: {chain}") from None

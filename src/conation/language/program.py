@@ -1,0 +1,74 @@
+"""A parsed and checked program, which any number of agents can run.
+
+>>> program = Program("resource funds = 10. task buy(milk).")
+>>> program.tasks[0].goal
+buy(milk)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Self
+
+from conation.language.checks import check
+from conation.language.parser import filled_in, parse
+from conation.language.source import ProgramError, Source
+from conation.language.syntax import (
+    Advice,
+    Authority,
+    Autonomy,
+    CharacterLine,
+    InitialGoal,
+    Initiative,
+    Motive,
+    N,
+    Norm,
+    Plan,
+    Resource,
+    Strategy,
+    Task,
+    Worse,
+    only,
+)
+
+
+class Program:
+    """The statements of an `.asl` text. A mistake in it raises a `ConationError` that names the place."""
+
+    def __init__(self, text: str | Source, name: str = "<program>") -> None:
+        self.source = text if isinstance(text, Source) else Source.of(text, name)
+        self.statements = nodes = parse(self.source)
+        self.goals = only(InitialGoal, nodes)
+        self.plans = only(Plan, nodes)
+        self.character = next(iter(only(CharacterLine, nodes)), None)
+        self.motives = only(Motive, nodes)
+        self.authorities = tuple([name for line in only(Authority, nodes) for name in line.names])
+        self.norms = only(Norm, nodes)
+        self.worse = only(Worse, nodes)
+        self.resources = {resource.name: resource for resource in only(Resource, nodes)}
+        self.tasks = only(Task, nodes)
+        self.initiatives = only(Initiative, nodes)
+        self.advice = only(Advice, nodes)
+        self.strategies = only(Strategy, nodes)
+        self.autonomy = next((line.level for line in only(Autonomy, nodes)), "consult")
+        check(nodes, self.resources)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a program from a UTF-8 file."""
+        return cls(Source.read(path))
+
+    def read(self, kind: type[N], text: str, values: Mapping[str, object] | None = None) -> tuple[N, ...]:
+        """Statements of one kind that arrive while the program runs. The last full stop may be left out.
+
+        The values take the place of the variables of those names.
+        """
+        what = kind.__name__.lower()
+        source = Source.of(text if text.rstrip().endswith(".") else text + "\n.", f"<{what}>")
+        nodes = parse(filled_in(source, values) if values else source)
+        for node in nodes:
+            if not isinstance(node, kind):
+                raise ProgramError(node.place, f"expected only {what} statements here")
+        check(nodes, self.resources)
+        return only(kind, nodes)

@@ -1,0 +1,267 @@
+"""The syntax tree. Conditions and patterns are terms; a statement's variables are its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from fractions import Fraction
+from functools import cached_property
+from hashlib import blake2b
+from typing import Literal, TypeAlias, TypeVar
+
+from conation.language.source import Place
+from conation.logic.rules import Rule
+from conation.logic.terms import (
+    ANNOTATED,
+    SELF,
+    TRUE,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    bare,
+    is_a,
+    parts,
+    predicate,
+    variables,
+)
+
+
+class Attitude(StrEnum):
+    BELIEF = "B"
+    OBLIGATION = "O"
+    INTENTION = "I"
+    DESIRE = "D"
+
+    @property
+    def word(self) -> str:
+        return self.name.lower()
+
+
+class Modality(StrEnum):
+    OBLIGED = "obliged"
+    FORBIDDEN = "forbidden"
+    PERMITTED = "permitted"
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    place: Place
+
+
+StepKind: TypeAlias = Literal["!", "!!", "?", "+", "+>", "++", "-", "--", "-+", "do", "test"]
+
+
+@dataclass(frozen=True, eq=False)
+class Simple(Node):
+    """A step with no steps inside it. `do` is an action; `test` is a condition such as `X = 1`."""
+
+    kind: StepKind
+    term: Term
+
+
+@dataclass(frozen=True, eq=False)
+class If(Node):
+    term: Term
+    body: Body
+    otherwise: Body
+
+
+@dataclass(frozen=True, eq=False)
+class Loop(Node):
+    kind: Literal["while", "for"]
+    term: Term
+    body: Body
+
+
+Step: TypeAlias = Simple | If | Loop
+Body: TypeAlias = tuple[Step, ...]
+
+
+def steps_of(body: Body) -> Iterator[Step]:
+    """Every step of a body, nested ones too, in the order of the source."""
+    todo = list(reversed(body))
+    while todo:
+        yield (step := todo.pop())
+        if isinstance(step, If):
+            todo += reversed(step.body + step.otherwise)
+        elif isinstance(step, Loop):
+            todo += reversed(step.body)
+
+
+def is_variable(term: Term) -> bool:
+    """Whether a literal's name is known only at run time."""
+    return type(term) is Var or (type(term) is Struct and term.name == ANNOTATED)
+
+
+def name_of(term: Term) -> str:
+    """A pattern's name, or `_` if it is a variable."""
+    return "_" if is_variable(term) else parts(term)[0]
+
+
+def trigger_key(event: str, term: Term) -> str:
+    """What plans are filed under: `+!go/1`, or `+!_` for `+!Goal`."""
+    return event + ("_" if is_variable(term) else predicate(term))
+
+
+@dataclass(frozen=True, eq=False)
+class Plan(Node):
+    label: Term | None
+    event: str
+    """`+`, `-`, `+!`, `-!` or `+?`."""
+    head: Term
+    context: Term
+    body: Body
+    text: str
+    issuer: str = SELF
+    """The source of the beliefs and goals that it adds."""
+
+    @cached_property
+    def key(self) -> str:
+        return trigger_key(self.event, self.head)
+
+    @cached_property
+    def hash(self) -> str:
+        return blake2b(f"{self.issuer}\n{self.text}".encode(errors="replace"), digest_size=8).hexdigest()
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """All its steps. A frame's step is a position in this."""
+        return tuple(steps_of(self.body))
+
+    @cached_property
+    def annots(self) -> Terms:
+        return self.label.annots if isinstance(self.label, Struct) else ()
+
+    @property
+    def name(self) -> Term | None:
+        """Its label without the annotations."""
+        return None if self.label is None or parts(self.label)[0] == "" else bare(self.label)
+
+    @cached_property
+    def variables(self) -> list[Var]:
+        terms = [self.head, self.context, self.label or TRUE, *(step.term for step in self.steps)]
+        return [var for var in variables(*terms) if var.name != "_"]
+
+    def declared(self, name: str, arity: int) -> list[Terms]:
+        """The arguments of each annotation such as `cost(funds, 10)`."""
+        return [parts(annot)[1] for annot in self.annots if is_a(annot, name, arity)]
+
+
+@dataclass(frozen=True, eq=False)
+class Fact(Node):
+    term: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Derivation(Node):
+    """`head :- body.`"""
+
+    rule: Rule
+
+
+@dataclass(frozen=True, eq=False)
+class InitialGoal(Node):
+    term: Term
+
+
+@dataclass(frozen=True, eq=False)
+class CharacterLine(Node):
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Motive(Node):
+    """A rule of one of the four attitudes."""
+
+    attitude: Attitude
+    name: str | None
+    head: Terms
+    condition: Term
+    when: Term
+    priority: float
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Authority(Node):
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Norm(Node):
+    name: str
+    modality: Modality
+    content: Term
+    when: Term
+    """With `unless C` as `not C`."""
+    after: Term
+    until: Term | None
+    within: Term | None
+    by: Term | None
+    sanction: Term | None
+    reward: Term | None
+    breakable: bool
+    despite: tuple[str, ...]
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Worse(Node):
+    worse: Term
+    better: Term
+    when: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Resource(Node):
+    name: str
+    amount: Fraction
+    reusable: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Task(Node):
+    goal: Term
+    clauses: dict[str, Term] = field(default_factory=dict)
+    """By keyword; one that takes nothing, such as `fading`, maps to `true`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Initiative(Node):
+    goal: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Advice(Node):
+    name: str
+    force: str
+    """`never`, `avoid`, `prefer` or `confirm`."""
+    move: str
+    """`adopt`, `drop`, `change`, `use` or `do`."""
+    pattern: Term
+    other: Term | None
+    when: Term
+    weight: Fraction
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Strategy(Node):
+    name: str
+    entries: tuple[dict[Term, Fraction], ...]
+    """What to maximise, most important first: each a sum of measures such as `cost(funds)`, weighted."""
+    when: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Autonomy(Node):
+    level: str
+
+
+N = TypeVar("N", bound=Node)
+
+
+def only(kind: type[N], nodes: Iterable[Node]) -> tuple[N, ...]:
+    return tuple(node for node in nodes if isinstance(node, kind))

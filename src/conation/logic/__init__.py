@@ -1,0 +1,1 @@
+"""Terms, unification, indexed beliefs and compiled queries."""

@@ -1,0 +1,168 @@
+"""Beliefs: one table for each predicate, indexed on the arguments that queries bind."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Container, Iterable, Iterator, Mapping
+from typing import Protocol, TypeAlias
+
+from conation.logic.rules import Rule
+from conation.logic.terms import Terms, is_a
+
+Positions: TypeAlias = tuple[int, ...]
+_Bucket: TypeAlias = tuple[Terms, ...] | OrderedDict[Terms, None]
+_SMALL = 8
+
+PREDICATES = "#predicates"
+"""The topic that changes when a predicate gets its first belief."""
+
+
+class Table:
+    """The facts and rules of one predicate, in the order in which queries meet them.
+
+    A fact is a row of ground arguments with its annotations. An index is built when a query first
+    binds that set of positions, and is kept up from then on.
+    """
+
+    __slots__ = ("behind", "indexes", "owner", "rows", "rules")
+
+    def __init__(self, owner: object) -> None:
+        self.owner = owner
+        self.rows: OrderedDict[Terms, Terms] = OrderedDict()
+        self.indexes: dict[Positions, dict[Terms, _Bucket]] = {}
+        self.rules: tuple[Rule, ...] = ()
+        self.behind: dict[Terms, int] = {}
+        """For a fact that comes after rules, how many."""
+
+    def lookup(self, positions: Positions, values: Terms, arity: int) -> Iterable[Terms]:
+        """The rows that have these values at these positions."""
+        if len(positions) == arity:
+            return (values,) if values in self.rows else ()
+        if not positions:
+            return self.rows
+        index = self.indexes.get(positions)
+        if index is None:
+            index = {}
+            for row in self.rows:
+                _enter(index, positions, row, last=True)
+            self.indexes[positions] = index
+        return index.get(values, ())
+
+    def annots(self, row: Terms) -> Terms | None:
+        return self.rows.get(row)
+
+    def put(self, row: Terms, annots: Terms, last: bool) -> None:
+        """Add a row, first or last."""
+        self.rows[row] = annots
+        if not last:
+            self.rows.move_to_end(row, False)
+        elif self.rules:
+            self.behind[row] = len(self.rules)
+        for positions, index in self.indexes.items():
+            _enter(index, positions, row, last)
+
+    def delete(self, row: Terms) -> None:
+        del self.rows[row]
+        if self.behind:
+            self.behind.pop(row, None)
+        for positions, index in self.indexes.items():
+            values = tuple([row[position] for position in positions])
+            bucket = index[values]
+            if len(bucket) == 1:
+                del index[values]
+            elif isinstance(bucket, tuple):
+                index[values] = tuple([other for other in bucket if other != row])
+            else:
+                del bucket[row]
+
+    def copy(self, owner: object) -> Table:
+        table = Table(owner)
+        table.rows, table.rules, table.behind = self.rows.copy(), self.rules, self.behind.copy()
+        return table
+
+
+def _enter(index: dict[Terms, _Bucket], positions: Positions, row: Terms, last: bool) -> None:
+    values = tuple([row[position] for position in positions])
+    bucket = index.get(values, ())
+    if isinstance(bucket, tuple):
+        if len(bucket) < _SMALL:
+            index[values] = (*bucket, row) if last else (row, *bucket)
+            return
+        bucket = index[values] = OrderedDict.fromkeys(bucket)
+    bucket[row] = None
+    bucket.move_to_end(row, last)
+
+
+class Overlay(Table):
+    """A table as it would be after some changes. A row that maps to None is taken out."""
+
+    __slots__ = ("base", "changes")
+
+    def __init__(self, base: Table, changes: Mapping[Terms, Terms | None]) -> None:
+        self.base, self.changes = base, changes
+        self.rules, self.behind = base.rules, base.behind
+
+    def lookup(self, positions: Positions, values: Terms, arity: int) -> Iterator[Terms]:
+        for row, annots in reversed(list(self.changes.items())):
+            if annots is not None and tuple([row[position] for position in positions]) == values:
+                yield row
+        yield from (row for row in self.base.lookup(positions, values, arity) if row not in self.changes)
+
+    def annots(self, row: Terms) -> Terms | None:
+        return self.changes.get(row, self.base.annots(row))
+
+
+class ChangeLog(Protocol):
+    @property
+    def topics(self) -> Container[str]: ...
+
+    def record(self, topic: str, row: Terms | None) -> None: ...
+
+
+class Beliefs:
+    """An agent's tables by predicate. It shares those that it starts with until it writes to them."""
+
+    __slots__ = ("log", "tables")
+
+    def __init__(self, log: ChangeLog, shared: Mapping[str, Table]) -> None:
+        self.log = log
+        self.tables = dict(shared)
+
+    def writable(self, key: str) -> Table:
+        table = self.tables.get(key)
+        if table is None or table.owner is not self:
+            if table is None and PREDICATES in self.log.topics:
+                self.log.record(PREDICATES, None)
+            table = self.tables[key] = table.copy(self) if table else Table(self)
+        return table
+
+    def add(self, key: str, row: Terms, annots: Terms, last: bool = False) -> Terms | None:
+        """Believe a fact. Gives the annotations that are new, or None if nothing is."""
+        table = self.writable(key)
+        known = table.rows.get(row)
+        if known is None:
+            table.put(row, annots, last)
+        elif annots := tuple([annot for annot in annots if annot not in known]):
+            table.rows[row] = known + annots
+        else:
+            return None
+        if key in self.log.topics:
+            self.log.record(key, row)
+        return annots
+
+    def remove(self, key: str, row: Terms, annots: Terms) -> None:
+        """Take these annotations from a fact. The fact goes with its last source."""
+        table = self.writable(key)
+        known = table.rows[row]
+        left = () if known is annots else tuple([annot for annot in known if annot not in annots])
+        if left and any(is_a(annot, "source", 1) for annot in left):
+            table.rows[row] = left
+        else:
+            table.delete(row)
+        if key in self.log.topics:
+            self.log.record(key, row)
+
+    def set_rules(self, key: str, rules: Iterable[Rule]) -> None:
+        self.writable(key).rules = tuple(rules)
+        if key in self.log.topics:
+            self.log.record(key, None)

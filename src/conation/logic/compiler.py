@@ -1,0 +1,315 @@
+"""Terms, conditions and rules as Python.
+
+In generated code `s` is the scope and `t` the trail. A variable is a Python local. The compiler knows
+where it is first met, and there it is a plain assignment; a `Var` is made only for one that is passed
+on unbound. A condition is loops and ifs around the code that it guards. What is nested more deeply
+than Python allows is built as a term and handed to the scope.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from conation.logic.arithmetic import QUOTING, calculate, evaluate, is_calculated, signature
+from conation.logic.builtins import BUILTINS, is_internal
+from conation.logic.python import Block, Unit, block, expression
+from conation.logic.spelling import RELATIONS
+from conation.logic.terms import (
+    FALSE,
+    FROM_SELF,
+    TRUE,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    bound,
+    compose,
+    conjunction,
+    instantiate,
+    is_ground,
+    is_literal,
+    operands,
+    parts,
+    resolve,
+    sourced,
+    subterms,
+    variables,
+)
+from conation.logic.unification import includes, split, undo, unify
+
+Then: TypeAlias = Callable[[], Block]
+
+_MAX_NESTING = 12
+
+
+def _filled(template: Term, names: Sequence[Var], values: Terms) -> Term:
+    return instantiate(template, bound(dict(zip(names, values, strict=True))))
+
+
+RUNTIME: dict[str, Any] = {
+    "Struct": Struct,
+    "Var": Var,
+    "OPEN": frozenset({Struct, Var}),
+    "NUMBER": frozenset({int, float}),
+    "filled": _filled,
+    **{f.__name__: f for f in (calculate, compose, evaluate, includes, resolve, split, undo, unify)},
+}
+
+
+class Compiler:
+    """Writes the code for one plan or rule, and keeps track of which variables it has met."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.known: set[Var] = set()
+        self.nesting = 0
+        self._locals: dict[Var, str] = {}
+
+    def local(self, var: Var) -> str:
+        if var not in self._locals:
+            self._locals[var] = self.unit.fresh("v")
+        return self._locals[var]
+
+    def is_fresh(self, term: Term) -> bool:
+        return type(term) is Var and term not in self.known
+
+    def declare(self, unbound: Sequence[Var]) -> Block:
+        """Make each of these variables that has not been met."""
+        return [s for var in unbound if self.is_fresh(var) for s in block("(X,)", X=self.build(var))]
+
+    def assign(self, var: Var, value: ast.expr) -> Block:
+        self.known.add(var)
+        return block("X = VALUE", X=self.local(var), VALUE=value)
+
+    def value(self, var: Var) -> ast.expr:
+        """What a variable that has been met stands for."""
+        return expression("resolve(X) if type(X) in OPEN else X", X=self.local(var))
+
+    def build(self, term: Term, quoted: bool = False, depth: int = 0) -> ast.expr:
+        """An expression that makes the term, with its arithmetic done unless it is quoted."""
+        constant = self.unit.constant
+        if type(term) is Var:
+            if term in self.known:
+                return self.value(term)
+            self.known.add(term)
+            return expression("(X := Var(NAME))", X=self.local(term), NAME=constant(term.name))
+        inert = quoted or not any(map(is_calculated, subterms(term)))
+        if inert and is_ground(term):
+            return constant(term)
+        if depth > _MAX_NESTING:
+            names = variables(term)
+            made = expression("filled(A, B, C)", A=constant(term), B=constant(names), C=self.build_all(names))
+            return expression("resolve(X)" if inert else "evaluate(s, X)", X=made)
+        name, args, annots = (term.name, term.args, term.annots) if type(term) is Struct else parts(term)
+        inner = quoted or signature(term) in QUOTING
+        made_args = [self.build(arg, inner, depth + 1) for arg in args]
+        if not quoted and is_calculated(term):
+            return self._calculation(name, made_args)
+        if not annots:
+            return expression("Struct(NAME, (ARGS,))", NAME=constant(name), ARGS=made_args)
+        made_annots = [self.build(annot, inner, depth + 1) for annot in annots]
+        return expression("compose(NAME, (A,), (B,))", NAME=constant(name), A=made_args, B=made_annots)
+
+    def build_all(self, terms: Sequence[Term], quoted: bool = False) -> ast.expr:
+        if all(map(is_ground, terms)) and not any(map(is_calculated, subterms(*terms))):
+            return self.unit.constant(tuple(terms))
+        return expression("(ALL,)", ALL=[self.build(term, quoted) for term in terms])
+
+    def _calculation(self, name: str, args: list[ast.expr]) -> ast.expr:
+        operator = self.unit.constant(name)
+        if name not in ("+", "-") or len(args) != 2:
+            return expression("calculate(s, NAME, ARGS)", NAME=operator, ARGS=args)
+        template = f"A {name} B if type(A := X) is type(B := Y) is int else calculate(s, NAME, A, B)"
+        return expression(template, NAME=operator, X=args[0], Y=args[1], **self._temporaries())
+
+    def _temporaries(self) -> dict[str, str]:
+        return {"A": self.unit.fresh("a"), "B": self.unit.fresh("b")}
+
+    def match(self, patterns: Terms, values: ast.expr, then: Then) -> Block:
+        """Run `then` if a tuple of values unifies with the patterns. The caller undoes the bindings."""
+        if len(patterns) > _MAX_NESTING:
+            whole = expression("Struct('', VALUES)", VALUES=values)
+            return self._unify(self.build(Struct("", patterns)), whole, then)
+        names = [self.unit.fresh("x") for _ in patterns]
+        targets: list[ast.expr] = [ast.Name(name, ast.Store(), lineno=1, col_offset=0) for name in names]
+
+        def step(at: int) -> Block:
+            if at == len(patterns):
+                return then()
+            return self.match_one(patterns[at], expression("X", X=names[at]), lambda: step(at + 1))
+
+        return (block("(ALL,) = VALUES", ALL=targets, VALUES=values) if patterns else []) + step(0)
+
+    def match_one(self, pattern: Term, value: ast.expr, then: Then) -> Block:
+        if type(pattern) is Var and self.is_fresh(pattern):
+            return self.assign(pattern, value) + then()
+        if type(pattern) is not Struct and type(pattern) is not Var and not is_calculated(pattern):
+            template = "if X == K or type(X) in OPEN and unify(K, X, t): THEN"
+            return block(template, X=value, K=self.unit.constant(pattern), THEN=then())
+        if type(pattern) is Struct and not pattern.ground and self._can_split(pattern):
+            self.nesting += 1
+            args, constant = self.unit.fresh("p"), self.unit.constant
+            inner = self.match(pattern.args, expression("ARGS", ARGS=args), then)
+            template = "if (ARGS := split(X, NAME, N, t)) is not None: THEN"
+            shape = {"NAME": constant(pattern.name), "N": constant(len(pattern.args))}
+            return block(template, ARGS=args, X=value, THEN=inner, **shape)
+        return self._unify(self.build(pattern), value, then)
+
+    def _can_split(self, pattern: Struct) -> bool:
+        special = pattern.annots or is_calculated(pattern) or signature(pattern) in QUOTING
+        return not special and self.nesting < _MAX_NESTING // 2
+
+    def _unify(self, a: ast.expr, b: ast.expr, then: Then) -> Block:
+        return block("if unify(A, B, t): THEN", A=a, B=b, THEN=then())
+
+    def condition(self, condition: Term, then: Then) -> Block:
+        """Run `then` once for each solution. Bindings last until `then` falls through."""
+        if condition == TRUE:
+            return then()
+        self.nesting += 1
+        if self.nesting > _MAX_NESTING or not is_literal(condition) or condition == FALSE:
+            return self.delegate(condition, then)
+        name, args, annots = parts(condition)
+        if signature(condition) == ("&", 2):
+            first, *others = operands(condition, "&")
+            self.nesting -= 1
+            return self.condition(first, lambda: self.condition(conjunction(*others), then))
+        if signature(condition) == ("|", 2):
+            return self.declare(variables(condition)) + self.either(operands(condition, "|"), then)
+        if signature(condition) == ("not", 1):
+            return self.negation(args[0], then)
+        if name in RELATIONS and len(args) == 2:
+            return self.relation(name, args[0], args[1], then)
+        if is_internal(name):
+            made = self.build_all(args, name in BUILTINS and bool(BUILTINS[name].conditions))
+            return block(
+                "for _ in s.call(NAME, ARGS, t): THEN", NAME=self.unit.constant(name), ARGS=made, THEN=then()
+            )
+        return self.belief(f"{name}/{len(args)}", args, annots, then)
+
+    def apart(self, condition: Term, then: Then) -> Block:
+        """A condition whose variables are forgotten afterwards."""
+        known, nesting = set(self.known), self.nesting
+        code = self.condition(condition, then)
+        self.known, self.nesting = known, nesting
+        return code
+
+    def delegate(self, condition: Term, then: Then) -> Block:
+        return block("for _ in s.solve(X, t): THEN", X=self.build(condition, quoted=True), THEN=then())
+
+    def either(self, branches: list[Term], then: Then) -> Block:
+        tried = [s for branch in branches for s in self.apart(branch, lambda: block("yield"))]
+        return block(
+            "def F(): TRIED\nfor _ in F(): THEN", F=self.unit.fresh("either"), TRIED=tried, THEN=then()
+        )
+
+    def negation(self, condition: Term, then: Then) -> Block:
+        template = "def F(): TRIED\nM = len(t)\nif F(): undo(t, M)\nelse: THEN"
+        tried = self.apart(condition, lambda: block("return True"))
+        return block(template, F=self.unit.fresh("holds"), M=self.unit.fresh("m"), TRIED=tried, THEN=then())
+
+    def relation(self, name: str, left: Term, right: Term, then: Then) -> Block:
+        if name == "=" and self.is_fresh(right) and right not in variables(left):
+            left, right = right, left
+        if name == "=" and type(left) is Var and self.is_fresh(left) and left not in variables(right):
+            return self.assign(left, self.build(right)) + then()
+        holes = {"X": self.build(left), "Y": self.build(right), "NAME": self.unit.constant(name)}
+        if name in ("=", "=.."):
+            test = "unify(X, Y, t)" if name == "=" else "s.relate(NAME, X, Y, t)"
+            template = f"M = len(t)\nif {test}: THEN\nundo(t, M)"
+            return block(template, M=self.unit.fresh("m"), THEN=then(), **holes)
+        operator = "!=" if name == "\\==" else name
+        test = f"A {operator} B if type(A := X) is type(B := Y) in NUMBER else s.relate(NAME, A, B, t)"
+        return block(f"if {test}: THEN", THEN=then(), **holes, **self._temporaries())
+
+    def belief(self, key: str, args: Terms, annots: Terms, then: Then) -> Block:
+        constant = self.unit.constant
+        if annots:
+            made = {"ARGS": self.build_all(args), "ANNOTS": self.build_all(annots)}
+            return block(
+                "for _ in s.derive(KEY, ARGS, ANNOTS, t): THEN", KEY=constant(key), **made, THEN=then()
+            )
+        mentions = [term for term in subterms(*args) if type(term) is Var]
+        wanted = {
+            at: arg
+            for at, arg in enumerate(args)
+            if type(arg) is Var and self.is_fresh(arg) and mentions.count(arg) == 1
+        }
+        positions = tuple([at for at in range(len(args)) if at not in wanted])
+        values, row = self.build_all([args[at] for at in positions]), self.unit.fresh("row")
+        taken = [
+            statement
+            for at, var in wanted.items()
+            if var.name != "_"
+            for statement in self.assign(var, expression("ROW[AT]", ROW=row, AT=constant(at)))
+        ]
+        shape = {"KEY": constant(key), "N": constant(len(args)), "AT": constant(positions)}
+        template = "for ROW in s.find(KEY, N, AT, VALUES, t): THEN"
+        return block(template, ROW=row, VALUES=values, THEN=taken + then(), **shape)
+
+
+class _RuleCompiler(Compiler):
+    """In a rule, a literal does not loop: it yields to the proof `p`, with the rest as a function."""
+
+    def value(self, var: Var) -> ast.expr:
+        return expression("X", X=self.local(var))
+
+    def _rest(self, then: Then) -> tuple[Block, str]:
+        """A function that runs `then`: its definition, and its name."""
+        match then():
+            case [ast.Expr(ast.Yield(ast.Call(ast.Name(name), [])))]:
+                return [], name
+            case code:
+                name = self.unit.fresh("rest")
+                return block("def F(): CODE", F=name, CODE=code), name
+
+    def delegate(self, condition: Term, then: Then) -> Block:
+        made = self.build(condition, quoted=True)
+        define, rest = self._rest(then)
+        return define + block("yield p.prove(X, REST, depth)", X=made, REST=rest)
+
+    def either(self, branches: list[Term], then: Then) -> Block:
+        rest = self.unit.fresh("rest")
+        tried = [s for branch in branches for s in self.apart(branch, lambda: block("yield F()", F=rest))]
+        return block("def F(): CODE", F=rest, CODE=then()) + tried
+
+    def negation(self, condition: Term, then: Then) -> Block:
+        tried = self.apart(condition, lambda: block("yield found()"))
+        define, rest = self._rest(then)
+        template = "def F(found): TRIED\nyield p.unless(F, REST)"
+        return define + block(template, F=self.unit.fresh("holds"), TRIED=tried, REST=rest)
+
+    def belief(self, key: str, args: Terms, annots: Terms, then: Then) -> Block:
+        made = {
+            "KEY": self.unit.constant(key),
+            "ARGS": self.build_all(args),
+            "ANNOTS": self.build_all(annots),
+        }
+        define, rest = self._rest(then)
+        return define + block("yield p.call(KEY, ARGS, ANNOTS, REST, depth)", REST=rest, **made)
+
+
+def without_arithmetic(args: Terms) -> tuple[Terms, Term]:
+    """A head's arguments with a variable for each sum in them, and the condition that does the sums."""
+    sums = {at: Var("Sum") for at, arg in enumerate(args) if any(map(is_calculated, subterms(arg)))}
+    equations = [Struct("=", (var, args[at])) for at, var in sums.items()]
+    return tuple([sums.get(at, arg) for at, arg in enumerate(args)]), conjunction(*equations)
+
+
+def compile_rule(head: Term, body: Term) -> Unit:
+    """A unit with the generator `rule`, which `Proof` runs."""
+    unit = Unit(RUNTIME)
+    compiler = _RuleCompiler(unit)
+    _, args, annots = parts(head)
+    args, sums = without_arithmetic(args)
+
+    def prove_body() -> Block:
+        have = compiler.build_all(sourced(annots, FROM_SELF))
+        proved = compiler.condition(conjunction(body, sums), lambda: block("yield rest()"))
+        return block("for _ in includes(HAVE, annots, t) if annots else (1,): CODE", HAVE=have, CODE=proved)
+
+    code = compiler.match(args, expression("args"), prove_body)
+    unit.body += block("def rule(p, s, t, args, annots, rest, depth): CODE", CODE=code)
+    return unit

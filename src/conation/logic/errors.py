@@ -1,0 +1,36 @@
+"""The root of every error raised on purpose, and the error that fails a step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from conation.logic.terms import Term
+
+
+class ConationError(Exception):
+    """The root of every error that conation raises on purpose."""
+
+
+class Failure(ConationError):
+    """A step or a query went wrong. A `-!goal` plan sees `error(kind)` and the annotations."""
+
+    def __init__(self, kind: str, message: str, *annots: Term) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.annots = annots
+
+
+class Incalculable(Failure):
+    """Arithmetic on something that is not a number, or with no finite result."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("arithmetic", message)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The tail of a message that names the known word nearest to a misspelt one, if any is near."""
+    near = get_close_matches(word, list(known), n=1)
+    return f"; did you mean `{near[0]}`?" if near else ""

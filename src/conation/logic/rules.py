@@ -1,0 +1,24 @@
+"""Rules, each compiled to a Python function when it is first used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from conation.logic.compiler import compile_rule
+from conation.logic.terms import Term
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """`head :- body`. A belief with variables is a rule whose body is `true`."""
+
+    head: Term
+    body: Term
+
+    @cached_property
+    def code(self) -> Callable[..., Any]:
+        function: Callable[..., Any] = compile_rule(self.head, self.body).run()["rule"]
+        return function

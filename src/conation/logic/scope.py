@@ -1,0 +1,243 @@
+"""What a query sees: beliefs and internal actions, as they are or as they would be."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy
+from itertools import islice
+from typing import Any, Protocol, TypeAlias
+
+from conation.logic.arithmetic import evaluate
+from conation.logic.beliefs import PREDICATES, Overlay, Positions, Table
+from conation.logic.builtins import BUILTINS
+from conation.logic.errors import Failure, Incalculable, suggestion
+from conation.logic.proof import Proof
+from conation.logic.terms import (
+    Atom,
+    Bindings,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    bound,
+    instantiate,
+    is_ground,
+    is_literal,
+    items,
+    listed,
+    literal,
+    order,
+    parts,
+    predicate,
+    resolve,
+    substitute,
+    walk,
+)
+from conation.logic.unification import Trail, frozen, undo, unify, unify_all
+
+Read: TypeAlias = tuple[str, Positions, Terms]
+"""Something that a query looked for: a topic, and the values that it knew at some positions."""
+
+_ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+class Host(Protocol):
+    """The agent in which a query runs."""
+
+    def admit_call(self, name: str, args: Terms) -> None:
+        """Raise a Failure if the gate refuses this internal action."""
+
+
+class Scope:
+    """The agent's beliefs as they are. Internal actions pass the gate, and have their effects."""
+
+    __slots__ = ("host", "tables")
+
+    def __init__(self, tables: Mapping[str, Table], host: Host) -> None:
+        self.tables = tables
+        self.host = host
+
+    def table(self, key: str, positions: Positions, values: Terms) -> Table | None:
+        return self.tables.get(key)
+
+    def note(self, topic: str, positions: Positions = (), values: Terms = ()) -> None:
+        """Say that the answer in hand depends on this part of the agent's state."""
+
+    def find(
+        self, key: str, arity: int, positions: Positions, values: Terms, trail: Trail
+    ) -> Iterable[Terms]:
+        """The arguments of each belief that unifies with these values at these positions."""
+        if all(map(is_ground, values)):
+            table = self.table(key, positions, values)
+            if table is None:
+                return ()
+            if not table.rules:
+                return table.lookup(positions, values, arity)
+        given = dict(zip(positions, values, strict=True))
+        args = tuple([given[at] if at in given else Var() for at in range(arity)])
+        return (tuple(map(walk, args)) for _ in self.derive(key, args, (), trail))
+
+    def derive(self, key: str, args: Terms, annots: Terms, trail: Trail) -> Iterator[bool]:
+        """Succeed once for each belief that unifies with a literal."""
+        proof = Proof(self, trail)
+        return proof.run(proof.call(key, args, annots, proof.solved, 0))
+
+    def solve(self, condition: Term, trail: Trail) -> Iterator[bool]:
+        """Succeed once for each solution of a condition."""
+        proof = Proof(self, trail)
+        return proof.run(proof.prove(condition, proof.solved))
+
+    def facts(self) -> Iterator[Term]:
+        """Every belief that is not derived."""
+        for key in list(self.tables):
+            name, _, arity = key.rpartition("/")
+            if table := self.table(key, (), ()):
+                for row in table.lookup((), (), int(arity)):
+                    yield literal(name, row, table.annots(row) or ())
+
+    def call(self, name: str, args: Terms, trail: Trail, admitted: bool = False) -> Iterator[bool]:
+        """Succeed once for each answer of an internal action. It passes the gate, unless it has."""
+        args = tuple(map(resolve, args))
+        builtin = BUILTINS.get(name)
+        if builtin is None:
+            raise Failure("ia_failed", f"there is no internal action `{name}`{suggestion(name, BUILTINS)}")
+        if mistake := builtin.miscalled(len(args)):
+            raise Failure("wrong_arguments", mistake)
+        answers = builtin.answer(self, *args) if admitted or self.permits(name, args) else True
+        if answers is True:
+            yield True
+        elif answers is not False:
+            mark = len(trail)
+            for answer in answers:
+                if unify_all(args, answer, trail):
+                    yield True
+                undo(trail, mark)
+
+    def permits(self, name: str, args: Terms) -> bool:
+        """Whether to carry out an internal action. If not, it counts as having succeeded."""
+        self.host.admit_call(name, args)
+        return True
+
+    def relate(self, relation: str, a: Term, b: Term, trail: Trail) -> bool:
+        """Judge `a = b`, `a < b` and the like."""
+        if relation == "=":
+            return unify(a, b, trail)
+        a, b = resolve(a), resolve(b)
+        if relation == "=..":
+            return _univ(a, b, trail)
+        if relation not in _ORDERINGS:
+            return (a == b) == (relation == "==")
+        if isinstance(a, (int, float)) and isinstance(b, (int, float)):
+            return _ORDERINGS[relation](a, b)
+        return self.compare_terms(relation, a, b)
+
+    def compare_terms(self, relation: str, a: Term, b: Term) -> bool:
+        return _ORDERINGS[relation](order(a), order(b))
+
+    def solutions(
+        self, condition: Term, bindings: Bindings | None = None, limit: int | None = None
+    ) -> list[dict[Var, Term]]:
+        """The bindings, extended by each solution of a condition. No term changes."""
+        found = bound(bindings or {})
+        trail: Trail = []
+        try:
+            return [frozen(found) for _ in islice(self.solve(instantiate(condition, found), trail), limit)]
+        finally:
+            undo(trail)
+
+    def holds(self, condition: Term, bindings: Bindings | None = None) -> bool:
+        return bool(self.solutions(condition, bindings, 1))
+
+    def believes(self, fact: Term) -> bool:
+        """Whether a literal is believed. Unlike a condition, it is data: nothing in it is evaluated."""
+        name, args, _ = parts(fact if is_ground(fact) else substitute(fact, {}))
+        return any(
+            True for _ in self.find(f"{name}/{len(args)}", len(args), tuple(range(len(args))), args, [])
+        )
+
+    def value(self, term: Term, bindings: Bindings | None = None) -> Term:
+        """A copy of a term with these bindings, and with its arithmetic done."""
+        return evaluate(self, instantiate(term, bound(bindings or {})))
+
+    def view(self, reads: dict[Read, None] | None = None, *, strict: bool = False) -> View:
+        """A scope for conditions that are judged or watched, not run."""
+        return View(self.tables, self.host, reads, strict)
+
+
+class Unforeseeable(Failure):
+    """A condition that is judged, not run, reached an internal action with a side effect."""
+
+
+class View(Scope):
+    """A scope that has no side effects, notes what it reads, and may assume changes to the beliefs.
+
+    In a strict view, ordering anything but numbers is an error.
+    """
+
+    __slots__ = ("assumed", "predicting", "reads", "strict")
+
+    def __init__(self, tables: Mapping[str, Table], host: Host, reads: dict[Read, None] | None, strict: bool):
+        super().__init__(tables, host)
+        self.reads = reads
+        self.strict = strict
+        self.predicting = False
+        self.assumed: Mapping[str, Mapping[Terms, Terms | None]] = {}
+
+    def view(self, reads: dict[Read, None] | None = None, *, strict: bool = False) -> View:
+        other = View(self.tables, self.host, self.reads if reads is None else reads, strict)
+        other.assumed = self.assumed
+        return other
+
+    def assuming(self, fact: Term, believed: bool = True) -> View:
+        """This view, with a ground literal believed or not."""
+        _, row, annots = parts(fact)
+        key, other = predicate(fact), copy(self)
+        other.assumed = {
+            **self.assumed,
+            key: {**self.assumed.get(key, {}), row: annots if believed else None},
+        }
+        return other
+
+    def note(self, topic: str, positions: Positions = (), values: Terms = ()) -> None:
+        if self.reads is not None:
+            self.reads[topic, positions, values] = None
+
+    def table(self, key: str, positions: Positions, values: Terms) -> Table | None:
+        self.note(key, positions, values)
+        table = self.tables.get(key)
+        return Overlay(table or Table(None), self.assumed[key]) if key in self.assumed else table
+
+    def facts(self) -> Iterator[Term]:
+        self.note(PREDICATES)
+        return super().facts()
+
+    def permits(self, name: str, args: Terms) -> bool:
+        if BUILTINS[name].kind in ("query", "volatile"):
+            return True
+        if self.predicting and all(map(is_ground, args)):
+            return False
+        raise Unforeseeable("side_effect", f"`{name}` has a side effect, so this condition cannot use it")
+
+    def compare_terms(self, relation: str, a: Term, b: Term) -> bool:
+        if self.strict:
+            raise Incalculable(f"{Struct(relation, (a, b))} does not compare two numbers")
+        return super().compare_terms(relation, a, b)
+
+
+def _univ(term: Term, pieces: Term, trail: Trail) -> bool:
+    """`p(1)[a] =.. [p, [1], [a]]`, in either direction."""
+    if is_literal(term):
+        name, args, annots = parts(term)
+        return unify(pieces, listed([Atom(name), listed(args), listed(annots)]), trail)
+    match items(pieces):
+        case [functor, arguments, annotations]:
+            return unify(
+                term, literal(parts(functor)[0], (*items(arguments),), (*items(annotations),)), trail
+            )
+    raise Failure("wrong_arguments", f"`=..` needs a name, arguments and annotations, not {pieces}")

@@ -1,0 +1,300 @@
+"""Terms: Python's own numbers and strings, and atoms, variables and structures.
+
+    >>> from conation.logic.terms import Atom, Struct, listed
+    >>> print(Struct("pay", (Atom("bob"), listed([1, "two"]))))
+    pay(bob,[1,"two"])
+
+Lists, conditions and arithmetic are structures too. Nothing here recurses, so a term may be
+deeper than Python's stack.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+from conation.logic.errors import Failure
+
+
+class Atom(str):
+    """A name. It equals the string with the same text."""
+
+    __slots__ = ()
+
+
+class Var:
+    """A variable, known by its identity. While it is bound, `ref` holds its value."""
+
+    __slots__ = ("name", "ref")
+
+    def __init__(self, name: str = "_") -> None:
+        self.name = name
+        self.ref: Term | None = None
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Struct:
+    """A name with arguments and annotations. A strong negation is a name that starts with `~`."""
+
+    __slots__ = ("_hash", "annots", "args", "ground", "name")
+
+    def __init__(self, name: str, args: Terms = (), annots: Terms = ()) -> None:
+        self.name = name
+        self.args = args
+        self.annots = annots
+        self.ground = True
+        self._hash = hash((name, args))
+        for part in args + annots:
+            if type(part) is Var or (type(part) is Struct and not part.ground):
+                self.ground = False
+                break
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        pairs: list[tuple[object, object]] = [(self, other)]
+        for a, b in pairs:
+            if a is b:
+                continue
+            if type(a) is Struct and type(b) is Struct:
+                if a._hash != b._hash or a.name != b.name or len(a.args) != len(b.args):
+                    return False
+                if (a.annots or b.annots) and set(a.annots) != set(b.annots):
+                    return False
+                pairs += zip(a.args, b.args, strict=True)
+            elif type(a) is Struct or type(b) is Struct or a != b:
+                return False
+        return True
+
+    def __repr__(self) -> str:
+        from conation.logic.spelling import spell
+
+        return spell(self)
+
+
+Term: TypeAlias = int | float | str | Var | Struct
+Terms: TypeAlias = tuple[Term, ...]
+Bindings: TypeAlias = Mapping[Var, Term]
+
+CONS = "[|]"
+"""The name of a list cell."""
+ANNOTATED = "[@]"
+"""The name of `X[annotations]` for as long as X is unbound."""
+OTHERS = "[..]"
+"""The name of the last annotation of `p[a|Others]`."""
+
+NIL = Struct("[]")
+TRUE = Atom("true")
+FALSE = Atom("false")
+SELF = Atom("self")
+FROM_SELF: Terms = (Struct("source", (SELF,)),)
+
+
+def literal(name: str, args: Terms = (), annots: Terms = ()) -> Atom | Struct:
+    """The term with these parts: an atom if it has only a name."""
+    return Struct(name, args, annots) if args or annots else Atom(name)
+
+
+def parts(term: Term) -> tuple[str, Terms, Terms]:
+    """The name, arguments and annotations of a literal."""
+    term = walk(term)
+    if isinstance(term, str):
+        return term, (), ()
+    if type(term) is Struct and is_literal(term):
+        return term.name, term.args, term.annots
+    what = "has no value" if isinstance(term, Var) else "is not a literal"
+    raise Failure("not_a_literal", f"{term} {what}")
+
+
+def is_literal(term: Term) -> bool:
+    return isinstance(term, str) or (type(term) is Struct and not term.name.startswith("["))
+
+
+def is_a(term: Term, name: str, arity: int) -> bool:
+    return type(term) is Struct and term.name == name and len(term.args) == arity
+
+
+def is_ground(term: Term) -> bool:
+    return term.ground if type(term) is Struct else type(term) is not Var
+
+
+def predicate(term: Term) -> str:
+    """A literal's name and arity, as in `pay/2`."""
+    name, args, _ = parts(term)
+    return f"{name}/{len(args)}"
+
+
+def bare(term: Term) -> Term:
+    """A literal without its annotations."""
+    return literal(term.name, term.args) if type(term) is Struct and term.annots else term
+
+
+def complement(term: Term) -> Atom | Struct:
+    """`~p` for `p`, and `p` for `~p`."""
+    name, args, _ = parts(term)
+    return literal(name[1:] if name.startswith("~") else "~" + name, args)
+
+
+def annotated(term: Term, annots: Terms) -> Atom | Struct:
+    """A literal with more annotations."""
+    name, args, own = parts(term)
+    return literal(name, args, tuple(dict.fromkeys(own + annots)))
+
+
+def sourced(annots: Terms, source: Terms = FROM_SELF) -> Terms:
+    """The annotations, with this source if they name none."""
+    return annots if any(is_a(annot, "source", 1) for annot in annots) else annots + source
+
+
+def listed(elements: Iterable[Term], tail: Term = NIL) -> Term:
+    for element in reversed(list(elements)):
+        tail = Struct(CONS, (element, tail))
+    return tail
+
+
+def is_list(term: Term) -> bool:
+    return type(term) is Struct and term.name in (CONS, NIL.name)
+
+
+def unlisted(term: Term) -> tuple[list[Term], Term]:
+    """The elements of a list, and what ends it: `NIL` unless it is open."""
+    elements = []
+    while type(term := walk(term)) is Struct and term.name == CONS:
+        element, term = term.args
+        elements.append(element)
+    return elements, term
+
+
+def items(term: Term) -> list[Term]:
+    """The elements of a closed list."""
+    elements, tail = unlisted(term)
+    if tail != NIL:
+        raise Failure("wrong_arguments", f"{term!r} is not a list")
+    return elements
+
+
+def operands(term: Term, operator: str) -> list[Term]:
+    """The parts of a chain such as `a & b & c`, from the left."""
+    found, todo = [], [term]
+    while todo:
+        term = todo.pop()
+        if type(term) is Struct and is_a(term, operator, 2):
+            todo += reversed(term.args)
+        else:
+            found.append(term)
+    return found
+
+
+def conjunction(*conditions: Term) -> Term:
+    """The conditions joined by `&`, leaving out `true`."""
+    *rest, result = [condition for condition in conditions if condition != TRUE] or [TRUE]
+    for condition in reversed(rest):
+        result = Struct("&", (condition, result))
+    return result
+
+
+def walk(term: Term) -> Term:
+    """A bound variable's value; any other term as it is."""
+    while type(term) is Var and term.ref is not None:
+        term = term.ref
+    return term
+
+
+def subterms(*terms: Term, skip_ground: bool = False) -> Iterator[Term]:
+    """The terms and all that they contain, from the left."""
+    todo = list(reversed(terms))
+    while todo:
+        yield (term := walk(todo.pop()))
+        if type(term) is Struct and not (skip_ground and term.ground):
+            todo += reversed(term.args + term.annots)
+
+
+def variables(*terms: Term) -> list[Var]:
+    """The unbound variables of the terms, each once, from the left."""
+    return list({term: None for term in subterms(*terms, skip_ground=True) if type(term) is Var})
+
+
+def compose(name: str, args: Terms, annots: Terms = ()) -> Term:
+    """A structure in its normal form: `X[a]` with X bound to `p` is `p[a]`."""
+    if annots and type(last := annots[-1]) is Struct and last.name == OTHERS and is_list(last.args[0]):
+        annots = (*annots[:-1], *items(last.args[0]))
+    if name == ANNOTATED and type(args[0]) is not Var:
+        return annotated(args[0], annots) if is_literal(args[0]) else args[0]
+    return literal(name, args, annots)
+
+
+def rewrite(term: Term, unbound: Callable[[Var], Term]) -> Term:
+    """The term with bound variables replaced by their values, and the others by `unbound(variable)`."""
+    done: list[Term] = []
+    todo: list[Term | tuple[Struct]] = [term]
+    while todo:
+        next_ = todo.pop()
+        if isinstance(next_, tuple):
+            old = next_[0]
+            start = len(done) - len(old.args) - len(old.annots)
+            split = start + len(old.args)
+            done[start:] = [compose(old.name, tuple(done[start:split]), tuple(done[split:]))]
+        elif type(term := walk(next_)) is Struct and not term.ground:
+            todo += [(term,), *reversed(term.args + term.annots)]
+        else:
+            done.append(unbound(term) if type(term) is Var else term)
+    return done[0]
+
+
+def resolve(term: Term) -> Term:
+    """The term with bound variables replaced by their values."""
+    while type(term) is Var and term.ref is not None:
+        term = term.ref
+    return rewrite(term, walk) if type(term) is Struct and not term.ground else term
+
+
+def instantiate(term: Term, bindings: dict[Var, Term]) -> Term:
+    """The term with these bindings. Each other variable becomes a new one, which is added to them."""
+    if is_ground(term):
+        return term
+    return rewrite(term, lambda var: bindings.setdefault(var, Var(var.name)))
+
+
+def substitute(term: Term, bindings: Bindings) -> Term:
+    """A copy of the term with these bindings, that shares no other variable with it."""
+    return instantiate(term, dict(bindings))
+
+
+def bound(bindings: Bindings) -> dict[Var, Term]:
+    """The bindings with each value behind a variable, where it is data and is never evaluated."""
+    cells: dict[Var, Term] = {}
+    for var, value in bindings.items():
+        cells[var] = cell = Var(var.name)
+        cell.ref = value
+    return cells
+
+
+def distinct(term: Term) -> Term:
+    """A copy in which no two variables share a name, so that it can be spelt and read back."""
+    unbound = variables(term)
+    names = [var.name for var in unbound]
+    if "_" not in names and len(set(names)) == len(names):
+        return substitute(term, {})
+    return substitute(term, {var: Var(f"{var.name}_{number}") for number, var in enumerate(unbound)})
+
+
+def copied(terms: Terms) -> Terms:
+    """The terms as they are now, safe from later bindings."""
+    fresh: dict[Var, Term] = {}
+    return tuple([instantiate(term, fresh) for term in terms])
+
+
+def order(term: Term) -> list[tuple[int, float, str]]:
+    """A sort key: numbers, then atoms and strings, lists, structures by arity and name, variables."""
+    keys: list[tuple[int, float, str]] = []
+    for part in subterms(term):
+        if isinstance(part, Struct):
+            keys.append((2 if is_list(part) else 3, len(part.args), part.name))
+        elif isinstance(part, Var):
+            keys.append((4, 0, part.name))
+        else:
+            keys.append((1, 0, part) if isinstance(part, str) else (0, part, ""))
+    return keys

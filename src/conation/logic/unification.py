@@ -1,0 +1,145 @@
+"""Unification.
+
+It binds variables in place and notes them on a trail, so that the caller can take the bindings back.
+`match` wraps that in a pure function.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from conation.logic.terms import (
+    ANNOTATED,
+    OTHERS,
+    Bindings,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    bare,
+    copied,
+    instantiate,
+    listed,
+    substitute,
+    variables,
+    walk,
+)
+
+Trail: TypeAlias = list[Var]
+
+
+def unify(a: Term, b: Term, trail: Trail) -> bool:
+    """Make two terms equal. As in Jason, `b` may have more annotations than `a`.
+
+    Bindings made before a failure stay on the trail.
+    """
+    todo: list[tuple[Term, Term]] = []
+    while True:
+        while type(a) is Var and a.ref is not None:
+            a = a.ref
+        while type(b) is Var and b.ref is not None:
+            b = b.ref
+        if a is b:
+            pass
+        elif type(a) is Var:
+            if not _bind(a, b, trail):
+                return False
+        elif type(b) is Var:
+            if not _bind(b, a, trail):
+                return False
+        elif type(a) is Struct or type(b) is Struct:
+            if not _descend(a, b, todo, trail):
+                return False
+        elif a != b:
+            return False
+        if not todo:
+            return True
+        a, b = todo.pop()
+
+
+def _bind(var: Var, value: Term, trail: Trail) -> bool:
+    if type(value) is Struct and not value.ground and var in variables(value):
+        return False
+    var.ref = value
+    trail.append(var)
+    return True
+
+
+def _descend(a: Term, b: Term, todo: list[tuple[Term, Term]], trail: Trail) -> bool:
+    """Compare the outsides of two terms, and leave their arguments to do."""
+    if type(a) is Struct and a.annots:
+        if not any(includes(b.annots if type(b) is Struct else (), a.annots, trail)):
+            return False
+        todo.append((a.args[0], bare(b)) if a.name == ANNOTATED else (bare(a), b))
+    elif type(b) is Struct and b.annots:
+        todo.append((a, b.args[0] if b.name == ANNOTATED else bare(b)))
+    elif type(a) is Struct and type(b) is Struct and a.name == b.name and len(a.args) == len(b.args):
+        todo += zip(reversed(a.args), reversed(b.args), strict=True)
+    else:
+        return False
+    return True
+
+
+def unify_all(a: Terms, b: Terms, trail: Trail) -> bool:
+    return all(x is y or unify(x, y, trail) for x, y in zip(a, b, strict=True))
+
+
+def includes(have: Terms, wanted: Terms, trail: Trail, used: Terms = ()) -> Iterator[bool]:
+    """Succeed once for each way in which every wanted annotation unifies with one that is there."""
+    if not wanted:
+        yield True
+        return
+    first, mark = wanted[0], len(trail)
+    if type(first) is Struct and first.name == OTHERS:
+        if unify(first.args[0], listed(annot for annot in have if annot not in used), trail):
+            yield True
+        undo(trail, mark)
+        return
+    for annot in have:
+        if unify(first, annot, trail):
+            yield from includes(have, wanted[1:], trail, (*used, annot))
+        undo(trail, mark)
+
+
+def split(term: Term, name: str, arity: int, trail: Trail) -> Terms | None:
+    """The arguments of a term, if it has this name and arity or can be bound to one that has."""
+    term = walk(term)
+    if type(term) is Struct and term.name == name:
+        return term.args if len(term.args) == arity else None
+    if type(term) is Var or (type(term) is Struct and term.name == ANNOTATED):
+        args = tuple([Var() for _ in range(arity)])
+        return args if unify(Struct(name, args), term, trail) else None
+    return None
+
+
+def undo(trail: Trail, mark: int = 0) -> None:
+    """Unbind all but the first `mark` variables of the trail."""
+    while len(trail) > mark:
+        trail.pop().ref = None
+
+
+def match(pattern: Term, term: Term, bindings: Bindings | None = None) -> dict[Var, Term] | None:
+    """The bindings, extended so that the pattern unifies with the term. Neither term changes."""
+    found = dict(bindings or {})
+    trail: Trail = []
+    unified = unify(instantiate(pattern, found), substitute(term, {}), trail)
+    result = frozen(found) if unified else None
+    undo(trail)
+    return result
+
+
+def frozen(bindings: Bindings) -> dict[Var, Term]:
+    """Bindings as they are now, safe from later bindings and from undoing."""
+    return dict(zip(bindings, copied(tuple(bindings.values())), strict=True))
+
+
+def overlap(a: Term, b: Term) -> bool:
+    """Whether two patterns have an instance in common."""
+    return match(a, b) is not None or match(b, a) is not None
+
+
+def subsumes(pattern: Term, term: Term) -> bool:
+    """Whether the term is an instance of the pattern, whatever its own variables turn out to be."""
+    constants = {var: Struct("[var]", (number,)) for number, var in enumerate(variables(term))}
+    return match(pattern, substitute(term, constants)) is not None

@@ -1,0 +1,61 @@
+"""Python values as terms, and back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from datetime import date, timedelta
+from decimal import Decimal
+from fractions import Fraction
+
+from conation.logic.errors import Failure
+from conation.logic.terms import FALSE, NIL, TRUE, Atom, Struct, Term, Var, listed, unlisted
+
+NULL = Atom("null")
+_CONSTANTS = {TRUE: True, FALSE: False, NULL: None}
+
+
+def to_term(value: object) -> Term:
+    """A dict becomes `object[key(Value), ...]`, a sequence a list; a string stays a string."""
+    if value is None or isinstance(value, bool):
+        return NULL if value is None else TRUE if value else FALSE
+    if isinstance(value, (Atom, Struct, Var)):
+        return value
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, (int, float, Decimal, Fraction)):
+        if not math.isfinite(value):
+            raise Failure("wrong_arguments", f"{value} is not a finite number")
+        return float(value) if isinstance(value, float) or value != int(value) else int(value)
+    if isinstance(value, Mapping):
+        if any(str(key).startswith("[") for key in value):
+            raise Failure("wrong_arguments", "the key of an object cannot start with `[`")
+        pairs = tuple([Struct(str(key), (to_term(item),)) for key, item in value.items()])
+        return Struct("object", (), pairs) if pairs else Atom("object")
+    if isinstance(value, (list, tuple)):
+        return listed(map(to_term, value))
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return Struct("seconds", (value.total_seconds(),))
+    from pydantic_core import PydanticSerializationError, to_jsonable_python
+
+    try:
+        return to_term(to_jsonable_python(value))
+    except PydanticSerializationError:
+        raise Failure("wrong_arguments", f"a {type(value).__name__} cannot be made into a term") from None
+
+
+def to_python(term: Term) -> object:
+    """The reverse of `to_term`. Other atoms and structures stay as they are."""
+    if type(term) is Atom:
+        return _CONSTANTS.get(term, term)
+    if type(term) is not Struct:
+        return term
+    elements, tail = unlisted(term)
+    if tail == NIL:
+        return [to_python(element) for element in elements]
+    pairs = [annot for annot in term.annots if type(annot) is Struct and len(annot.args) == 1]
+    if term.name == "object" and not term.args and len(pairs) == len(term.annots):
+        return {pair.name: to_python(pair.args[0]) for pair in pairs}
+    return term

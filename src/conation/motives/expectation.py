@@ -1,0 +1,66 @@
+"""What `belief` rules say will follow from some literals, and whether those literals can hold together."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Container, Iterator, Sequence
+
+from conation.language.syntax import Attitude, Motive
+from conation.logic.scope import View
+from conation.logic.terms import Term, Terms, complement
+from conation.motives.character import Character
+from conation.motives.derivation import Derivation
+from conation.motives.grounding import Grounding
+from conation.motives.rules import is_contradicted, satisfies
+from conation.motives.search import Search
+from conation.motives.theory import extensions, observed
+
+
+class Expectations:
+    """The `belief` rules of a program, over the beliefs in a view."""
+
+    def __init__(self, motives: Sequence[Motive], view: View, changeable: Container[Term]) -> None:
+        self.rules = [motive for motive in motives if motive.attitude is Attitude.BELIEF]
+        self.view = view
+        self.changeable = changeable
+
+    def _ground(self, literals: Collection[Term]) -> tuple[Grounding, set[int], set[int], set[int]]:
+        """The rules; and as numbers the literals, the fixed beliefs and the changeable ones."""
+        grounding = Grounding(self.view)
+        grounding.add_all(self.rules, literals)
+        believed = observed(grounding)
+        fixed = {number for number in believed if grounding.term(number) not in self.changeable}
+        given = {grounding.number(literal) for literal in literals if grounding.mentions(literal)}
+        return grounding, given, fixed, set(believed) - fixed
+
+    def derived(self, literals: Collection[Term]) -> list[Term]:
+        """What follows from the literals, and from the beliefs that they do not contradict."""
+        grounding, given, fixed, changeable = self._ground(literals)
+        start = frozenset(given | {number for number in fixed if -number not in given})
+        search, rules = Search(Character(), guarded=False), tuple(grounding.rules)
+        return list(next(extensions(search, grounding, rules, start, frozenset(changeable))).trace)
+
+    def contradictions(self, literals: Collection[Term]) -> Iterator[tuple[Terms, str]]:
+        """Some of the literals that cannot hold together, and the rule that says so, if it takes one."""
+        present = set(literals)
+        for literal in literals:
+            if str(literal).startswith("~") and complement(literal) in present:
+                yield (complement(literal), literal), ""
+        if not self.rules:
+            return
+        grounding, given, fixed, _ = self._ground(literals)
+        wished = given | fixed
+        derivation = Derivation(Search(Character(), False).ranked(grounding.rules), wished)
+        added_by = {
+            number: rule
+            for rule in reversed(derivation.run())
+            for number in rule.head
+            if number not in wished
+        }
+        for rule in grounding.rules:
+            if is_contradicted(wished, rule) and satisfies(derivation.literals, rule):
+                grounds = [next(-number for number in rule.head if -number in wished), *rule.needs]
+                for number in grounds:
+                    grounds += added_by.pop(number).needs if number in added_by else ()
+                if culprits := sorted(given.intersection(grounds) - fixed):
+                    yield tuple(map(grounding.term, culprits)), rule.text
+                    return

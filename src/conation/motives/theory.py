@@ -1,0 +1,97 @@
+"""A BOID theory and its extensions.
+
+>>> theory = Theory.parse("belief ~dry if out. desire dry priority 2. desire out.")
+>>> list(theory.extensions())
+[{dry}]
+>>> list(theory.extensions(wishful=True))
+[{dry, out}]
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Self
+
+from conation.language.program import Program
+from conation.language.source import ProgramError
+from conation.language.statements import placed
+from conation.language.syntax import Fact, only
+from conation.logic.scope import View
+from conation.logic.terms import bare, complement
+from conation.motives.character import Character
+from conation.motives.extension import Extension
+from conation.motives.grounding import Grounding
+from conation.motives.rules import GroundRule
+from conation.motives.search import Literals, Rules, Search, after
+from conation.state.initial import initial_view
+
+
+def character_of(program: Program) -> Character:
+    if program.character is None:
+        return Character()
+    with placed(program.character.place):
+        return Character(program.character.text)
+
+
+def is_guarded(character: Character, rules: Sequence[GroundRule]) -> bool:
+    """Whether every belief rule outranks every motive."""
+    standings = {rule.standing for rule in rules}
+    weakest = min((standing for standing in standings if standing[0] == "B"), default=None)
+    strongest = dict(sorted(standing for standing in standings if standing[0] != "B"))
+    return weakest is not None and all(
+        character.outranks(weakest, standing) for standing in strongest.items()
+    )
+
+
+def observed(grounding: Grounding) -> list[int]:
+    """The literals that the rules mention, either way round, and that are believed."""
+    view: View = grounding.view
+    numbers = [sign * atom for atom in range(1, len(grounding.atoms)) for sign in (1, -1)]
+    return [number for number in numbers if view.believes(grounding.term(number))]
+
+
+def extensions(
+    search: Search, grounding: Grounding, rules: Rules, fixed: Literals, changeable: Literals = frozenset()
+) -> Iterator[Extension]:
+    """A changeable belief enters last, below every rule, if nothing contradicts it."""
+    for fired in search.extensions(rules, fixed):
+        reached = after(fixed, fired)
+        late = frozenset(number for number in changeable - reached if -number not in reached)
+        for more in search.extensions(rules, reached | late) if late else [()]:
+            yield Extension(grounding, rules, fixed | late, fired + more)
+
+
+class Theory:
+    """The facts and the `belief`, `obligation`, `intention` and `desire` statements of a program."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.character = character_of(program)
+        facts = {bare(fact.term): fact for fact in only(Fact, program.statements)}
+        for term, fact in reversed(facts.items()):
+            if complement(term) in facts:
+                raise ProgramError(
+                    fact.place, f"{term} contradicts {complement(term)}, which is also observed"
+                )
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(Program(text))
+
+    @cached_property
+    def _ground(self) -> tuple[Grounding, Literals]:
+        grounding = Grounding(initial_view(self.program))
+        grounding.add_all(self.program.motives)
+        for fact in only(Fact, self.program.statements):
+            grounding.number(bare(fact.term))
+        return grounding, frozenset(observed(grounding))
+
+    def extensions(
+        self, character: Character | str | None = None, *, wishful: bool = False
+    ) -> Iterator[Extension]:
+        """Each extension once, computed when it is asked for. `wishful` turns the guard off."""
+        character = Character(character) if isinstance(character, str) else character or self.character
+        grounding, observations = self._ground
+        search = Search(character, not wishful and is_guarded(character, grounding.rules))
+        return extensions(search, grounding, tuple(grounding.rules), observations)

@@ -1,0 +1,1 @@
+"""What binds the agent: the normative BDI model of Tufiş and Ganascia."""

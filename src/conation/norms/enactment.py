@@ -1,0 +1,36 @@
+"""Who may bring a norm into force, and what a permission is an exception to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from conation.language.source import ProgramError
+from conation.language.syntax import Modality, Norm
+from conation.logic.errors import suggestion
+from conation.logic.terms import SELF
+from conation.logic.unification import overlap
+
+
+def rank(issuer: str, authorities: Sequence[str]) -> int | None:
+    """0 for the program and its user, then down the list of authorities; None for anyone else."""
+    return 0 if issuer == SELF else authorities.index(issuer) + 1 if issuer in authorities else None
+
+
+def lifts(permission: Norm, in_force: Iterable[Norm]) -> tuple[str, ...]:
+    """The prohibitions that `despite` names, or else the one that the permission overlaps."""
+    if permission.modality is not Modality.PERMITTED:
+        return ()
+    prohibitions = {norm.name: norm for norm in in_force if norm.modality is Modality.FORBIDDEN}
+    for name in permission.despite:
+        if name not in prohibitions:
+            message = f"there is no prohibition `{name}`{suggestion(name, prohibitions)}"
+            raise ProgramError(permission.place.at("despite").at(name), message)
+    if permission.despite:
+        return permission.despite
+    overlapped = [name for name, norm in prohibitions.items() if overlap(norm.content, permission.content)]
+    if len(overlapped) > 1:
+        message = (
+            f"`{permission.name}` overlaps {' and '.join(overlapped)}; say which it lifts, with `despite`"
+        )
+        raise ProgramError(permission.place, message)
+    return tuple(overlapped)

@@ -1,0 +1,1 @@
+"""Many agents that run together and exchange messages."""

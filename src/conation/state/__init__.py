@@ -1,0 +1,1 @@
+"""An agent's tables and their change log. Every row is plain data."""

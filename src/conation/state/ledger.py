@@ -1,0 +1,154 @@
+"""Resources, and what is reserved of them. Amounts are exact."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from conation.language.quantities import plain
+from conation.logic.errors import Failure, suggestion
+from conation.logic.terms import Term
+from conation.state.goals import Amounts, Way
+from conation.state.log import Log
+from conation.state.table import Row, Table
+
+ZERO = Fraction(0)
+
+
+@dataclass(frozen=True)
+class Stock(Row):
+    name: str
+    amount: Fraction
+    """With what is reserved. Below zero it is a debt."""
+    reusable: bool
+    reserved: Fraction = ZERO
+
+    @property
+    def free(self) -> Fraction:
+        return self.amount - self.reserved
+
+    def groups(self) -> Iterable[Term]:
+        return (self.name,)
+
+
+@dataclass(frozen=True)
+class Reservation(Row):
+    """What one way holds. A sub-way's reservation draws on its parent's before it takes what is free."""
+
+    goal: Term
+    way: Way
+    parent: int | None
+    due: Amounts
+    """What the way itself will use up when it succeeds."""
+    held: Amounts = field(default_factory=dict)
+    drawn: Amounts = field(default_factory=dict)
+    acted: bool = False
+    undoing: bool = False
+
+    def groups(self) -> Iterable[Term]:
+        return ("undoing",) if self.undoing else ()
+
+
+def total(*amounts: Amounts) -> dict[str, Fraction]:
+    result: dict[str, Fraction] = {}
+    for part in amounts:
+        for name, amount in part.items():
+            result[name] = result.get(name, ZERO) + amount
+    return {name: amount for name, amount in result.items() if amount}
+
+
+class Ledger:
+    """Nothing is reserved that is not there."""
+
+    def __init__(self, log: Log) -> None:
+        self.stocks: Table[Stock] = Table(log, "#resources")
+        self.reservations: Table[Reservation] = Table(log, "#reservations")
+
+    def stock(self, name: Term) -> Stock:
+        if stock := self.stocks.find(name):
+            return stock
+        hint = suggestion(str(name), [stock.name for stock in self.stocks])
+        raise Failure("wrong_arguments", f"no resource `{name}`{hint}")
+
+    def shortfall(self, cost: Amounts, parent: int | None) -> dict[str, Fraction]:
+        """How much of a cost neither the parent can spare nor is free."""
+        at_hand = {name: self._spare(parent, name) + max(self.stock(name).free, ZERO) for name in cost}
+        return {name: amount - at_hand[name] for name, amount in cost.items() if amount > at_hand[name]}
+
+    def reserve(self, goal: Term, way: Way, parent: int | None = None) -> int:
+        """Open a reservation with what its parent can spare. `top_up` adds to it from what is free."""
+        drawn = total({name: min(amount, self._spare(parent, name)) for name, amount in way.cost.items()})
+        id = self.reservations.next_id()
+        self.reservations.put(Reservation(id, goal, way, parent, way.own_cost, drawn, drawn))
+        if parent is not None and drawn:
+            self._hold(parent, {name: -amount for name, amount in drawn.items()}, from_free=False)
+        return id
+
+    def top_up(self, id: int) -> bool:
+        """Reserve what a way still lacks, as far as that is free. Says whether it now has all."""
+        reservation = self.reservations[id]
+        lacking = total(reservation.way.cost, {name: -amount for name, amount in reservation.held.items()})
+        taken = total(
+            {name: min(amount, max(self.stock(name).free, ZERO)) for name, amount in lacking.items()}
+        )
+        self._hold(id, taken)
+        return taken == lacking
+
+    def spend(self, id: int | None, name: str, amount: Fraction) -> None:
+        """Use up part of a reservation at once, and beyond it what is free."""
+        reservation = self.reservations[id] if id else None
+        covered = min(amount, reservation.held.get(name, ZERO)) if reservation else ZERO
+        if amount - covered > (free := max(self.stock(name).free, ZERO)):
+            raise Failure(
+                "resources", f"cannot spend {plain(amount)} {name}: {plain(covered + free)} are at hand"
+            )
+        if reservation:
+            self._hold(reservation.id, {name: -covered})
+            left = max(reservation.due.get(name, ZERO) - amount, ZERO)
+            self.reservations.update(reservation.id, due=total({**reservation.due, name: left}))
+        self._change(name, amount=-amount)
+
+    def mark_acted(self, id: int | None) -> None:
+        while id in self.reservations.rows and id is not None and not self.reservations[id].acted:
+            id = self.reservations.update(id, acted=True).parent
+
+    def used_up(self, id: int) -> dict[str, Fraction]:
+        """What a way takes for good if it succeeds, or has acted and is not undone."""
+        due = self.reservations[id].due
+        return {name: amount for name, amount in due.items() if not self.stock(name).reusable}
+
+    def loss(self, id: int, undone: bool) -> dict[str, Fraction]:
+        """What giving up a begun way takes for good."""
+        reservation = self.reservations[id]
+        gone = {} if undone or not reservation.acted else self.used_up(id)
+        penalty = reservation.way.penalty
+        return {name: max(gone.get(name, ZERO), penalty.get(name, ZERO)) for name in {**gone, **penalty}}
+
+    def close(self, id: int, used: Amounts, gained: Amounts | None = None) -> None:
+        """End a reservation. What is left goes back to where it came from."""
+        reservation = self.reservations[id]
+        self._hold(id, {name: -amount for name, amount in reservation.held.items()})
+        self.reservations.delete(id)
+        for name, amount in total(gained or {}, {name: -amount for name, amount in used.items()}).items():
+            self._change(name, amount=amount)
+        if reservation.parent in self.reservations.rows and reservation.parent is not None:
+            left = {name: amount - used.get(name, ZERO) for name, amount in reservation.held.items()}
+            back = {name: min(amount, left.get(name, ZERO)) for name, amount in reservation.drawn.items()}
+            self._hold(reservation.parent, {name: amount for name, amount in back.items() if amount > 0})
+
+    def _spare(self, id: int | None, name: str) -> Fraction:
+        if id is None:
+            return ZERO
+        reservation = self.reservations[id]
+        return max(reservation.held.get(name, ZERO) - reservation.due.get(name, ZERO), ZERO)
+
+    def _hold(self, id: int, more: Amounts, from_free: bool = True) -> None:
+        if more:
+            self.reservations.update(id, held=total(self.reservations[id].held, more))
+        for name, amount in more.items() if from_free else ():
+            self._change(name, reserved=amount)
+
+    def _change(self, name: str, amount: Fraction = ZERO, reserved: Fraction = ZERO) -> None:
+        stock = self.stock(name)
+        self.stocks.update(stock.id, amount=stock.amount + amount, reserved=stock.reserved + reserved)

@@ -1,0 +1,62 @@
+"""The plan library. Agents that run one program share it until one of them changes it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from conation.language.syntax import Plan
+from conation.state.log import Log
+
+PLANS = "#plans"
+
+
+class Library:
+    """Plans by trigger, each with a number that gives its place in the order."""
+
+    __slots__ = ("by_hash", "code", "filed", "log", "notes", "range")
+
+    def __init__(self, plans: Iterable[Plan] = (), log: Log | None = None) -> None:
+        self.log = log
+        """That of the one agent that may change it; None while it is shared."""
+        self.filed: dict[str, dict[int, Plan]] = {}
+        self.by_hash: dict[str, Plan] = {}
+        self.range = (0, 0)
+        self.code: dict[str, Any] = {}
+        """What execution has made of the plans for each trigger."""
+        self.notes: dict[Any, Any] = {}
+        """What has been worked out from the library as a whole."""
+        for plan in plans:
+            self.add(plan)
+
+    def plans(self) -> list[Plan]:
+        return _in_order(*self.filed.values())
+
+    def relevant(self, event: str, predicate: str) -> list[Plan]:
+        """The plans for an event on a predicate, with those whose trigger is a variable."""
+        return _in_order(self.filed.get(event + predicate, {}), self.filed.get(event + "_", {}))
+
+    def add(self, plan: Plan, first: bool = False) -> None:
+        low, high = self.range
+        self.range = (low - 1, high) if first else (low, high + 1)
+        self.filed.setdefault(plan.key, {})[low - 1 if first else high + 1] = plan
+        self.by_hash[plan.hash] = plan
+        self._changed(plan)
+
+    def remove(self, plan: Plan) -> None:
+        """Take a plan out. It can still be found by its hash, since frames may be running it."""
+        kept = {number: other for number, other in self.filed[plan.key].items() if other is not plan}
+        self.filed[plan.key] = kept
+        self._changed(plan)
+
+    def _changed(self, plan: Plan) -> None:
+        self.notes.clear()
+        if plan.key == plan.event + "_":
+            self.code.clear()
+        self.code.pop(plan.key, None)
+        if self.log is not None:
+            self.log.record(PLANS, None)
+
+
+def _in_order(*files: dict[int, Plan]) -> list[Plan]:
+    return [plan for _, plan in sorted(item for file in files for item in file.items())]

@@ -1,0 +1,62 @@
+"""The change log. Every table writes to it, and it alone knows who must look again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from conation.logic.beliefs import Positions
+from conation.logic.scope import Read
+from conation.logic.terms import Terms
+
+Reader: TypeAlias = tuple[str, int]
+"""A kind and a number, such as `("wait", 3)`."""
+
+
+class Log:
+    """Readers subscribe to what they read, by topic and bound arguments. A change makes them stale.
+
+    A change that nobody reads costs one look-up in `topics`.
+    """
+
+    __slots__ = ("reads", "stale", "topics")
+
+    def __init__(self) -> None:
+        self.topics: dict[str, dict[Positions, dict[Terms, set[Reader]]]] = {}
+        self.reads: dict[Reader, tuple[Read, ...]] = {}
+        self.stale: dict[Reader, None] = {}
+
+    def watch(self, reader: Reader, reads: Iterable[Read]) -> None:
+        """Replace a reader's subscriptions."""
+        self._unsubscribe(reader)
+        if reads := tuple(reads):
+            self.reads[reader] = reads
+        for topic, positions, values in reads:
+            self.topics.setdefault(topic, {}).setdefault(positions, {}).setdefault(values, set()).add(reader)
+
+    def forget(self, reader: Reader) -> None:
+        self._unsubscribe(reader)
+        self.stale.pop(reader, None)
+
+    def _unsubscribe(self, reader: Reader) -> None:
+        for topic, positions, values in self.reads.pop(reader, ()):
+            shapes = self.topics[topic]
+            shapes[positions][values].discard(reader)
+            if not shapes[positions][values]:
+                del shapes[positions][values]
+                if not shapes[positions]:
+                    del shapes[positions]
+                    if not shapes:
+                        del self.topics[topic]
+
+    def record(self, topic: str, row: Terms | None) -> None:
+        """Note that a row has changed, or with None that any may have."""
+        for positions, readers in self.topics.get(topic, {}).items():
+            if row is None:
+                touched: Iterable[Reader] = set().union(*readers.values())
+            else:
+                touched = readers.get(tuple([row[at] for at in positions]), ())
+            self.stale.update(dict.fromkeys(touched))
+
+    def touch(self, reader: Reader) -> None:
+        self.stale[reader] = None

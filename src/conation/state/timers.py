@@ -1,0 +1,53 @@
+"""The moments at which something must happen."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from conation.logic.terms import Struct, Term
+from conation.state.log import Log, Reader
+from conation.state.table import Row, Table
+
+
+@dataclass(frozen=True)
+class Timer(Row):
+    owner: Reader
+    due: float
+    is_deadline: bool
+
+    def groups(self) -> Iterable[Term]:
+        return Struct("for", self.owner), "deadline" if self.is_deadline else "pause"
+
+
+class Timers(Table[Timer]):
+    """Timers in order of time. Each owner has at most one."""
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log, "#timers")
+        self._queue: list[tuple[float, int]] = []
+
+    def put(self, row: Timer) -> Timer:
+        if len(self._queue) > 2 * len(self.rows) + 16:
+            self._queue = sorted((timer.due, timer.id) for timer in self.rows.values())
+        heapq.heappush(self._queue, (row.due, row.id))
+        return super().put(row)
+
+    def pause(self, owner: Reader, until: float) -> None:
+        """Set a timer that a run sits out."""
+        self.put(Timer(self.next_id(), owner, until, False))
+
+    def deadline(self, owner: Reader, time: float) -> None:
+        """Set a timer for the first instant after a time, so that all that happens at that time is in time."""
+        self.put(Timer(self.next_id(), owner, math.nextafter(time, math.inf), True))
+
+    def cancel(self, owner: Reader) -> None:
+        if timer := self.find(Struct("for", owner)):
+            self.delete(timer.id)
+
+    def first(self) -> Timer | None:
+        while self._queue and self._queue[0][1] not in self.rows:
+            heapq.heappop(self._queue)
+        return self.rows[self._queue[0][1]] if self._queue else None
