@@ -50,9 +50,7 @@ def reference(facts, rules, character, wishful):
         return any(opposite(literal) in literals for literal in rule[2])
 
     def applicable(literals, rule):
-        return (
-            not set(rule[2]) <= literals and not contradicted(literals, rule) and entails(literals, rule[3])
-        )
+        return not set(rule[2]) <= literals and not contradicted(literals, rule) and entails(literals, rule[3])
 
     def saturate(literals, ranking):
         while rule := next((rule for rule in ranking if applicable(literals, rule)), None):
@@ -88,11 +86,7 @@ def written(formula):
     if isinstance(formula, str):
         return formula
     operator, *operands = formula
-    return (
-        f"~({written(operands[0])})"
-        if operator == "~"
-        else f"({f' {operator} '.join(map(written, operands))})"
-    )
+    return f"~({written(operands[0])})" if operator == "~" else f"({f' {operator} '.join(map(written, operands))})"
 
 
 def consistent(**size):

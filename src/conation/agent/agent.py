@@ -183,9 +183,7 @@ class Agent:
         """Add a belief. Its source is `self` unless it names another."""
         name, args, annots = parts(term := self._term(belief, values))
         if not is_ground(term):
-            raise ConationError(
-                f"cannot tell {term}: give each variable a value, or write it as a small-lettered name"
-            )
+            raise ConationError(f"cannot tell {term}: give each variable a value, or write it as a small-lettered name")
         with self._input() as cycle:
             cycle.believe((name, args, sourced(annots)))
 
@@ -196,9 +194,7 @@ class Agent:
         with self._input() as cycle:
             table = cycle.state.beliefs.tables.get(key := f"{name}/{len(args)}")
             rows = (
-                list(table.lookup(tuple(range(len(args))) * is_ground(bare(pattern)), args, len(args)))
-                if table
-                else []
+                list(table.lookup(tuple(range(len(args))) * is_ground(bare(pattern)), args, len(args))) if table else []
             )
             for row in rows:
                 known = cycle.state.beliefs.tables[key].rows[row]
@@ -212,9 +208,7 @@ class Agent:
         with self._input() as cycle:
             found = cycle.mind.scope.view().solutions(term, given)
         wanted = [var for var in _parsed(query)[1].values() if var not in given]
-        return [
-            {var.name: to_python(one[var]) for var in wanted if type(one[var]) is not Var} for one in found
-        ]
+        return [{var.name: to_python(one[var]) for var in wanted if type(one[var]) is not Var} for one in found]
 
     def believes(self, query: str, /, **values: object) -> bool:
         """Whether a condition has a solution."""
@@ -330,9 +324,7 @@ class Agent:
         with self._input() as cycle:
             gate = cycle.mind.gate
             try:
-                deeds = (
-                    cycle.actions[name].prepare(args)[1] if name in cycle.actions else gate.action_deeds(term)
-                )
+                deeds = cycle.actions[name].prepare(args)[1] if name in cycle.actions else gate.action_deeds(term)
             except Failure as error:
                 return Verdict(term, (str(error),))
             against = gate.judge(deeds)
@@ -377,9 +369,7 @@ class Agent:
         journal = self._cycle.state.journal
         if is_ground(term):
             return Explanation(term, tuple(journal.group(term)))
-        return Explanation(
-            term, tuple([e for e in journal if any(match(term, s) is not None for s in e.subjects)])
-        )
+        return Explanation(term, tuple([e for e in journal if any(match(term, s) is not None for s in e.subjects)]))
 
     def snapshot(self) -> dict[str, Any]:
         """The agent's whole state, as data that `json` can write. Actions and the clock are not in it."""

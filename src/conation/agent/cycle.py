@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 from collections.abc import Awaitable, Callable
 from functools import cached_property
@@ -194,7 +195,7 @@ class Cycle:
         """Write to the journal."""
         journal = self.state.journal
         entry = journal.put(
-            Entry(journal.next_id(), self.now(), kind, text, tuple(map(bare, subjects)), details)
+            Entry(journal.next_id(), self.now(), kind, text, tuple(map(bare, subjects)), json.dumps(details))
         )
         if self.listener is not None:
             self.listener(entry)

@@ -90,9 +90,7 @@ class Deliberation:
         library = self.state.library
         effects = tuple([term for action in self.cycle.actions.values() for term, _ in action.effects])
         if (Changeable, effects) not in library.notes:
-            library.notes[Changeable, effects] = Changeable(
-                library.plans(), self.cycle.program.motives, effects
-            )
+            library.notes[Changeable, effects] = Changeable(library.plans(), self.cycle.program.motives, effects)
         changeable: Changeable = library.notes[Changeable, effects]
         return changeable
 
@@ -101,12 +99,8 @@ class Deliberation:
         for goal in self.state.goals.group("adopted"):
             if goal.way is not None and goal.intention is None and not goal.counts_on:
                 ways = self.prospects.of(goal).ways
-                if not any(
-                    way.identity == goal.way.identity and way.breaches <= goal.way.breaches for way in ways
-                ):
-                    sentence = (
-                        f"Puts {bare(goal.term)} aside, because the way chosen for it no longer applies."
-                    )
+                if not any(way.identity == goal.way.identity and way.breaches <= goal.way.breaches for way in ways):
+                    sentence = f"Puts {bare(goal.term)} aside, because the way chosen for it no longer applies."
                     self.cycle.goals.close(goal, GoalState.CANDIDATE, sentence, "dropped")
 
     def situation(self, candidates: Sequence[Candidate]) -> Situation:
@@ -156,9 +150,7 @@ class Deliberation:
     def goal_for(self, term: Term, wish: Wish | None = None) -> GoalRow:
         """The open goal for a motive or an obligation, which is raised if there is none."""
         goals, duty = self.state.goals, max((b.instance.id for b in self.duties.get(term, ())), default=0)
-        attitude, priority = (
-            wish.rule.standing if wish and wish.rule.tag is None else (Attitude.OBLIGATION, 0)
-        )
+        attitude, priority = wish.rule.standing if wish and wish.rule.tag is None else (Attitude.OBLIGATION, 0)
         goal = goals.find(Struct("open", (term,))) or self.cycle.goals.open(
             term, origin="motive", attitude=attitude, priority=priority
         )
@@ -176,20 +168,13 @@ class Deliberation:
 
     def wanted(self, outlooks: Sequence[Outlook]) -> list[GoalRow]:
         wishes = [wish for outlook in outlooks for wish in outlook.wishes.values()]
-        return [
-            self.goal_for(w.term, w) for w in wishes if not self.is_restraint(w.term) and not self.is_met(w)
-        ]
+        return [self.goal_for(w.term, w) for w in wishes if not self.is_restraint(w.term) and not self.is_met(w)]
 
     def obliged(self) -> list[GoalRow]:
         return [self.goal_for(term) for term in self.duties if not self.is_restraint(term)]
 
     def restraints(self, outlooks: Sequence[Outlook]) -> dict[Term, Wish]:
-        return {
-            term: wish
-            for outlook in outlooks
-            for term, wish in outlook.wishes.items()
-            if self.is_restraint(term)
-        }
+        return {term: wish for outlook in outlooks for term, wish in outlook.wishes.items() if self.is_restraint(term)}
 
     def _set_aside_unusable(self, parts: list[list[Outlook]]) -> bool:
         """A motive whose goal has no usable way waits, so that the next gets its turn."""
@@ -208,9 +193,7 @@ class Deliberation:
             if len(part) > 1:
                 merits = [self._merit([*chosen[:at], outlook, *chosen[at + 1 :]]) for outlook in part]
                 levels = sorted({level for worths, _ in merits for level in worths}, reverse=True)
-                scores = [
-                    ([worths.get(level, ZERO) for level in levels], current) for worths, current in merits
-                ]
+                scores = [([worths.get(level, ZERO) for level in levels], current) for worths, current in merits]
                 best = [outlook for outlook, score in zip(part, scores, strict=True) if score == max(scores)]
                 chosen[at] = best[int(self.cycle.random() * len(best)) if best[1:] else 0]
         return chosen
@@ -262,9 +245,7 @@ class Deliberation:
     def _set_aside_unadopted(self, decision: Decision) -> bool:
         """A motive whose goal does not fit gives its turn to those that it kept out or that rest on it."""
         entangled = {term for o in self.outlooks if len(o.extension.rules) > 1 for term in o.wishes}
-        asked = {
-            c.candidate for proposal in decision.proposals for option in proposal.options for c in option
-        }
+        asked = {c.candidate for proposal in decision.proposals for option in proposal.options for c in option}
         losers = [
             choice
             for choice in decision.selection
@@ -300,15 +281,11 @@ class Deliberation:
         for term, wish in restraints.items():
             if term not in held:
                 table.put(Restraint(table.next_id(), term))
-                self.cycle.note(
-                    "restraint", f"Will keep from {complement(term)}, because of `{wish.rule.text}`.", term
-                )
+                self.cycle.note("restraint", f"Will keep from {complement(term)}, because of `{wish.rule.text}`.", term)
 
 
 def _lost(outlook: Outlook, goal: GoalRow) -> str:
     """After `.reconsider` an adopted goal has no rule of its own, and falls with its motive."""
-    is_unanchored = goal.origin == "motive" and not any(
-        rule.tag == goal.id for rule in outlook.extension.rules
-    )
+    is_unanchored = goal.origin == "motive" and not any(rule.tag == goal.id for rule in outlook.extension.rules)
     lost = (str(conflict) for conflict in outlook.extension.conflicts if conflict.wanted == bare(goal.term))
     return next(lost, "") if is_unanchored else ""

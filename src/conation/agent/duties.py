@@ -41,15 +41,11 @@ class Duties(Check):
 
     def enact(self, norms: Sequence[Norm], issuer: str, quietly: bool = False) -> None:
         """Bring norms into force, each in place of any of the same name. Either all are enacted or none."""
-        replaced = [
-            self._owned(norm.name, issuer) for norm in norms if self.norms.has(Struct("named", (norm.name,)))
-        ]
+        replaced = [self._owned(norm.name, issuer) for norm in norms if self.norms.has(Struct("named", (norm.name,)))]
         in_force = [enacted.norm for enacted in self.norms if enacted not in replaced] + list(norms)
         exceptions = [lifts(norm, in_force) for norm in norms]
         for norm in norms:
-            check_pattern(
-                norm.place, norm.content, self.cycle.actions.get(name_of(norm.content)), self.cycle.program
-            )
+            check_pattern(norm.place, norm.content, self.cycle.actions.get(name_of(norm.content)), self.cycle.program)
         for enacted in replaced:
             self._withdraw(enacted)
         for norm, lifted in zip(norms, exceptions, strict=True):
@@ -58,9 +54,7 @@ class Duties(Check):
             self.state.log.touch(("norm", enacted.id))
             if not quietly:
                 source = "its user" if issuer == SELF else f"{issuer}, who is an authority"
-                self.cycle.note(
-                    "enacted", f"Accepts `{' '.join(norm.text.split())}` from {source}.", norm.name
-                )
+                self.cycle.note("enacted", f"Accepts `{' '.join(norm.text.split())}` from {source}.", norm.name)
         if asked := list(history_asked(norms)):
             self.cycle.history.keep(asked)
         self.cycle.mind.gate.changed()
@@ -68,16 +62,12 @@ class Duties(Check):
     def repeal(self, name: str, issuer: str) -> None:
         self._withdraw(self._owned(name, issuer))
         self.cycle.mind.gate.changed()
-        self.cycle.note(
-            "repealed", f"Norm {name} is repealed by {'its user' if issuer == SELF else issuer}.", name
-        )
+        self.cycle.note("repealed", f"Norm {name} is repealed by {'its user' if issuer == SELF else issuer}.", name)
 
     def _owned(self, name: str, issuer: str) -> Enacted:
         enacted = self.norms.find(Struct("named", (name,)))
         if enacted is None:
-            raise ConationError(
-                f"there is no norm `{name}`{suggestion(name, [e.norm.name for e in self.norms])}"
-            )
+            raise ConationError(f"there is no norm `{name}`{suggestion(name, [e.norm.name for e in self.norms])}")
         if enacted.rank < (rank(issuer, self.cycle.program.authorities) or 0):
             raise ConationError(f"norm {name} comes from a higher authority than {issuer}")
         return enacted
@@ -103,9 +93,7 @@ class Duties(Check):
             found = lifecycle.occasions(norm, view)
         except Failure as error:
             doubt = str(error)
-            self.cycle.note_once(
-                "warning", f"The conditions of norm {norm.name} cannot be judged: {doubt}.", norm.name
-            )
+            self.cycle.note_once("warning", f"The conditions of norm {norm.name} cannot be judged: {doubt}.", norm.name)
         self.state.log.watch(("norm", id), reads)
         if norm.modality is Modality.FORBIDDEN:
             doubtful = [other for other in self.instances.group(Struct("active", (id,))) if other.doubt]
@@ -170,20 +158,14 @@ class Duties(Check):
         view = self._view(norm, reads)
         if instance.standing and not lifecycle.holds(norm, lifecycle.conditions(norm).begins, instance, view):
             instance = self.instances.update(id, standing=False)
-        state = (
-            lifecycle.state_of(norm, instance, view) if instance.state is NormState.ACTIVE else instance.state
-        )
-        self.state.log.watch(
-            ("instance", id), reads if instance.standing or state is NormState.ACTIVE else ()
-        )
+        state = lifecycle.state_of(norm, instance, view) if instance.state is NormState.ACTIVE else instance.state
+        self.state.log.watch(("instance", id), reads if instance.standing or state is NormState.ACTIVE else ())
         if state is not instance.state:
             self._close(instance, state)
 
     def time_is_up(self, id: int) -> None:
         instance = self.instances[id]
-        self._close(
-            instance, NormState.VIOLATED if instance.modality is Modality.OBLIGED else NormState.LAPSED
-        )
+        self._close(instance, NormState.VIOLATED if instance.modality is Modality.OBLIGED else NormState.LAPSED)
 
     def _close(self, instance: Instance, state: NormState, content: Term | None = None) -> None:
         """End an instance, with its sanction or reward."""
@@ -191,20 +173,14 @@ class Duties(Check):
         content = instance.content if content is None else content
         name, kept = instance.name, instance.modality is Modality.FORBIDDEN and not instance.broken
         if state is NormState.LAPSED:
-            self.cycle.note(
-                "lapsed", f"Norm {name} no longer {_VERBS[instance.modality]} {content}.", name, content
-            )
+            self.cycle.note("lapsed", f"Norm {name} no longer {_VERBS[instance.modality]} {content}.", name, content)
         elif state is NormState.FULFILLED:
             self.cycle.note("fulfilled", f"Has fulfilled norm {name}: {content}.", name, content)
         else:
-            self.cycle.note(
-                "violated", f"Has broken norm {name}: {content} was not done in time.", name, content
-            )
+            self.cycle.note("violated", f"Has broken norm {name}: {content} was not done in time.", name, content)
         self._end(instance, state)
         if state is not NormState.LAPSED or kept:
-            self._add(
-                binding, binding.outcome("violated" if state == "violated" else "fulfilled", content)[kept:]
-            )
+            self._add(binding, binding.outcome("violated" if state == "violated" else "fulfilled", content)[kept:])
 
     def _end(self, instance: Instance, state: NormState) -> None:
         if not self.instances.update(instance.id, state=state).standing:

@@ -51,19 +51,13 @@ class Goals:
         if twin and twin.is_open and cycle.program.autonomy == "full":
             cycle.note("candidate", f"Takes the task {bare(term)} to be the one that is already open.", term)
             return twin
-        doubt = (
-            ""
-            if twin is None
-            else f"{bare(term)} {'is already a task' if twin.is_open else 'was achieved lately'}"
-        )
+        doubt = "" if twin is None else f"{bare(term)} {'is already a task' if twin.is_open else 'was achieved lately'}"
         return self.open(term, origin="task", key=key, doubt=doubt, **fields)
 
     def _fields(self, clauses: Mapping[str, Term]) -> dict[str, Any]:
         for word in clauses:
             if word not in TASK_CLAUSES:
-                raise Failure(
-                    "wrong_arguments", f"a task has no clause `{word}`{suggestion(word, TASK_CLAUSES)}"
-                )
+                raise Failure("wrong_arguments", f"a task has no clause `{word}`{suggestion(word, TASK_CLAUSES)}")
         clock = self.cycle.clock
         due = deadline(clauses["by"], clock.zone) if "by" in clauses else None
         if due is not None and due < clock.now():
@@ -84,9 +78,7 @@ class Goals:
         """An equal task that is open, or was achieved lately."""
         since = self.cycle.now() - RECENT
         for goal in reversed(self.table.group(Struct("term", (bare(term),)))):
-            if goal.origin == "task" and (
-                goal.is_open or (goal.state == "achieved" and (goal.ended or 0) >= since)
-            ):
+            if goal.origin == "task" and (goal.is_open or (goal.state == "achieved" and (goal.ended or 0) >= since)):
                 return goal
         return None
 
@@ -182,9 +174,7 @@ class Goals:
 
     def resume(self, goal: GoalRow) -> None:
         if goal.state is GoalState.SUSPENDED:
-            self.table.update(
-                goal.id, state=GoalState.ADOPTED if goal.way else GoalState.CANDIDATE, waiting=""
-            )
+            self.table.update(goal.id, state=GoalState.ADOPTED if goal.way else GoalState.CANDIDATE, waiting="")
             self.pause(goal, False)
             self.cycle.note("resumed", f"Resumes {bare(goal.term)}.", goal.term)
             self.log.touch(DELIBERATION)
@@ -212,18 +202,12 @@ class Goals:
     def close(self, goal: GoalRow, state: GoalState, sentence: str, kind: str = "") -> None:
         """Take a goal to a state in which it has no way, and say why."""
         self.cycle.note(kind or state.value, sentence, goal.term)
-        if (
-            state is not GoalState.ACHIEVED
-            or goal.intention in self.cycle.mind.intentions
-            or goal.origin != "task"
-        ):
+        if state is not GoalState.ACHIEVED or goal.intention in self.cycle.mind.intentions or goal.origin != "task":
             self.log.touch(DELIBERATION)
         if state is GoalState.CANDIDATE:
             self.release(goal, state=state)
             return
-        kept = (
-            {"way": goal.way, "progress": Fraction(1)} if state is GoalState.ACHIEVED else {"raised_by": ()}
-        )
+        kept = {"way": goal.way, "progress": Fraction(1)} if state is GoalState.ACHIEVED else {"raised_by": ()}
         self.release(goal, state=state, ended=self.cycle.now(), **kept)
         self.log.forget(("retry", goal.id))
         self.log.touch(("goal", goal.id))
@@ -236,9 +220,7 @@ class Goals:
         for goal in self.table.group("adopted") + self.table.group("suspended"):
             if initiative.id in goal.counts_on:
                 others = tuple([id for id in goal.counts_on if id != initiative.id])
-                goal = self.table.update(
-                    goal.id, counts_on=others, tried=(*goal.tried, bare(initiative.term))
-                )
+                goal = self.table.update(goal.id, counts_on=others, tried=(*goal.tried, bare(initiative.term)))
                 if state is not GoalState.ACHIEVED:
                     sentence = f"Puts {bare(goal.term)} aside, because it counted on {bare(initiative.term)}."
                     self.close(goal, GoalState.CANDIDATE, sentence, "dropped")
@@ -261,9 +243,7 @@ class Goals:
     def _way_failed(self, goal: GoalRow, it: Intention, fault: Fault) -> None:
         assert goal.way is not None
         self.log.touch(DELIBERATION)
-        self.cycle.note(
-            "way failed", f"A way to {bare(goal.term)} has failed: {fault}", goal.term, error=fault.kind
-        )
+        self.cycle.note("way failed", f"A way to {bare(goal.term)} has failed: {fault}", goal.term, error=fault.kind)
         if goal.origin == "initiative":
             self.close(goal, GoalState.FAILED, f"The initiative {bare(goal.term)} has failed.")
         elif fault.kind == "declined":

@@ -45,9 +45,7 @@ class Guidance(Check):
             self.given.put(Given(self.given.next_id(), piece, issuer, standing))
             if not quietly:
                 source = "its user" if issuer == SELF else issuer
-                self.cycle.note(
-                    "advised", f"Takes `{' '.join(piece.text.split())}` from {source}.", piece.name
-                )
+                self.cycle.note("advised", f"Takes `{' '.join(piece.text.split())}` from {source}.", piece.name)
         if asked := list(history_asked(pieces)):
             self.cycle.history.keep(asked)
         self._changed()
@@ -75,9 +73,7 @@ class Guidance(Check):
         return advice.objections(self.cycle.state, deed, view)
 
     def weight(self, deed: Deed, view: View) -> Fraction:
-        return sum(
-            map(advice.signed, advice.on_deed(self.cycle.state, deed, view, ("avoid", "prefer"))), ZERO
-        )
+        return sum(map(advice.signed, advice.on_deed(self.cycle.state, deed, view, ("avoid", "prefer"))), ZERO)
 
     def has_preferences(self) -> bool:
         return any(map(advice.signed, self._on_execution()))

@@ -33,19 +33,13 @@ class History(Check):
 
     def started(self, deed: Deed, breaches: Sequence[Objection]) -> None:
         if deed.kind == "action" and (deed.name in self.names or ANY in self.names):
-            self.done.put(
-                Done(self.done.next_id(), replace(deed, term=copied((deed.term,))[0]), self.cycle.now())
-            )
+            self.done.put(Done(self.done.next_id(), replace(deed, term=copied((deed.term,))[0]), self.cycle.now()))
 
     def succeeded(self, deed: Deed, result: Term | None) -> None:
         """Add the result to the oldest equal deed that has none."""
         name, args, annots = parts(deed.term)
         for row in self.done.group(name) if result is not None and deed.kind == "action" else ():
-            if (
-                parts(row.deed.term)[1][:-1] == args[:-1]
-                and parts(row.deed.term)[2] == annots
-                and result is not None
-            ):
+            if parts(row.deed.term)[1][:-1] == args[:-1] and parts(row.deed.term)[2] == annots and result is not None:
                 term = annotated(literal(name, (*args[:-1], result), annots), (Struct("result", (result,)),))
                 self.done.update(row.id, deed=replace(deed, term=term))
                 return

@@ -21,9 +21,7 @@ def receive(cycle: Cycle, message: Message) -> None:
             _obey(cycle, message)
         except ConationError as error:
             order = f"to {message.performative} {spell(message.content)}"
-            cycle.note(
-                "refused", f"Refuses the order from {message.sender} {order}: {error}.", message.sender
-            )
+            cycle.note("refused", f"Refuses the order from {message.sender} {order}: {error}.", message.sender)
         return
     for content in contents(message):
         if message.performative == "tell":

@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 def make(cycle: Cycle, deliberation: Deliberation, decision: Decision) -> None:
     moves = _Moves(cycle, deliberation, decision)
     chosen = [choice for choice in decision.selection if choice.is_move]
-    chosen.sort(
-        key=lambda choice: (choice.kind == "adopt", choice.goal.origin != "initiative", choice.goal.id)
-    )
+    chosen.sort(key=lambda choice: (choice.kind == "adopt", choice.goal.origin != "initiative", choice.goal.id))
     chosen.sort(key=lambda choice: bool(choice.counts_on))
     for choice in chosen:
         if choice.kind != "adopt":
@@ -60,9 +58,7 @@ class _Moves:
         self.cycle, self.deliberation, self.decision = cycle, deliberation, decision
         self.goals = cycle.state.goals
         self.reasons = Reasons(decision)
-        self.wishes = {
-            term: wish for outlook in deliberation.outlooks for term, wish in outlook.wishes.items()
-        }
+        self.wishes = {term: wish for outlook in deliberation.outlooks for term, wish in outlook.wishes.items()}
         self.ids: dict[int, int] = {}
         """The rows that new initiatives got."""
 
@@ -130,34 +126,26 @@ class _Moves:
         is_paused = goal.id in self.decision.paused
         self.cycle.goals.pause(goal, is_paused)
         if is_paused:
-            self.cycle.note_once(
-                "paused", f"Pauses {bare(goal.term)}, because it cannot be paid for.", goal.term
-            )
+            self.cycle.note_once("paused", f"Pauses {bare(goal.term)}, because it cannot be paid for.", goal.term)
 
     def explain_the_rest(self) -> None:
         """Say why each candidate waits and each motive lost, and end the goals that have nothing left."""
         deliberation = self.deliberation
         weighed = {choice.goal.id: choice for choice in self.decision.selection if choice.kind != "note"}
-        lost = {
-            c.wanted: c for o in deliberation.outlooks for c in o.extension.conflicts if not c.loser.is_belief
-        }
+        lost = {c.wanted: c for o in deliberation.outlooks for c in o.extension.conflicts if not c.loser.is_belief}
         for goal in self.goals.group("candidate"):
             term, choice = bare(goal.term), weighed.get(goal.id)
             if choice and choice.kind == "drop" and (goal.origin == "task" or not choice.candidate.displaced):
                 continue
-            if (
-                goal.origin == "motive"
-                and goal.id not in deliberation.raised
-                or (choice and choice.kind == "drop" and not goal.duty)
+            if (goal.origin == "motive" and goal.id not in deliberation.raised) or (
+                choice and choice.kind == "drop" and not goal.duty
             ):
                 self.cycle.goals.close(goal, GoalState.CANCELLED, f"No longer wants {term}.")
             elif goal.intention is None and deliberation.prospects.of(goal).exhausted:
                 self._exhausted(goal)
             elif goal.intention is None:
                 weighed_why = (
-                    deliberation.obstacle(choice.candidate, self.reasons)
-                    if choice and choice.kind == "wait"
-                    else ""
+                    deliberation.obstacle(choice.candidate, self.reasons) if choice and choice.kind == "wait" else ""
                 )
                 self._wait(goal, deliberation.aside.get(term) or weighed_why or self._lost(lost.get(term)))
         for term, conflict in lost.items():
@@ -172,9 +160,7 @@ class _Moves:
             return "an equally good motive was chosen"
         character, loser = self.cycle.character, conflict.loser.attitude
         higher = [
-            rule.attitude
-            for rule in conflict.winners
-            if not rule.is_belief and character.above(rule.attitude, loser)
+            rule.attitude for rule in conflict.winners if not rule.is_belief and character.above(rule.attitude, loser)
         ]
         return f"{conflict}" + (
             f". Its character ({character}) puts {higher[0].word}s above {loser.word}s" if higher else ""
@@ -183,9 +169,7 @@ class _Moves:
     def _wait(self, goal: GoalRow, reason: str) -> None:
         if reason != goal.waiting:
             self.goals.update(goal.id, waiting=reason)
-            lost = [
-                dilemma for dilemma, _, loser in self.deliberation.quandaries.decided if loser.goal == goal.id
-            ]
+            lost = [dilemma for dilemma, _, loser in self.deliberation.quandaries.decided if loser.goal == goal.id]
             names = [b.instance.name for dilemma in lost for member in dilemma.members for b in member.norms]
             names += [binding.instance.name for binding in self.deliberation.duties.get(bare(goal.term), ())]
             details = lost[0].to_dict() if lost else {}
@@ -201,19 +185,13 @@ class _Moves:
         """A task has failed. A motive's goal waits until a belief that its plans read has changed."""
         term = bare(goal.term)
         if goal.origin == "task":
-            self.cycle.goals.close(
-                goal, GoalState.FAILED, f"Every way to the task {term} has failed.", "error"
-            )
+            self.cycle.goals.close(goal, GoalState.FAILED, f"Every way to the task {term} has failed.", "error")
         elif (
             "retry",
             goal.id,
         ) not in self.cycle.state.log.reads and goal.waiting != "every way to it has failed":
             reads: dict[Read, None] = {}
             self.deliberation.prospects.ways(goal.term, self.cycle.mind.scope.view(reads))
-            self.cycle.state.log.watch(
-                ("retry", goal.id), [read for read in reads if not read[0].startswith("#")]
-            )
+            self.cycle.state.log.watch(("retry", goal.id), [read for read in reads if not read[0].startswith("#")])
             self.goals.update(goal.id, waiting="every way to it has failed")
-            self.cycle.note(
-                "error", f"Every way to {term} has failed. It waits for the world to change.", term
-            )
+            self.cycle.note("error", f"Every way to {term} has failed. It waits for the world to change.", term)

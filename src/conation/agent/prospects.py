@@ -46,9 +46,7 @@ class Prospects:
         goals = cycle.state.goals
         for number, initiative in enumerate(cycle.program.initiatives, 1):
             running = [
-                g
-                for g in goals.group("adopted")
-                if g.origin == "initiative" and g.key == f"initiative {number}"
+                g for g in goals.group("adopted") if g.origin == "initiative" and g.key == f"initiative {number}"
             ]
             row = GoalRow(
                 -number,
@@ -68,9 +66,7 @@ class Prospects:
             try:
                 self._found[goal.id] = self._prospect(goal)
             except Failure as error:
-                self.cycle.note_once(
-                    "error", f"Cannot weigh {bare(goal.term)}: {error}", str(error), goal.term
-                )
+                self.cycle.note_once("error", f"Cannot weigh {bare(goal.term)}: {error}", str(error), goal.term)
                 self._found[goal.id] = Prospect((), obstacle=str(error))
         return self._found[goal.id]
 
@@ -87,9 +83,7 @@ class Prospects:
             return Prospect(usable, enabled)
         if untried:
             return Prospect((), obstacle=min((self._flaw(goal, way) for way in untried), key=len))
-        if any(
-            str(tried) != str(bare(row.term)) for tried in goal.tried for row in self.initiatives or [goal]
-        ):
+        if any(str(tried) != str(bare(row.term)) for tried in goal.tried for row in self.initiatives or [goal]):
             return Prospect((), obstacle="every way to it has failed", exhausted=True)
         if has_plan(self.cycle.state.library, goal.term):
             return Prospect((), obstacle="no plan for it applies now")
@@ -113,11 +107,7 @@ class Prospects:
                 for effect in first.effects:
                     course = course.adding(effect, predicted=True)
                 for way in self.ways(goal.term, course.view) if first.effects else ():
-                    if (
-                        way.identity not in known
-                        and way.identity not in goal.tried
-                        and not self._flaw(goal, way)
-                    ):
+                    if way.identity not in known and way.identity not in goal.tried and not self._flaw(goal, way):
                         yield way, first
 
     def level(self, attitude: Attitude, priority: float, adopted: bool = False) -> Level:
@@ -148,9 +138,7 @@ class Prospects:
         holds = [goal.reservation] if it is None else [frame.hold for frame in it.frames()] or [it.hold]
         reservations = [ledger.reservations[id] for id in holds if id is not None]
         can_undo = self.cycle.mind.plans("+", "dropped/2")
-        losses = [
-            ledger.loss(r.id, undone=bool(can_undo) and self._can_undo(r.goal, r.way)) for r in reservations
-        ]
+        losses = [ledger.loss(r.id, undone=bool(can_undo) and self._can_undo(r.goal, r.way)) for r in reservations]
         return Candidate(
             goal,
             level,

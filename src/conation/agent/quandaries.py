@@ -46,42 +46,29 @@ class Quandaries:
         """The breakable prohibitions in play, then the goals that may be at odds with a norm, strongest first."""
         deliberation, state, prospects = self.deliberation, self.cycle.state, self.deliberation.prospects
         obliged = [
-            g
-            for g in deliberation.obliged()
-            if g.state != "suspended" and bare(g.term) not in deliberation.aside
+            g for g in deliberation.obliged() if g.state != "suspended" and bare(g.term) not in deliberation.aside
         ]
         self._goals = {goal.id: goal for goal in deliberation.pursued(deliberation.outlooks) + obliged}
         goals, breaches = [], set[int]()
         for goal in self._goals.values():
             if goal.id in self._left or goal.origin == "initiative" or bare(goal.term) in deliberation.aside:
                 continue
-            breaking = (
-                [way.breaches for way in prospects.of(goal).ways] if goal.state is GoalState.CANDIDATE else []
-            )
+            breaking = [way.breaches for way in prospects.of(goal).ways] if goal.state is GoalState.CANDIDATE else []
             breaches.update(*breaking)
-            if (
-                bare(goal.term) in deliberation.duties
-                or any(breaking)
-                or (self.cycle.program.worse and obliged)
-            ):
+            if bare(goal.term) in deliberation.duties or any(breaking) or (self.cycle.program.worse and obliged):
                 goals.append(goal)
         self._prohibitions = {
-            id: Binding(state.norms[state.instances[id].enacted], state.instances[id])
-            for id in sorted(breaches)
+            id: Binding(state.norms[state.instances[id].enacted], state.instances[id]) for id in sorted(breaches)
         }
         members = [
             Member(b.instance.content, None, (b,), frozenset({Attitude.OBLIGATION}))
             for b in self._prohibitions.values()
         ]
-        goals.sort(
-            key=lambda g: (g.duty > 0, prospects.level(g.attitude, g.priority), g.value, -g.id), reverse=True
-        )
+        goals.sort(key=lambda g: (g.duty > 0, prospects.level(g.attitude, g.priority), g.value, -g.id), reverse=True)
         for goal in goals:
             attitudes = frozenset({goal.attitude, *[Attitude.INTENTION] * (goal.way is not None)})
             members.append(
-                Member(
-                    bare(goal.term), goal.id, tuple(deliberation.duties.get(bare(goal.term), ())), attitudes
-                )
+                Member(bare(goal.term), goal.id, tuple(deliberation.duties.get(bare(goal.term), ())), attitudes)
             )
         return members
 
@@ -120,7 +107,7 @@ class Quandaries:
                 return self._give_up(dilemma, loser, "The user chose")
         duties = [option.given_up for option in best if option.given_up.goal]
         if self.cycle.program.autonomy == "full":
-            losers = [member for member in dilemma.members if member.goal] if not duties else duties
+            losers = duties or [member for member in dilemma.members if member.goal]
             losers = [member for member in losers if self._goals[member.goal or 0].way is None] or losers
             return self._give_up(
                 dilemma, losers[int(self.cycle.random() * len(losers))], "Nothing decides between them"

@@ -119,17 +119,12 @@ def _available(scope: Scope, resource: Term, free: Term) -> Answers:
 @internal(".norm")
 def _norm(scope: Scope, name: Term, modality: Term, content: Term, state: Term) -> Answers:
     instances = _cycle(scope).state.instances.group("all", scope)
-    return [
-        (Atom(i.name), Atom(i.modality.value), *copied((i.content,)), Atom(i.state.value)) for i in instances
-    ]
+    return [(Atom(i.name), Atom(i.modality.value), *copied((i.content,)), Atom(i.state.value)) for i in instances]
 
 
 @internal(".done")
 def _done(scope: Scope, pattern: Term, time: Term) -> Answers:
-    return [
-        (*copied((row.deed.seen_by(pattern),)), row.time)
-        for row in _cycle(scope).history.like(pattern, scope)
-    ]
+    return [(*copied((row.deed.seen_by(pattern),)), row.time) for row in _cycle(scope).history.like(pattern, scope)]
 
 
 @internal(".total", "volatile", conditions=())

@@ -60,32 +60,22 @@ class Questions:
     def use_up(self, moves: Collection[Term]) -> None:
         """An approval covers a move once."""
         for question in self.table.group("answered"):
-            if (
-                question.kind == "choice"
-                and question.answer
-                and any(m in moves for m in question.answer.approves)
-            ):
+            if question.kind == "choice" and question.answer and any(m in moves for m in question.answer.approves):
                 self.table.delete(question.id)
 
     def answer(self, id: int, option_id: str) -> None:
         question = self.table.rows.get(id)
         if question is None or question.answer is not None:
-            raise ConationError(
-                f"question {id} is not open; it has been answered or withdrawn, or was never asked"
-            )
+            raise ConationError(f"question {id} is not open; it has been answered or withdrawn, or was never asked")
         option = next((option for option in question.options if option.id == option_id), None)
         if option is None:
             choices = ", ".join(option.id for option in question.options)
             raise ConationError(f"question {id} has no option `{option_id}`; it has {choices}")
         goals = [self.cycle.state.goals[goal] for goal in question.goals]
-        self.cycle.note(
-            "answered", f"The user answers: {option.text}.", *(g.term for g in goals), question=id
-        )
+        self.cycle.note("answered", f"The user answers: {option.text}.", *(g.term for g in goals), question=id)
         if question.kind == "confirmation":
             self.table.delete(id)
-            self.cycle.mind.events.append(
-                ("answer", ("", (question.about, TRUE if option_id == "yes" else FALSE), ()))
-            )
+            self.cycle.mind.events.append(("answer", ("", (question.about, TRUE if option_id == "yes" else FALSE), ())))
             return
         self.table.update(id, answer=option)
         self.cycle.state.log.touch(DELIBERATION)

@@ -42,15 +42,9 @@ def check_pattern(place: Place, pattern: Term, action: Action | None, program: P
     name, args, annots = parts(pattern)
     keys = [parameter.name for parameter in action.parameters]
     for annot in annots:
-        if (
-            is_literal(annot)
-            and not any(is_a(annot, key, 1) for key in keys)
-            and not _is_goal(pattern, program)
-        ):
+        if is_literal(annot) and not any(is_a(annot, key, 1) for key in keys) and not _is_goal(pattern, program):
             key = parts(annot)[0]
-            raise ProgramError(
-                place.at(key), f"the action {action} has no argument `{key}`{suggestion(key, keys)}"
-            )
+            raise ProgramError(place.at(key), f"the action {action} has no argument `{key}`{suggestion(key, keys)}")
     fits = action.accepts(len(args)) or action.accepts(len(args) + action.returns) or (annots and not args)
     if not fits and not _is_goal(pattern, program):
         raise ProgramError(place.at(name), f"{pattern} can never match the action {action}")

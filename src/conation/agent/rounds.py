@@ -185,7 +185,8 @@ class Rounds:
         import asyncio
 
         for it, (cycle, task) in list(self.running.items()):
-            if task.done() and self.running.pop(it, None) and it.id in cycle.mind.intentions:
+            ended = self.running.pop(it, None) if task.done() else None
+            if ended and it.id in cycle.mind.intentions:
                 error = asyncio.CancelledError() if task.cancelled() else task.exception()
                 waiting.action_ended(cycle.mind, it, None if error else task.result(), error)
                 cycle.settle_step(it)

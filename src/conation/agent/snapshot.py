@@ -40,9 +40,7 @@ def save(cycle: Cycle) -> dict[str, Any]:
         raise ConationError("cannot take a snapshot while an action is running")
     library = state.library
     content = {
-        "beliefs": {
-            key: (table.rows, table.rules, table.behind) for key, table in state.beliefs.tables.items()
-        },
+        "beliefs": {key: (table.rows, table.rules, table.behind) for key, table in state.beliefs.tables.items()},
         "plans": {hash: (plan, plan.issuer) for hash, plan in library.by_hash.items()},
         "library": [plan.hash for plan in library.plans()],
         "tables": {topic: (table.last_id, table) for topic, table in state.tables().items() if table.last_id},
@@ -102,9 +100,7 @@ def load(cycle: Cycle, snapshot: dict[str, Any]) -> None:
         table = state.beliefs.tables[key] = Table(state.beliefs)
         table.rows.update(rows)
         table.rules, table.behind = rules, behind
-    plans: dict[str, Plan] = {
-        hash: replace(plan, issuer=issuer) for hash, (plan, issuer) in saved["plans"].items()
-    }
+    plans: dict[str, Plan] = {hash: replace(plan, issuer=issuer) for hash, (plan, issuer) in saved["plans"].items()}
     state.library = Library([plans[hash] for hash in saved["library"]], state.log)
     state.library.by_hash.update(plans)
     tables = state.tables()
@@ -112,8 +108,7 @@ def load(cycle: Cycle, snapshot: dict[str, Any]) -> None:
         tables[topic].last_id = last_id
         for row in rows:
             tables[topic].put(row)
-    for part, table in (("duties", state.norms), ("guidance", state.advice)):
-        _ = table.last_id and getattr(cycle, part)
+    mind.gate.checks = (cycle.duties, cycle.guidance)
     if saved["recorded"]:
         cycle.history.keep(saved["recorded"])
     for reader, reads in saved["reads"].items():

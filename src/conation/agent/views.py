@@ -100,19 +100,13 @@ class NormInstance:
         adopted = [goal for goal in state.goals.group("adopted") if goal.way]
         if row.modality is Modality.OBLIGED:
             others = [goal for goal in adopted if bare(goal.term) != bare(row.content)]
-            intended = [
-                effect for goal in others if goal.way for effect in (bare(goal.term), *goal.way.effects)
-            ]
+            intended = [effect for goal in others if goal.way for effect in (bare(goal.term), *goal.way.effects)]
             found = ways(row.content)
-            return grade(
-                consistent_with_norms(w, obliged) and consistent_with_intentions(w, intended) for w in found
-            )
+            return grade(consistent_with_norms(w, obliged) and consistent_with_intentions(w, intended) for w in found)
         enacted = state.norms.rows.get(row.enacted)
         names = {row.name, *(enacted.lifts if enacted else ())}
         goals = obliged + [goal.term for goal in adopted]
-        return weakest(
-            grade(names.isdisjoint(o.name for o in way.objections) for way in ways(goal)) for goal in goals
-        )
+        return weakest(grade(names.isdisjoint(o.name for o in way.objections) for way in ways(goal)) for goal in goals)
 
     def __repr__(self) -> str:
         return f"<NormInstance {self.name}: {self.modality} {self.content} {self.state}>"

@@ -73,16 +73,12 @@ class Wishes:
         """The extensions of each part that shares no undecided atom with another, without the motives set aside."""
         banned = {self.grounding.number(term) for term in aside if self.grounding.mentions(term)}
         rules = [rule for rule in self.grounding.rules if rule.is_belief or banned.isdisjoint(rule.head)]
-        parts = components(
-            rules, lambda rule: [abs(n) for n in rule.head + rule.needs if not self.fixed & {n, -n}]
-        )
+        parts = components(rules, lambda rule: [abs(n) for n in rule.head + rule.needs if not self.fixed & {n, -n}])
         return [self._of(tuple(part)) for part in parts]
 
     def _of(self, rules: Rules) -> list[Outlook]:
         if rules not in self._outlooks:
-            mentioned = {
-                sign * number for rule in rules for number in rule.head + rule.needs for sign in (1, -1)
-            }
+            mentioned = {sign * number for rule in rules for number in rule.head + rule.needs for sign in (1, -1)}
             fixed, late = frozenset(mentioned & self.fixed), frozenset(mentioned & self.late)
             found = extensions(Search(self.character, self.guarded), self.grounding, rules, fixed, late)
             self._outlooks[rules] = outlooks = []

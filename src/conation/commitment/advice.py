@@ -51,9 +51,7 @@ def on_deed(state: State, deed: Deed, view: View, forces: tuple[str, ...]) -> It
 def objections(state: State, deed: Deed, view: View) -> Iterator[Objection]:
     for advice in on_deed(state, deed, view, ("never", "confirm")):
         lasting = all(parts(term)[0] == TRUE for term in literals(advice.when))
-        yield Objection(
-            "never" if advice.force == "never" else "confirm", advice.name, deed.shown, lasting=lasting
-        )
+        yield Objection("never" if advice.force == "never" else "confirm", advice.name, deed.shown, lasting=lasting)
 
 
 def advise(advice: Advice, groups: list[Group], limits: list[Limit], view: View) -> None:

@@ -21,32 +21,19 @@ def groups_for(candidates: Sequence[Candidate]) -> list[Group]:
 def _choices(candidate: Candidate, initiatives: list[Choice]) -> list[Choice]:
     goal = candidate.goal
     if goal.way is not None:
-        awaited = tuple(
-            [other for other in initiatives if other.kind == "keep" and other.goal.id in goal.counts_on]
-        )
-        changes = (
-            []
-            if goal.origin == "initiative"
-            else [Choice(candidate, "change", way) for way in candidate.ways]
-        )
+        awaited = tuple([other for other in initiatives if other.kind == "keep" and other.goal.id in goal.counts_on])
+        changes = [] if goal.origin == "initiative" else [Choice(candidate, "change", way) for way in candidate.ways]
         return [Choice(candidate, "keep", goal.way, awaited), Choice(candidate, "drop"), *changes]
     untried = [other for other in initiatives if bare(other.goal.term) not in goal.tried]
     starts: list[tuple[Way, tuple[Choice, ...]]] = [(way, ()) for way in candidate.ways]
-    starts += [
-        (way, (other,)) for way, enabler in candidate.enabled for other in untried if other.way is enabler
-    ]
-    adoptions = [
-        Choice(candidate, "adopt", way, more) for way, first in starts for more in _help(way, first, untried)
-    ]
+    starts += [(way, (other,)) for way, enabler in candidate.enabled for other in untried if other.way is enabler]
+    adoptions = [Choice(candidate, "adopt", way, more) for way, first in starts for more in _help(way, first, untried)]
     return [Choice(candidate, "wait"), *adoptions]
 
 
 def _help(way: Way, given: tuple[Choice, ...], initiatives: list[Choice]) -> Iterator[tuple[Choice, ...]]:
     """Each set of initiatives that a way might count on: for each resource that it needs, none or one."""
-    sources = [
-        [None, *(other for other in initiatives if other.way and name in other.way.yields)]
-        for name in way.cost
-    ]
+    sources = [[None, *(other for other in initiatives if other.way and name in other.way.yields)] for name in way.cost]
     return iter({tuple(dict.fromkeys((*given, *filter(None, some)))): None for some in product(*sources)})
 
 
@@ -62,14 +49,10 @@ def limits_for(groups: Sequence[Group], available: Amounts) -> Iterator[Limit]:
         if initiative.kind == "adopt":
             yield Limit({initiative: 1, **dict.fromkeys(reliant.get(initiative, []), -1)}, 0)
     for name, amount in available.items():
-        yields = {
-            other: other.way.yields[name] for other in initiatives if other.way and name in other.way.yields
-        }
+        yields = {other: other.way.yields[name] for other in initiatives if other.way and name in other.way.yields}
         bound = max(amount, ZERO)
         yield Limit({c: used for c in choices if (used := c.uses(name, at_once=True))}, bound, name)
         if yields:
             net = {c: used for c in choices if (used := c.uses(name) - yields.get(c, ZERO))}
             yield Limit({c: used + (bound - amount) * (c in yields) for c, used in net.items()}, bound, name)
-            yield Limit(
-                dict.fromkeys(yields, 1), 1, reason=f"only one initiative at a time is counted on for {name}"
-            )
+            yield Limit(dict.fromkeys(yields, 1), 1, reason=f"only one initiative at a time is counted on for {name}")

@@ -74,9 +74,7 @@ def decide(candidates: Sequence[Candidate], situation: Situation) -> Decision:
         problem = Problem(problem.groups, [*problem.limits, *more])
 
 
-def feasible(
-    candidates: Sequence[Candidate], required: Collection[int], situation: Situation
-) -> dict[int, Way] | None:
+def feasible(candidates: Sequence[Candidate], required: Collection[int], situation: Situation) -> dict[int, Way] | None:
     """Ways by which all the required goals can be adopted together, if there are any."""
     problem = _problem(candidates, situation).only(
         lambda c: not c.forbidden_by and (c.way or c.kind == "note" or c.goal.id not in required)
@@ -91,11 +89,7 @@ def feasible(
             break
         selection = [choice for solution in solutions if solution for choice in solution.selection]
         if not (more := _incoherence(problem, selection, situation)):
-            return {
-                choice.goal.id: choice.way
-                for choice in selection
-                if choice.way and choice.goal.id in required
-            }
+            return {choice.goal.id: choice.way for choice in selection if choice.way and choice.goal.id in required}
         problem = Problem(problem.groups, [*problem.limits, *more])
     return None
 
@@ -148,9 +142,7 @@ def _incoherence(problem: Problem, selection: Selection, situation: Situation) -
             for choice, literal in zip(culprits, literals, strict=True):
                 needs.setdefault(choice, set()).add(literal)
             if any(choice.is_move for choice in needs):
-                alike = [
-                    [c for c in groups[choice] if made.issubset(c.literals)] for choice, made in needs.items()
-                ]
+                alike = [[c for c in groups[choice] if made.issubset(c.literals)] for choice, made in needs.items()]
                 told = " and ".join(map(str, literals))
                 reason = f"{told} cannot hold together" if literals[1:] else f"{told} cannot hold"
                 limits.append(not_together(alike, f"{reason}, given `{rule}`" if rule else reason))
@@ -169,18 +161,13 @@ def _decide_part(part: Problem, situation: Situation, decision: Decision) -> Non
     unmoved = [group[0] for group in part.groups]
     states = states or [unmoved]
     differing = {
-        choice.candidate
-        for choices in zip(*states, strict=True)
-        if len(set(choices)) > 1
-        for choice in choices
+        choice.candidate for choices in zip(*states, strict=True) if len(set(choices)) > 1 for choice in choices
     }
     if situation.autonomy == "full" or not any(candidate.goal.origin == "task" for candidate in differing):
         states, differing = [states[int(situation.chance() * len(states)) if states[1:] else 0]], set()
     selection = states[0]
     held = differing | {
-        c.candidate
-        for c in selection
-        if (c.asks or c.forbidden_by) and not _is_approved(c, selection, approved)
+        c.candidate for c in selection if (c.asks or c.forbidden_by) and not _is_approved(c, selection, approved)
     }
     if held:
         free = {choice for choice in selection if choice.candidate not in held or choice.kind == "note"}
@@ -198,9 +185,7 @@ def _decide_part(part: Problem, situation: Situation, decision: Decision) -> Non
 def _is_approved(choice: Choice, selection: Selection, approved: Collection[Term]) -> bool:
     """A note is approved with the move that brings it about."""
     moves = (
-        [c for c in selection if c.candidate is choice.candidate and c.is_move]
-        if choice.kind == "note"
-        else [choice]
+        [c for c in selection if c.candidate is choice.candidate and c.is_move] if choice.kind == "note" else [choice]
     )
     return all(move.move in approved for move in moves)
 
@@ -229,9 +214,7 @@ def _best_states(part: Problem, aims: list[Objective], situation: Situation) -> 
             break
         states.append(other.selection)
     if any(choice.way and choice.way.preference for choice in order):
-        preferring = objectives(
-            situation.strategy, (choice.candidate.level for choice in order), preferring=True
-        )
+        preferring = objectives(situation.strategy, (choice.candidate.level for choice in order), preferring=True)
         states = [_preferred(part, state, [aims[0], *preferring, *ties]) for state in states]
     return states, first.proven
 
@@ -239,9 +222,7 @@ def _best_states(part: Problem, aims: list[Objective], situation: Situation) -> 
 def _preferred(part: Problem, state: Selection, aims: list[Objective]) -> Selection:
     """The same goals, by the ways that advice prefers."""
     has_way: Mapping[Candidate, bool] = {c.candidate: c.way is not None for c in state if c.kind != "note"}
-    found = solve(
-        part.only(lambda c: c.kind == "note" or has_way.get(c.candidate) == (c.way is not None)), aims
-    )
+    found = solve(part.only(lambda c: c.kind == "note" or has_way.get(c.candidate) == (c.way is not None)), aims)
     return found.selection if found else state
 
 

@@ -130,18 +130,11 @@ class Problem:
     def broken(self, selection: Selection) -> Iterator[Limit]:
         chosen = set(selection)
         for limit in self.limits:
-            if (
-                limit.excess(
-                    chosen if len(chosen) < len(limit.weights) else chosen.intersection(limit.weights)
-                )
-                > 0
-            ):
+            if limit.excess(chosen if len(chosen) < len(limit.weights) else chosen.intersection(limit.weights)) > 0:
                 yield limit
 
     def only(self, allowed: Callable[[Choice], object]) -> Problem:
-        return Problem(
-            [[choice for choice in group if allowed(choice)] for group in self.groups], self.limits
-        )
+        return Problem([[choice for choice in group if allowed(choice)] for group in self.groups], self.limits)
 
     def spans(self) -> Iterator[tuple[Limit, dict[int, tuple[Fraction | int, Fraction | int]]]]:
         """For each limit, the least and the most that each group it touches can add to it."""
@@ -153,7 +146,7 @@ class Problem:
 
     def pruned(self) -> Problem:
         """Without the choices that break a limit whatever else is chosen."""
-        hopeless = set()
+        hopeless: set[Choice] = set()
         for limit, spans in self.spans():
             slack = limit.bound - sum(least for least, _ in spans.values())
             for at, (least, most) in spans.items():
@@ -169,8 +162,6 @@ class Problem:
                 for at in spans:
                     binding[at].append(limit)
         return [
-            Problem(
-                [self.groups[at] for at in part], list({limit: None for at in part for limit in binding[at]})
-            )
+            Problem([self.groups[at] for at in part], list({limit: None for at in part for limit in binding[at]}))
             for part in components(list(binding), binding.__getitem__)
         ]

@@ -37,12 +37,8 @@ class Reasons:
     def __init__(self, decision: Decision) -> None:
         self.decision = decision
         self.chosen = {choice.candidate: choice for choice in decision.selection if choice.kind != "note"}
-        self.groups = {
-            group[0].candidate: group for group in decision.problem.groups if group[0].kind != "note"
-        }
-        self.asked = {
-            c.candidate for proposal in decision.proposals for moves in proposal.options for c in moves
-        }
+        self.groups = {group[0].candidate: group for group in decision.problem.groups if group[0].kind != "note"}
+        self.asked = {c.candidate for proposal in decision.proposals for moves in proposal.options for c in moves}
         taken = set(decision.selection)
         self.limits: dict[Choice, list[Limit]] = {}
         self.taking: dict[Limit, list[Choice]] = {}
@@ -68,9 +64,7 @@ class Reasons:
         }
         if rivals:
             return f"that makes room for {listing(rivals)}"
-        short = [
-            limit.resource for limit in self.limits.get(kept, []) if limit.weights[kept] > self.room[limit]
-        ]
+        short = [limit.resource for limit in self.limits.get(kept, []) if limit.weights[kept] > self.room[limit]]
         return f"there are not enough {short[0]} left" if any(short) and not choice.way else "that is better"
 
     def obstacle(self, waiting: Choice) -> str:
@@ -101,9 +95,7 @@ class Reasons:
         others = [other for other in self.taking[limit] if other.way and limit.weights[other] > 0]
         if not limit.resource:
             alongside = f", alongside {listing(other.goal.term for other in others)}" if others else ""
-            return (
-                limit.reason or f"it needs {listing(c.goal.term for c in choice.counts_on)} first"
-            ) + alongside
+            return (limit.reason or f"it needs {listing(c.goal.term for c in choice.counts_on)} first") + alongside
         need, free = Fraction(limit.weights[choice]), Fraction(max(self.room[limit], 0))
         lack = need - self.room[limit]
         remedy = f"It fits with {plain(lack)} more"
@@ -140,9 +132,7 @@ def _gains_and_losses(moves: Sequence[Choice]) -> str:
 
 def _option(id: str, moves: Sequence[Choice]) -> Option:
     adopts, drops = (tuple([c.goal.term for c in moves if c.kind == kind]) for kind in ("adopt", "drop"))
-    return Option(
-        id, _gains_and_losses(moves), adopts, drops, approves=tuple([choice.move for choice in moves])
-    )
+    return Option(id, _gains_and_losses(moves), adopts, drops, approves=tuple([choice.move for choice in moves]))
 
 
 def question(proposal: Proposal) -> Question:
@@ -158,9 +148,7 @@ def question(proposal: Proposal) -> Question:
     flagged = [c for c in proposal.options[0] if c.asks or c.forbidden_by]
     asked = [choice for choice in sets[0] if choice.candidate in {c.candidate for c in flagged}]
     served = [choice for choice in sets[0] if choice.kind == "adopt" and choice not in asked]
-    ask = listing(map(_action, asked)) + (
-        f" so that {listing(c.goal.term for c in served)} fits" if served else ""
-    )
+    ask = listing(map(_action, asked)) + (f" so that {listing(c.goal.term for c in served)} fits" if served else "")
     why = listing(
         {
             f"it cannot be paid for, though advice {c.forbidden_by} forbids giving it up"

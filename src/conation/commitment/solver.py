@@ -26,11 +26,7 @@ def solve(problem: Problem, objectives: Sequence[Objective]) -> Solution | None:
     problem = problem.pruned()
     if not all(problem.groups):
         return None
-    scores = {
-        choice: [objective(choice) for objective in objectives]
-        for group in problem.groups
-        for choice in group
-    }
+    scores = {choice: [objective(choice) for objective in objectives] for group in problem.groups for choice in group}
     favourites = [max(group, key=scores.__getitem__) for group in problem.groups]
     if problem.is_feasible(favourites):
         return Solution(favourites, True)
@@ -52,10 +48,7 @@ def _greedy(problem: Problem, scores: Mapping[Choice, list[Fraction | int]]) -> 
     switches = [(at, choice) for at, group in enumerate(problem.groups) for choice in group[1:]]
     for at, new in sorted(switches, key=lambda switch: scores[switch[1]], reverse=True):
         old = selection[at]
-        more = {
-            limit: limit.weights.get(new, 0) - limit.weights.get(old, 0)
-            for limit in touching[new] + touching[old]
-        }
+        more = {limit: limit.weights.get(new, 0) - limit.weights.get(old, 0) for limit in touching[new] + touching[old]}
         if scores[new] > scores[old] and all(amount <= room[limit] for limit, amount in more.items()):
             selection[at] = new
             room.update({limit: room[limit] - amount for limit, amount in more.items()})
@@ -64,16 +57,12 @@ def _greedy(problem: Problem, scores: Mapping[Choice, list[Fraction | int]]) -> 
 
 def _scale(values: Sequence[Fraction | int]) -> Fraction:
     """The factor that makes the values whole, or the nearest to that which the solver's integers allow."""
-    exact = Fraction(
-        math.lcm(*(value.denominator for value in values)), math.gcd(*(v.numerator for v in values)) or 1
-    )
-    size = sum(map(abs, values))
+    exact = Fraction(math.lcm(*(value.denominator for value in values)), math.gcd(*(v.numerator for v in values)) or 1)
+    size = sum(abs(value) for value in values)
     return exact if size * exact <= _LARGEST else Fraction(_LARGEST) / size
 
 
-def _search(
-    problem: Problem, scores: Mapping[Choice, list[Fraction | int]], best: Selection | None
-) -> Solution | None:
+def _search(problem: Problem, scores: Mapping[Choice, list[Fraction | int]], best: Selection | None) -> Solution | None:
     from ortools.sat.python import cp_model
 
     model = cp_model.CpModel()
@@ -96,9 +85,7 @@ def _search(
     solver.parameters.cp_model_presolve = len(taken) <= _PRESOLVE_UP_TO
     solver.parameters.catch_sigint_signal = False
     columns = [dict(zip(scores, column, strict=True)) for column in zip(*scores.values(), strict=True)]
-    varying = [
-        col for col in columns if any(col[c] != col[group[0]] for group in problem.groups for c in group)
-    ]
+    varying = [col for col in columns if any(col[c] != col[group[0]] for group in problem.groups for c in group)]
     for column in varying or [{}]:
         scale = _scale(list(column.values()))
         gains = {choice: round(value * scale) for choice, value in column.items() if value}
@@ -110,9 +97,7 @@ def _search(
         status = solver.solve(model)
         proven &= status == cp_model.OPTIMAL
         if status in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-            found = [
-                next(choice for choice in group if solver.value(taken[choice])) for group in problem.groups
-            ]
+            found = [next(choice for choice in group if solver.value(taken[choice])) for group in problem.groups]
             best = max(found, best or found, key=lambda selection: sum(gains.get(c, 0) for c in selection))
         if best is None:
             return None

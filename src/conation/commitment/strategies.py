@@ -32,9 +32,7 @@ def in_effect(strategies: Sequence[Strategy], view: View) -> Strategy | None:
 
 def changes(choice: Choice) -> int:
     """Drops, changes of way and initiatives."""
-    return choice.kind in ("drop", "change") or (
-        choice.kind == "adopt" and choice.goal.origin == "initiative"
-    )
+    return choice.kind in ("drop", "change") or (choice.kind == "adopt" and choice.goal.origin == "initiative")
 
 
 def cost(choice: Choice) -> Fraction:
@@ -42,9 +40,7 @@ def cost(choice: Choice) -> Fraction:
     return sum((choice.uses(name) for name in resources), Fraction(0))
 
 
-def objectives(
-    strategy: Strategy | None, levels: Iterable[Level], preferring: bool = False
-) -> list[Objective]:
+def objectives(strategy: Strategy | None, levels: Iterable[Level], preferring: bool = False) -> list[Objective]:
     """`preferring` counts `prefer use` advice, which may choose among ways but not among goals."""
 
     def worth(choice: Choice) -> Fraction:

@@ -50,9 +50,7 @@ class Action:
         try:
             return term, {var: positions[var.name.replace("_", "").lower()] for var in variables(term)}
         except KeyError as error:
-            raise ConationError(
-                f"the effect {text} names {error}, which `{self.name}` does not take"
-            ) from None
+            raise ConationError(f"the effect {text} names {error}, which `{self.name}` does not take") from None
 
     def __str__(self) -> str:
         names = [p.name for p in self.parameters] + ["..."] * bool(self.more) + ["Result"] * self.returns
@@ -68,19 +66,13 @@ class Action:
         if not self.accepts(len(args)):
             raise Failure("wrong_arguments", f"{literal(self.name, args)} does not fit the action {self}")
         given = args[: len(args) - self.returns]
-        formal = (
-            self.parameters + [self.more] * (len(given) - len(self.parameters))
-            if self.more
-            else self.parameters
-        )
+        formal = self.parameters + [self.more] * (len(given) - len(self.parameters)) if self.more else self.parameters
         values = [self._validated(parameter, arg) for parameter, arg in zip(formal, given, strict=False)]
         values += [parameter.default for parameter in self.parameters[len(given) :]]
         terms = tuple([_judged(value) for value in values])
         named = tuple([Struct(p.name, (term,)) for p, term in zip(self.parameters, terms, strict=False)])
         deed = Deed("action", literal(self.name, terms + (Var(),) * self.returns, named), self.required)
-        effects = [
-            substitute(term, {var: terms[at] for var, at in ats.items()}) for term, ats in self.effects
-        ]
+        effects = [substitute(term, {var: terms[at] for var, at in ats.items()}) for term, ats in self.effects]
         return values, [deed, *(Deed("effect", effect) for effect in effects)]
 
     def _validated(self, parameter: inspect.Parameter, arg: Term) -> Any:
@@ -100,9 +92,7 @@ class Action:
             return self._adapters[parameter.name].validate_python(value)
         except ValidationError as error:
             cause = error.errors()[0]["msg"]
-            message = (
-                f"`{self.name}` cannot take {spell(arg)} as `{parameter.name}`: {cause[0].lower()}{cause[1:]}"
-            )
+            message = f"`{self.name}` cannot take {spell(arg)} as `{parameter.name}`: {cause[0].lower()}{cause[1:]}"
             raise Failure("wrong_arguments", message) from None
 
     @cached_property
@@ -118,9 +108,7 @@ class Action:
         return {p.name: adapter(p.annotation) for p in self.signature.parameters.values()}
 
     def invoke(self, values: list[Any]) -> Any:
-        by_name = {
-            p.name: v for p, v in zip(self.parameters, values, strict=False) if p.kind is p.KEYWORD_ONLY
-        }
+        by_name = {p.name: v for p, v in zip(self.parameters, values, strict=False) if p.kind is p.KEYWORD_ONLY}
         return self.function(*values[: len(values) - len(by_name)], **by_name)
 
     def failure(self, call: Term, error: BaseException) -> Failure:

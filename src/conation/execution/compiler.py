@@ -85,6 +85,8 @@ class Code:
         """The slot for the state of each loop, by its step."""
         self.known: dict[int, frozenset[Var]] = {}
         """The variables that have been met before each step."""
+        self.after: dict[int, int] = {}
+        """The step that follows each."""
         helpers = (Frame, Incalculable, copied, literal, parts, variables)
         self.unit = Unit({**RUNTIME, "steps": steps, **{helper.__name__: helper for helper in helpers}})
         _PlanCompiler(self).compile()
@@ -141,35 +143,28 @@ class _PlanCompiler(Compiler):
         def frame() -> Block:
             entry.update(self.known)
             nothing = self.unit.constant(None)
-            values = [
-                expression("X", X=self.local(var)) if var in entry else nothing for var in self.code.slots
-            ]
+            values = [expression("X", X=self.local(var)) if var in entry else nothing for var in self.code.slots]
             values += [nothing] * len(self.code.loops)
             atomic = block("if it.atomic is None: it.atomic = f") if self.code.atomic else []
             return block(_FRAME, CODE=self.unit.constant(self.code), VALUES=values, ATOMIC=atomic)
 
         if is_variable(plan.head):
             whole = block("whole = literal(*goal)")
-            return whole + self.match_one(
-                plan.head, expression("whole"), lambda: self.condition(plan.context, frame)
-            )
+            return whole + self.match_one(plan.head, expression("whole"), lambda: self.condition(plan.context, frame))
         _, args, annots = parts(plan.head)
         args, sums = without_arithmetic(args)
 
         def context() -> Block:
             wanted = self.build_all(annots)
             code = self.condition(conjunction(sums, plan.context), frame)
-            return (
-                block("for _ in includes(goal[2], WANTED, t): CODE", WANTED=wanted, CODE=code)
-                if annots
-                else code
-            )
+            return block("for _ in includes(goal[2], WANTED, t): CODE", WANTED=wanted, CODE=code) if annots else code
 
         return self.match(args, expression("goal[1]"), context)
 
     def _define(self, step: Step, after: int) -> None:
         """Write the function for a step."""
         number, self.nesting = self.numbers[step], 0
+        self.code.after[number] = after
         self.code.known[number] = self.stored = frozenset(self.known)
         inner = [other.term for other in steps_of((step,))] if isinstance(step, Loop) else [step.term]
         self.loaded = [var for var in variables(*inner) if var in self.known]
@@ -180,12 +175,7 @@ class _PlanCompiler(Compiler):
             code = self._loop(step, after)
         else:
             code = self._simple(step, after)
-        used = {
-            node.id
-            for statement in loads + code
-            for node in ast.walk(statement)
-            if isinstance(node, ast.Name)
-        }
+        used = {node.id for statement in loads + code for node in ast.walk(statement) if isinstance(node, ast.Name)}
         setup = {"s": "s = m.scope", "t": "t = []", "vs": "vs = f.vars"}
         start = [statement for name, line in setup.items() if name in used for statement in block(line)]
         self.unit.body += block("def F(m, it, f): CODE", F=f"step{number}", CODE=start + loads + code)
@@ -221,9 +211,7 @@ class _PlanCompiler(Compiler):
         holes = {"N": self.unit.constant(self.code.loops[number]), "OUTER": self.build_all(self.loaded)}
         leave = block("vs[N] = None", N=holes["N"]) + self._go(after)
         if step.kind == "while":
-            start = block(
-                "if vs[N] is None: vs[N] = (variables(*OUTER), [()])\nsteps.unbind(vs[N][0])", **holes
-            )
+            start = block("if vs[N] is None: vs[N] = (variables(*OUTER), [()])\nsteps.unbind(vs[N][0])", **holes)
             return start + self.apart(step.term, lambda: self._branch(step.body, number)) + leave
         taken: list[Var] = []
 
@@ -239,42 +227,30 @@ class _PlanCompiler(Compiler):
             **holes,
         )
         values = [expression("row[N]", N=self.unit.constant(at - len(taken))) for at in range(len(taken))]
-        turn = [
-            statement
-            for var, value in zip(taken, values, strict=True)
-            for statement in self.assign(var, value)
-        ]
+        turn = [statement for var, value in zip(taken, values, strict=True) for statement in self.assign(var, value)]
         turn += self._branch(step.body, number)
         self.known = set(self.stored)
-        return (
-            start
-            + block("if (row := steps.next_turn(*vs[N])) is not None: TURN", N=holes["N"], TURN=turn)
-            + leave
-        )
+        return start + block("if (row := steps.next_turn(*vs[N])) is not None: TURN", N=holes["N"], TURN=turn) + leave
 
     def _simple(self, step: Simple, after: int) -> Block:
         term, kind, constant = step.term, step.kind, self.unit.constant
         if kind in ("?", "test"):
             return self._test(step, after)
-        goal = self._parts(term, stamped=kind != "do")
+        made = block("goal = GOAL", GOAL=self._parts(term, stamped=kind != "do")) + self._stores()
         key = constant(None if is_variable(term) else trigger_key("", term))
         is_last = after == self.end and trigger_key("+!" if kind == "!" else kind[-1], term) == self.plan.key
         parent = expression("steps.caller(m, it, f)" if is_last else "f")
         if kind == "!":
-            work = expression("steps.achieve(m, it, PARENT, GOAL, KEY)", PARENT=parent, GOAL=goal, KEY=key)
+            work = expression("steps.achieve(m, it, PARENT, goal, KEY)", PARENT=parent, KEY=key)
         elif kind == "!!":
-            work = expression("steps.spawn(m, it, GOAL)", GOAL=goal)
+            work = expression("steps.spawn(m, it, goal)")
         elif kind == "do":
-            work = expression("steps.act(m, it, GOAL)", GOAL=goal)
+            work = expression("steps.act(m, it, goal)")
         else:
-            holes = {"PARENT": parent, "GOAL": goal, "KEY": key, "KIND": constant(kind)}
+            holes = {"PARENT": parent, "KEY": key, "KIND": constant(kind)}
             change = "add" if kind in ADDS else "remove"
-            work = expression(f"steps.{change}(m, it, PARENT, GOAL, KEY, KIND)", **holes)
-        return (
-            block("top = WORK", WORK=work)
-            + self._stores()
-            + block("f.step = N\nreturn top", N=constant(after))
-        )
+            work = expression(f"steps.{change}(m, it, PARENT, goal, KEY, KIND)", **holes)
+        return made + block("top = WORK\nf.step = N\nreturn top", WORK=work, N=constant(after))
 
     def _parts(self, term: Term, stamped: bool) -> ast.expr:
         """An expression for a literal's parts. A goal or a belief is stamped with its source."""
@@ -300,12 +276,8 @@ class _PlanCompiler(Compiler):
         code = self.apart(step.term, passed)
         if step.kind == "?" and signature(step.term) not in CONNECTIVES:
             goal = self.build(step.term)
-            code += block(
-                "top = steps.inquire(m, it, f, X, SOURCE)", X=goal, SOURCE=self.unit.constant(self.source)
-            )
+            code += block("top = steps.inquire(m, it, f, X, SOURCE)", X=goal, SOURCE=self.unit.constant(self.source))
             return code + self._stores() + block("f.step = N\nreturn top", N=self.unit.constant(after))
-        code += block(
-            "raise steps.untrue(KIND, X)", KIND=self.unit.constant(step.kind), X=self.build(step.term, True)
-        )
+        code += block("raise steps.untrue(KIND, X)", KIND=self.unit.constant(step.kind), X=self.build(step.term, True))
         self.known = known
         return code

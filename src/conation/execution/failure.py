@@ -25,6 +25,10 @@ class Unmet(Failure):
         self.goal = goal
 
 
+def unmet(event: str, goal: Parts, cause: Failure) -> Failure:
+    return Unmet(goal, cause) if event == "+!" else cause
+
+
 @dataclass(frozen=True)
 class Fault:
     """A failure that no plan handled."""
@@ -55,6 +59,8 @@ def fail(m: Mind, it: Intention, error: Failure | RecursionError, start: Frame |
     frames = it.frames()
     fault, annots = replace(_fault(error, frames), interrupted=start is not None), _annotations(error, it.top)
     if isinstance(error, Unmet) and _handle(m, it, error.goal, annots):
+        if frames:
+            frames[0].step = frames[0].code.after[frames[0].step]
         return
     skipped = frames.index(start) if start else 0
     for depth, frame in enumerate(frames):
@@ -110,8 +116,8 @@ def _fault(error: Failure, frames: list[Frame]) -> Fault:
     goals = [f"{frame.code.plan.event.removeprefix('+!') or '!'}{frame.term}" for frame in shown]
     if len(frames) > _SHOWN_GOALS:
         goals.insert(-1, f"{len(frames) - _SHOWN_GOALS:,} more")
-    unmet = (literal(*error.goal[:2]),) if isinstance(error, Unmet) else ()
-    subjects = copied((*unmet, *(frame.term for frame in shown)))
+    own = (literal(*error.goal[:2]),) if isinstance(error, Unmet) else ()
+    subjects = copied((*own, *(frame.term for frame in shown)))
     if not frames:
         return Fault(error.kind, str(error), None, "", (), subjects)
     plan, step = frames[0].code.plan, frames[0].step

@@ -130,17 +130,13 @@ class Mind:
 
     def admit_call(self, name: str, args: Terms) -> None:
         """An internal action in a condition cannot wait to be confirmed, so it is refused instead."""
-        if name in self.watched and (
-            held := self.gate.admit(self.current, [Deed("action", literal(name, args))])
-        ):
+        if name in self.watched and (held := self.gate.admit(self.current, [Deed("action", literal(name, args))])):
             raise Refusal(held)
 
     @property
     def can_move(self) -> bool:
         if (it := self.current) is not None:
-            return it.wait is None or any(
-                event == "answer" and goal[1][0] == it.id for event, goal in self.events
-            )
+            return it.wait is None or any(event == "answer" and goal[1][0] == it.id for event, goal in self.events)
         return bool(self.ready or self.events)
 
     def run(self, steps: int) -> None:

@@ -43,9 +43,7 @@ def start(m: Mind, it: Intention, event: str, goal: Parts, way: Way | None = Non
     m.schedule(it)
 
 
-def select(
-    m: Mind, it: Intention, parent: Frame | None, event: str, goal: Parts, announced: bool = False
-) -> None:
+def select(m: Mind, it: Intention, parent: Frame | None, event: str, goal: Parts, announced: bool = False) -> None:
     """Put a frame for an event on top of an intention. A goal for which there is none fails."""
     name, args, _ = goal
     if m.listening and not announced:
@@ -75,14 +73,12 @@ def _select_carefully(m: Mind, it: Intention, parent: Frame | None, event: str, 
         else:
             return begin(m, it, parent, goal, way, reselect=True)
     if obstacle is None and event == "+!" and is_ground(term):
-        against = [
-            objection for objection in m.gate.judge([Deed("goal", term)]) if not is_licensed(it, objection)
-        ]
+        against = [objection for objection in m.gate.judge([Deed("goal", term)]) if not is_licensed(it, objection)]
         obstacle = Refusal(against[0]) if against else None
     if isinstance(obstacle, Refusal):
         m.host.refused(obstacle.objection)
     if is_goal:
-        raise failure.Unmet(goal, obstacle) if obstacle else no_plan(m, event, goal)
+        raise failure.unmet(event, goal, obstacle) if obstacle else no_plan(m, event, goal)
     return None
 
 
@@ -94,24 +90,20 @@ def _merit(way: Way, planned: bool) -> tuple[bool, Fraction, Fraction | int]:
 def _unaffordable(m: Mind, it: Intention, way: Way) -> Failure:
     name, lacking = next(iter(m.state.ledger.shortfall(way.cost, it.hold).items()))
     cost = way.cost[name]
-    return Failure(
-        "resources", f"{way.name} needs {plain(cost)} {name}, and {plain(cost - lacking)} are free"
-    )
+    return Failure("resources", f"{way.name} needs {plain(cost)} {name}, and {plain(cost - lacking)} are free")
 
 
 def no_plan(m: Mind, event: str, goal: Parts) -> Failure:
     name, args, _ = goal
     shown, library = f"{event}{literal(name, args)}", m.state.library
     if has_plan(library, literal(name, args), event):
-        return failure.Unmet(goal, Failure("no_applicable", f"no plan for {shown} has a context that holds"))
+        return failure.unmet(event, goal, Failure("no_applicable", f"no plan for {shown} has a context that holds"))
     known = [key for key in library.filed if key.startswith(event) and key != f"{event}{name}/{len(args)}"]
     hint = suggestion(f"{event}{name}/{len(args)}", known)
-    return failure.Unmet(goal, Failure("no_relevant", f"there is no plan for {shown}{hint}"))
+    return failure.unmet(event, goal, Failure("no_relevant", f"there is no plan for {shown}{hint}"))
 
 
-def begin(
-    m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, reselect: bool = False
-) -> None:
+def begin(m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, reselect: bool = False) -> None:
     """Begin a way: pass the gate, reserve its cost, and make its frame."""
     plan = m.state.library.by_hash[way.plan]
     values = dict(zip(way.bindings, copied(tuple(way.bindings.values())), strict=True))
@@ -125,7 +117,7 @@ def begin(
         if not pass_gate(m, it, deeds, plan.event, term, None if reselect else way):
             return
     except Refusal as refusal:
-        raise failure.Unmet(goal, refusal) from None
+        raise failure.unmet(plan.event, goal, refusal) from None
     unify(m.scope.value(plan.head, bindings), term, trail)
     it.top = frame = Code.of(plan).frame(goal, parent, 0, values)
     if frame.code.atomic and it.atomic is None:
@@ -137,9 +129,7 @@ def begin(
         m.state.ledger.top_up(it.hold)
 
 
-def pass_gate(
-    m: Mind, it: Intention, deeds: Sequence[Deed], event: str, term: Term, way: Way | None = None
-) -> bool:
+def pass_gate(m: Mind, it: Intention, deeds: Sequence[Deed], event: str, term: Term, way: Way | None = None) -> bool:
     """Whether the deeds may go ahead now. If the user must be asked first, the intention waits."""
     held = m.gate.admit(it, deeds)
     if held is not None:

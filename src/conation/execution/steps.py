@@ -108,9 +108,7 @@ def next_turn(cells: list[Var], rows: list[Terms]) -> Terms | None:
     return rows.pop()
 
 
-def add(
-    m: Mind, it: Intention, parent: Frame | None, belief: Parts, key: str | None, kind: str
-) -> Frame | None:
+def add(m: Mind, it: Intention, parent: Frame | None, belief: Parts, key: str | None, kind: str) -> Frame | None:
     """`+belief` and its variants. As in Jason, a plan for the event runs within this intention."""
     name, args, annots = belief
     key = key or f"{name}/{len(args)}"
@@ -124,9 +122,7 @@ def add(
     return None
 
 
-def remove(
-    m: Mind, it: Intention, parent: Frame | None, belief: Parts, key: str | None, kind: str
-) -> Frame | None:
+def remove(m: Mind, it: Intention, parent: Frame | None, belief: Parts, key: str | None, kind: str) -> Frame | None:
     """`-belief` and `--belief`."""
     if old := retract(m, key or f"{belief[0]}/{len(belief[1])}", belief):
         _announce(m, it, parent, "-", old, apart=kind == "--")
@@ -197,9 +193,7 @@ def _act_outside(m: Mind, it: Intention, call: Parts) -> None:
     name, args, _ = call
     term, action = literal(*call), m.actions.get(name)
     if action is None:
-        if against := [
-            objection for objection in m.gate.judge([Deed("action", term)]) if objection.force != "confirm"
-        ]:
+        if against := [objection for objection in m.gate.judge([Deed("action", term)]) if objection.force != "confirm"]:
             raise Refusal(against[0])
         raise Failure("action_failed", f"there is no action `{name}`{suggestion(name, m.actions)}")
     values, deeds = action.prepare(args)

@@ -137,7 +137,7 @@ def answered(m: Mind, answer: Parts) -> None:
         goal = parts(wait.term)
         if approved != TRUE:
             declined = Failure("declined", f"the user declined {wait.asked}")
-            raise failure.Unmet(goal, declined) if wait.event == "+!" else declined
+            raise failure.unmet(wait.event, goal, declined)
         it.approved += (wait.asked or TRUE,)
         if wait.event == "do":
             steps.act(m, it, goal)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from conation.language.survey import ADDS, DELETES, deeds, literals
 from conation.language.syntax import Attitude, Motive, Plan, Simple, is_variable, name_of
@@ -69,7 +70,7 @@ class Changeable:
                 self.made.setdefault(predicate(literal), set()).add(bare(literal))
                 made += [head for rule in triggered.pop(predicate(literal), []) for head in rule.head]
 
-    def __contains__(self, belief: Term) -> bool:
+    def __contains__(self, belief: Any) -> bool:
         opposite = complement(belief)
         patterns = self.made.get(predicate(opposite), set())
         return opposite in patterns or any(overlap(pattern, opposite) for pattern in patterns)

@@ -78,9 +78,7 @@ def applicable(plan: Plan, goal: Term, scope: Scope) -> Iterator[tuple[Term, dic
     event = Var("Event")
     bindings = {event: substitute(literal(name, args, sourced(annots, FROM_SELF)), {})}
     try:
-        found = scope.solutions(
-            conjunction(Struct("=", (plan.head, event)), plan.context), bindings, MAX_WAYS
-        )
+        found = scope.solutions(conjunction(Struct("=", (plan.head, event)), plan.context), bindings, MAX_WAYS)
     except Incalculable:
         return
     for solution in found:
@@ -117,9 +115,7 @@ class Lookahead:
         def figure(word: str, default: Term) -> Term:
             return next((self.view.value(term, bindings) for (term,) in plan.declared(word, 1)), default)
 
-        name = (
-            Struct("plan", (plan.place.line,)) if plan.name is None else self.view.value(plan.name, bindings)
-        )
+        name = Struct("plan", (plan.place.line,)) if plan.name is None else self.view.value(plan.name, bindings)
         return Way(
             plan.hash,
             name,
@@ -254,9 +250,7 @@ class Lookahead:
                     course = replace(course, view=course.adding(awaited).view)
             return replace(course.forgetting(written), open=True, waited=True)
         found = course.solutions(written, 1) if name in BUILTINS and BUILTINS[name].kind == "query" else None
-        return (
-            found[0] if found else replace(course.forgetting(written), open=course.open or name in _OPENING)
-        )
+        return found[0] if found else replace(course.forgetting(written), open=course.open or name in _OPENING)
 
     def _goal(self, written: Term, goal: Term, course: Course) -> list[Course]:
         plans = self.library.relevant("+!", predicate(goal))
@@ -283,9 +277,7 @@ class Lookahead:
                     endless = end.cut and plan.key in self._trail
                     cost = course.cost if endless else self._in_turn(course.cost, end.cost)
                     result = substitute(plan.head, end.bindings)
-                    ends.append(
-                        (replace(end, bindings=course.bindings, cost=cost, cut=end.cut or course.cut), result)
-                    )
+                    ends.append((replace(end, bindings=course.bindings, cost=cost, cut=end.cut or course.cut), result))
                     faultless = end.objections == course.objections and end.stuck is None and not end.cost
                     if faultless and not self.judge.has_preferences():
                         return ends
@@ -295,9 +287,7 @@ class Lookahead:
         """The cost of one thing after another. What is reusable serves both."""
         both = total(first, second)
         reused = {name for name in both if self.ledger.stock(name).reusable}
-        return both | {
-            name: max(first.get(name, ZERO), second.get(name, ZERO)) for name in both if name in reused
-        }
+        return both | {name: max(first.get(name, ZERO), second.get(name, ZERO)) for name in both if name in reused}
 
 
 def _ignores_unknown(plan: Plan, goal: Term) -> bool:
@@ -315,9 +305,7 @@ def _returning(written: Term, result: Term, course: Course) -> Course:
     """The caller's course, with the values that a sub-goal gave back."""
     value = Var("Result")
     try:
-        found = course.view.solutions(
-            Struct("=", (bare(written), value)), {**course.bindings, value: result}, 1
-        )
+        found = course.view.solutions(Struct("=", (bare(written), value)), {**course.bindings, value: result}, 1)
     except Failure:
         found = []
     return replace(course, bindings=found[0]) if found else course.forgetting(written)
@@ -330,8 +318,6 @@ def _best(courses: list[Course]) -> list[Course]:
     best: dict[frozenset[tuple[str, int | None]], Course] = {}
     for course in sorted(courses, key=lambda course: (len(course.objections), course.merit())):
         against = frozenset((objection.name, objection.instance) for objection in course.objections)
-        if not any(
-            fewer <= against and (other.stuck is None or course.stuck) for fewer, other in best.items()
-        ):
+        if not any(fewer <= against and (other.stuck is None or course.stuck) for fewer, other in best.items()):
             best[against] = course
     return list(best.values())[:_MAX_COURSES]

@@ -55,12 +55,8 @@ Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Do not tell the deci
 
 @app.command()
 def run(
-    files: Annotated[
-        list[str], typer.Argument(metavar="FILE[:COUNT]...", help="Each is an agent, or COUNT agents.")
-    ],
-    actions: Annotated[
-        Path | None, typer.Option(metavar="FILE.py", help="Functions marked @conation.action.")
-    ] = None,
+    files: Annotated[list[str], typer.Argument(metavar="FILE[:COUNT]...", help="Each is an agent, or COUNT agents.")],
+    actions: Annotated[Path | None, typer.Option(metavar="FILE.py", help="Functions marked @conation.action.")] = None,
     clock: Annotated[ClockKind, typer.Option(help="A virtual clock skips waits.")] = ClockKind.real,
     seed: Annotated[int, typer.Option(help="Decides ties and chance.")] = 0,
     duration: Annotated[
@@ -76,9 +72,7 @@ def run(
 
 @app.command()
 def demo(
-    name: Annotated[
-        str | None, typer.Argument(help=f"One of {', '.join(DEMOS)}. Without it, all of them.")
-    ] = None,
+    name: Annotated[str | None, typer.Argument(help=f"One of {', '.join(DEMOS)}. Without it, all of them.")] = None,
     source: Annotated[bool, typer.Option("--source", help="Show the program instead of running it.")] = False,
     quiet: Quiet = False,
 ) -> None:

@@ -45,12 +45,8 @@ def _actions_in(path: Path) -> list[Callable[..., Any]]:
     try:
         names = runpy.run_path(str(path), run_name=path.stem)
     except Exception as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
-        line, cause = (
-            (error.lineno, error.msg) if isinstance(error, SyntaxError) else (lines and lines[-1], error)
-        )
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        line, cause = (error.lineno, error.msg) if isinstance(error, SyntaxError) else (lines and lines[-1], error)
         raise ConationError(f"{path}:{line or 1}: {type(error).__name__}: {cause}") from None
     return [value for value in names.values() if isinstance(getattr(value, "action_options", None), dict)]
 
@@ -108,7 +104,7 @@ def _run_and_ask(society: Society, duration: float | None) -> None:
         going = society.step()
         if asked := _open_questions(society):
             _ask(*asked[0])
-        elif end is not None and society.clock.now() >= end or end is None and not going:
+        elif (end is not None and society.clock.now() >= end) or (end is None and not going):
             return None
         elif not going and end is not None:
             society.run(min(end - society.clock.now(), 0.2 if society.clock.zone is None else 60))

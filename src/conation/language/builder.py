@@ -127,9 +127,7 @@ class PlanBuilder:
         name = unquoted(token) if token[0] == "'" else str(token)
         if name.startswith("[") and (args[0] or annots):
             raise self.error(token, "the name of a structure cannot start with `[`")
-        return Parsed(
-            literal(name, tuple([arg.term for arg in args if arg]), self._annots(annots)), token.start_pos
-        )
+        return Parsed(literal(name, tuple([arg.term for arg in args if arg]), self._annots(annots)), token.start_pos)
 
     def variable(self, children: list[Any]) -> Parsed:
         token, written = children
@@ -149,20 +147,14 @@ class PlanBuilder:
         if is_variable(piece.term):
             raise self.error(piece, f"{what} cannot be a variable; names start with a small letter")
         if is_internal(parts(piece.term)[0]):
-            raise self.error(
-                piece, f"{what} cannot be an internal action; is a `.` before it meant to be `;`?"
-            )
+            raise self.error(piece, f"{what} cannot be an internal action; is a `.` before it meant to be `;`?")
         return piece.term
 
     def fact(self, children: list[Any]) -> Node:
         head, dot = children
         self.close(head, dot)
         term = self.named(head, "a belief")
-        return (
-            Fact(self.place(head), term)
-            if is_ground(term)
-            else Derivation(self.place(head), Rule(term, TRUE))
-        )
+        return Fact(self.place(head), term) if is_ground(term) else Derivation(self.place(head), Rule(term, TRUE))
 
     def rule(self, children: list[Any]) -> Node:
         head, body, dot = children
@@ -203,11 +195,7 @@ class PlanBuilder:
 
     def body(self, steps: list[Step]) -> Body:
         return tuple(
-            [
-                step
-                for step in steps
-                if not (isinstance(step, Simple) and step.kind == "do" and step.term == TRUE)
-            ]
+            [step for step in steps if not (isinstance(step, Simple) and step.kind == "do" and step.term == TRUE)]
         )
 
     def block(self, children: list[Body | None]) -> Body:
@@ -216,7 +204,8 @@ class PlanBuilder:
     def step(self, children: list[Parsed]) -> Step:
         term, signs = children[0].term, ""
         while isinstance(term, Struct) and signature(term) in (("+", 1), ("-", 1)):
-            term, signs = term.args[0], signs + term.name
+            signs += term.name
+            term = term.args[0]
         is_condition = signature(term) in CONNECTIVES or term == FALSE
         is_name = type(term) is Atom or (type(term) is Struct and is_literal(term))
         if not signs and is_condition:
@@ -229,9 +218,7 @@ class PlanBuilder:
 
     def prefixed_step(self, children: list[Any]) -> Step:
         prefix, operand = children
-        return Simple(
-            self.place(prefix), cast(StepKind, "+" if prefix == "+<" else str(prefix)), operand.term
-        )
+        return Simple(self.place(prefix), cast(StepKind, "+" if prefix == "+<" else str(prefix)), operand.term)
 
     def if_(self, children: list[Any]) -> Step:
         _, *branches, otherwise = children

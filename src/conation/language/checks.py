@@ -45,8 +45,8 @@ from conation.logic.unification import subsumes
 def check(nodes: Sequence[Node], resources: Collection[str]) -> None:
     _check_names(nodes)
     rules: dict[str, list[Term]] = {}
-    for node in only(Derivation, nodes):
-        rules.setdefault(predicate(node.rule.head), []).append(node.rule.body)
+    for derivation in only(Derivation, nodes):
+        rules.setdefault(predicate(derivation.rule.head), []).append(derivation.rule.body)
     for node in nodes:
         for condition in conditions(node):
             _check_calls(condition, node.place)
@@ -59,9 +59,7 @@ def check(nodes: Sequence[Node], resources: Collection[str]) -> None:
                 _check_bound(node.place, node.head, [node.when, node.condition], "`when` or `if`")
             case Norm():
                 outcomes = [term for term in (node.sanction, node.reward) if term is not None]
-                _check_bound(
-                    node.place, outcomes, [node.content, node.when, node.after], "the rest of the norm"
-                )
+                _check_bound(node.place, outcomes, [node.content, node.when, node.after], "the rest of the norm")
                 times = [term for term in (node.within, node.by) if term is not None]
                 _check_bound(node.place, times, [node.when, node.after], "`when` or `after`")
             case Strategy():
@@ -170,9 +168,7 @@ def _check_annotation(plan: Plan, annot: Struct, resources: Collection[str]) -> 
 
 def _check_worse(statements: Sequence[Worse]) -> None:
     always = [statement for statement in statements if statement.when == TRUE]
-    follows = {
-        a: [b for b in always if subsumes(b.worse, a.better) or subsumes(a.better, b.worse)] for a in always
-    }
+    follows = {a: [b for b in always if subsumes(b.worse, a.better) or subsumes(a.better, b.worse)] for a in always}
     for statement in always:
         if variables(statement.worse) and set(variables(statement.worse)) & set(variables(statement.better)):
             follows[statement] = [other for other in follows[statement] if other is not statement]

@@ -76,9 +76,7 @@ def _lark() -> Lark:
     with suppress(OSError):
         tables.parent.mkdir(parents=True, exist_ok=True)
     starts = ["program", "query"]
-    return Lark(
-        _grammar(), parser="lalr", start=starts, transformer=_builder, postlex=_Nesting(), cache=str(tables)
-    )
+    return Lark(_grammar(), parser="lalr", start=starts, transformer=_builder, postlex=_Nesting(), cache=str(tables))
 
 
 def _parse(source: Source, start: str) -> Any:
@@ -118,11 +116,7 @@ def filled_in(source: Source, values: Mapping[str, object]) -> Source:
 def _explained(error: UnexpectedToken | UnexpectedCharacters, source: Source) -> ProgramError:
     text = source.text
     ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
-    offset = (
-        (error.token.end_pos or 0)
-        if isinstance(error, UnexpectedToken) and ended
-        else error.pos_in_stream or 0
-    )
+    offset = (error.token.end_pos or 0) if isinstance(error, UnexpectedToken) and ended else error.pos_in_stream or 0
     place = Place(source, offset)
     expected = _expected(error)
     word = "" if ended else re.compile(r"\.?\w+|<-|.", re.DOTALL).findall(text[offset : offset + 40])[0]
@@ -136,10 +130,10 @@ def _explained(error: UnexpectedToken | UnexpectedCharacters, source: Source) ->
 
 def _expected(error: UnexpectedToken | UnexpectedCharacters) -> list[str]:
     """What could have come next, as a user would write it."""
-    names = error.interactive_parser.accepts()
+    names = error.interactive_parser.accepts()  # type: ignore[no-untyped-call]
     patterns = {terminal.name: terminal.pattern for terminal in _lark().terminals}
     words = {word.upper(): word.lstrip("_") for word in _WORDS + _STATEMENTS}
-    plain = {name: pattern.value for name, pattern in patterns.items() if pattern.type == "str"}
+    plain = {name: pattern.value for name, pattern in patterns.items() if pattern.type == "str"} | {"DOT": "."}
     return sorted((words | plain | _SHOWN)[name] for name in names if name in words | plain | _SHOWN)
 
 
@@ -153,12 +147,12 @@ def _hint(word: str, expected: list[str], before: str) -> str:
         return near
     if re.search(r"[^\s.]\s*\n\s*[+-]?$", before[-200:]) and word in ("!", "?", "@"):
         return "; is a `;` or a `.` missing at the end of the line before?"
+    if word.startswith(".") and word[1:] and ";" not in expected and "." in expected:
+        return "; put a space after the full stop"
     if "a number" in expected:
         return "; a term is missing"
     closers = [mark for mark in (",", ")", "]", "<-", ";", "}", ".") if mark in expected]
     wanted = [option if option in _SHOWN.values() else f"`{option}`" for option in closers or expected]
     if "+" in expected and "task" in expected:
         return "; a belief, a goal, a plan or another statement should start here"
-    return (
-        f"; is {', '.join(wanted[:-1])}{' or ' if wanted[1:] else ''}{wanted[-1]} missing?" if wanted else ""
-    )
+    return f"; is {', '.join(wanted[:-1])}{' or ' if wanted[1:] else ''}{wanted[-1]} missing?" if wanted else ""

@@ -38,9 +38,7 @@ class Source:
             raise Unreadable(f"cannot read {path}: {error.strerror}") from None
         except UnicodeDecodeError as error:
             byte = f"0x{error.object[error.start]:02x}"
-            raise ConationError(
-                f"{path} is not UTF-8 text (it has the byte {byte}); save it as UTF-8"
-            ) from None
+            raise ConationError(f"{path} is not UTF-8 text (it has the byte {byte}); save it as UTF-8") from None
 
     @cached_property
     def line_starts(self) -> list[int]:

@@ -137,9 +137,7 @@ class StatementBuilder(PlanBuilder):
         priority = float(exact(found.get("priority", 0), "a priority"))
         text = " ".join(self.close(keyword, dot).split())[:-1]
         attitude, when = Attitude[keyword.upper()], found.get("when", TRUE)
-        return Motive(
-            self.place(keyword), attitude, name and str(name), literals, condition, when, priority, text
-        )
+        return Motive(self.place(keyword), attitude, name and str(name), literals, condition, when, priority, text)
 
     def _outcome(self, piece: Parsed) -> Term:
         term = piece.term
@@ -155,9 +153,7 @@ class StatementBuilder(PlanBuilder):
             if is_a(term, "&", 2) or is_a(term, "|", 2) or is_a(term, "~", 1):
                 todo += parts(term)[1]
             elif not is_literal(term) or signature(term) in CONNECTIVES or is_internal(parts(term)[0]):
-                raise self.error(
-                    piece, f"`if` takes literals, `~`, `&` and `|`; put {term} in a `when` clause"
-                )
+                raise self.error(piece, f"`if` takes literals, `~`, `&` and `|`; put {term} in a `when` clause")
 
     def negated_group(self, children: list[Any]) -> Parsed:
         return Parsed(Struct("~", (children[1].term,)), children[0].start_pos)
@@ -212,9 +208,7 @@ class StatementBuilder(PlanBuilder):
         if written is None:
             raise self.error(name, f"say how much there is, as in `resource {name} = 100.`")
         with placed(self.place(written)):
-            return Resource(
-                self.place(keyword), str(name), amount(written.term, "an amount"), "reusable" in found
-            )
+            return Resource(self.place(keyword), str(name), amount(written.term, "an amount"), "reusable" in found)
 
     def task(self, children: list[Any]) -> Node:
         keyword, goal, *clauses, dot = children
@@ -232,14 +226,10 @@ class StatementBuilder(PlanBuilder):
         keyword, name, force, move, pattern, *clauses, dot = children
         found = self._clauses(clauses, ("with", "when", "weight"), "advice")
         self._only_if(force in ("avoid", "prefer"), clauses, "weight", f"`{force}` cannot have a weight")
-        self._only_if(
-            move not in ("use", "do"), clauses, "with", "`with` goes with `adopt`, `drop` or `change`"
-        )
+        self._only_if(move not in ("use", "do"), clauses, "with", "`with` goes with `adopt`, `drop` or `change`")
         weight, when = amount(found.get("weight", 1), "a weight"), found.get("when", TRUE)
         place, text = self.place(keyword), self.close(keyword, dot)
-        return Advice(
-            place, str(name), str(force), str(move), pattern.term, found.get("with"), when, weight, text
-        )
+        return Advice(place, str(name), str(force), str(move), pattern.term, found.get("with"), when, weight, text)
 
     def strategy(self, children: list[Any]) -> Node:
         keyword, name, pareto, *rest, dot = children

@@ -95,11 +95,7 @@ def external_actions(plans: Iterable[Plan]) -> Iterator[Simple]:
 def history_asked(nodes: Iterable[Node]) -> Iterator[str]:
     """The names of the actions that `.done` and `.total` ask about."""
     for node in nodes:
-        asking = (
-            [node.context, *(step.term for step in node.steps)]
-            if isinstance(node, Plan)
-            else conditions(node)
-        )
+        asking = [node.context, *(step.term for step in node.steps)] if isinstance(node, Plan) else conditions(node)
         for name, args, _ in (parts(call) for condition in asking for call in calls(condition)):
             if name in (".done", ".total"):
                 yield name_of(args[name == ".total"])

@@ -50,9 +50,7 @@ def warnings(program: Program, actions: Collection[str]) -> Iterator[str]:
     for motive in program.motives:
         for wish in motive.head if motive.attitude is Attitude.DESIRE and program.plans else ():
             if not name_of(wish).startswith("~") and not any(overlap(wish, other) for other in doable(wish)):
-                yield _warning(
-                    motive.place, f"{wish} is desired, but is not believed and no plan achieves it"
-                )
+                yield _warning(motive.place, f"{wish} is desired, but is not believed and no plan achieves it")
 
 
 def _subjects(advice: Advice, goals: list[Term], labels: list[Term]) -> list[Term]:
@@ -72,9 +70,7 @@ def _norm_traps(norm: Norm) -> Iterator[str]:
         used = variables(norm.content, norm.when, *(term for term in (norm.within, norm.by) if term))
         for var in variables(norm.after):
             if var not in used and not var.name.startswith("_"):
-                message = (
-                    f"{norm.content} leaves out {var}, so doing it once fulfils the duty for every {var}"
-                )
+                message = f"{norm.content} leaves out {var}, so doing it once fulfils the duty for every {var}"
                 yield _warning(norm.place.at(var.name), message)
     if norm.modality == "forbidden":
         conjuncts = operands(norm.when, "&")
@@ -82,11 +78,7 @@ def _norm_traps(norm: Norm) -> Iterator[str]:
         compared = variables(*(c for c in conjuncts if isinstance(c, Struct) and c.name in _ORDERINGS))
         for lookup in conjuncts:
             is_belief = is_literal(lookup) and signature(lookup) not in CONNECTIVES
-            if (
-                is_belief
-                and not is_internal(name_of(lookup))
-                and set(variables(lookup)) - given & set(compared)
-            ):
+            if is_belief and not is_internal(name_of(lookup)) and set(variables(lookup)) - given & set(compared):
                 message = f"if {lookup} is not believed, norm `{norm.name}` forbids nothing"
                 yield _warning(norm.place.at(name_of(lookup)), f"{message}; to require it, use `unless`")
 

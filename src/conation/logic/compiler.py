@@ -184,9 +184,7 @@ class Compiler:
             return self.relation(name, args[0], args[1], then)
         if is_internal(name):
             made = self.build_all(args, name in BUILTINS and bool(BUILTINS[name].conditions))
-            return block(
-                "for _ in s.call(NAME, ARGS, t): THEN", NAME=self.unit.constant(name), ARGS=made, THEN=then()
-            )
+            return block("for _ in s.call(NAME, ARGS, t): THEN", NAME=self.unit.constant(name), ARGS=made, THEN=then())
         return self.belief(f"{name}/{len(args)}", args, annots, then)
 
     def apart(self, condition: Term, then: Then) -> Block:
@@ -201,9 +199,7 @@ class Compiler:
 
     def either(self, branches: list[Term], then: Then) -> Block:
         tried = [s for branch in branches for s in self.apart(branch, lambda: block("yield"))]
-        return block(
-            "def F(): TRIED\nfor _ in F(): THEN", F=self.unit.fresh("either"), TRIED=tried, THEN=then()
-        )
+        return block("def F(): TRIED\nfor _ in F(): THEN", F=self.unit.fresh("either"), TRIED=tried, THEN=then())
 
     def negation(self, condition: Term, then: Then) -> Block:
         template = "def F(): TRIED\nM = len(t)\nif F(): undo(t, M)\nelse: THEN"
@@ -228,9 +224,7 @@ class Compiler:
         constant = self.unit.constant
         if annots:
             made = {"ARGS": self.build_all(args), "ANNOTS": self.build_all(annots)}
-            return block(
-                "for _ in s.derive(KEY, ARGS, ANNOTS, t): THEN", KEY=constant(key), **made, THEN=then()
-            )
+            return block("for _ in s.derive(KEY, ARGS, ANNOTS, t): THEN", KEY=constant(key), **made, THEN=then())
         mentions = [term for term in subterms(*args) if type(term) is Var]
         wanted = {
             at: arg

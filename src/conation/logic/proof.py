@@ -87,9 +87,7 @@ class Proof:
                 clauses.sort(key=lambda clause: _rank(table, clause))
         return self._clauses(table, clauses, args, annots, rest, depth)
 
-    def _clauses(
-        self, table: Table, clauses: Any, args: Terms, annots: Terms, rest: Rest, depth: int
-    ) -> Search:
+    def _clauses(self, table: Table, clauses: Any, args: Terms, annots: Terms, rest: Rest, depth: int) -> Search:
         trail = self.trail
         mark = len(trail)
         for clause in clauses:

@@ -69,9 +69,7 @@ class Scope:
     def note(self, topic: str, positions: Positions = (), values: Terms = ()) -> None:
         """Say that the answer in hand depends on this part of the agent's state."""
 
-    def find(
-        self, key: str, arity: int, positions: Positions, values: Terms, trail: Trail
-    ) -> Iterable[Terms]:
+    def find(self, key: str, arity: int, positions: Positions, values: Terms, trail: Trail) -> Iterable[Terms]:
         """The arguments of each belief that unifies with these values at these positions."""
         if all(map(is_ground, values)):
             table = self.table(key, positions, values)
@@ -157,9 +155,7 @@ class Scope:
     def believes(self, fact: Term) -> bool:
         """Whether a literal is believed. Unlike a condition, it is data: nothing in it is evaluated."""
         name, args, _ = parts(fact if is_ground(fact) else substitute(fact, {}))
-        return any(
-            True for _ in self.find(f"{name}/{len(args)}", len(args), tuple(range(len(args))), args, [])
-        )
+        return any(True for _ in self.find(f"{name}/{len(args)}", len(args), tuple(range(len(args))), args, []))
 
     def value(self, term: Term, bindings: Bindings | None = None) -> Term:
         """A copy of a term with these bindings, and with its arithmetic done."""
@@ -237,7 +233,5 @@ def _univ(term: Term, pieces: Term, trail: Trail) -> bool:
         return unify(pieces, listed([Atom(name), listed(args), listed(annots)]), trail)
     match items(pieces):
         case [functor, arguments, annotations]:
-            return unify(
-                term, literal(parts(functor)[0], (*items(arguments),), (*items(annotations),)), trail
-            )
+            return unify(term, literal(parts(functor)[0], (*items(arguments),), (*items(annotations),)), trail)
     raise Failure("wrong_arguments", f"`=..` needs a name, arguments and annotations, not {pieces}")

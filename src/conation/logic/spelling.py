@@ -58,9 +58,9 @@ def _pieces(term: Struct) -> list[Term | tuple[str]]:
     name, args = term.name, term.args
     if name in (CONS, NIL.name):
         return _bracketed(*unlisted(term))
-    if name in _INFIX and len(args) == 2:
+    if name in _INFIX and len(args) == 2 and not term.annots:
         return [("(",), args[0], (_INFIX[name],), args[1], (")",)]
-    if name in _PREFIX and len(args) == 1:
+    if name in _PREFIX and len(args) == 1 and not term.annots:
         return [("(" + _PREFIX[name],), args[0], (")",)]
     pieces: list[Term | tuple[str]] = [args[0] if name == ANNOTATED else (_name(name),)]
     if args and name != ANNOTATED:

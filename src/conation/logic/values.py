@@ -31,7 +31,7 @@ def to_term(value: object) -> Term:
         if any(str(key).startswith("[") for key in value):
             raise Failure("wrong_arguments", "the key of an object cannot start with `[`")
         pairs = tuple([Struct(str(key), (to_term(item),)) for key, item in value.items()])
-        return Struct("object", (), pairs) if pairs else Atom("object")
+        return Struct("object", (), pairs)
     if isinstance(value, (list, tuple)):
         return listed(map(to_term, value))
     if isinstance(value, date):

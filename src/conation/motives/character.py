@@ -123,9 +123,7 @@ def _spell(order: Order) -> str:
         return "".join(sorted("BOID", key=lambda letter: sum(b == letter for _, b in order)))
     direct = [(a, b) for a, b in order if not any((a, via) in order and (via, b) in order for via in "BOID")]
     chains: list[str] = []
-    for a, b in sorted(
-        direct, key=lambda pair: [(sum(y == x for _, y in order), "BOID".index(x)) for x in pair]
-    ):
+    for a, b in sorted(direct, key=lambda pair: [(sum(y == x for _, y in order), "BOID".index(x)) for x in pair]):
         ends = [at for at, chain in enumerate(chains) if chain.endswith(a)]
         if ends:
             chains[ends[0]] += f" > {b}"

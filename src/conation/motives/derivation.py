@@ -62,9 +62,7 @@ class Derivation:
         new = self._added[marks[0] :]
         touched = {self.ranking[rank] for literal in new for rank in self._needing.get(abs(literal), ())}
         touched.update(rule for literal in wished for rule in self._heading.get(-literal, ()))
-        suspects = [
-            r for r in touched if r.is_belief and is_contradicted(literals, r) and satisfies(literals, r)
-        ]
+        suspects = [r for r in touched if r.is_belief and is_contradicted(literals, r) and satisfies(literals, r)]
         witness = None
         if suspects:
             literals.difference_update(new[len(wished) :])

@@ -50,12 +50,7 @@ class Expectations:
         grounding, given, fixed, _ = self._ground(literals)
         wished = given | fixed
         derivation = Derivation(Search(Character(), False).ranked(grounding.rules), wished)
-        added_by = {
-            number: rule
-            for rule in reversed(derivation.run())
-            for number in rule.head
-            if number not in wished
-        }
+        added_by = {number: rule for rule in reversed(derivation.run()) for number in rule.head if number not in wished}
         for rule in grounding.rules:
             if is_contradicted(wished, rule) and satisfies(derivation.literals, rule):
                 grounds = [next(-number for number in rule.head if -number in wished), *rule.needs]

@@ -99,9 +99,7 @@ class Grounding:
         def extend(motive: Motive, bindings: Bindings) -> None:
             needed = variables(motive.condition, *motive.head)
             with placed(motive.place):
-                for found in _distinct(
-                    view.solutions(_search(motive.condition), bindings, MAX_RULES + 1), needed
-                ):
+                for found in _distinct(view.solutions(_search(motive.condition), bindings, MAX_RULES + 1), needed):
                     values = tuple([found.get(var, var) for var in needed])
                     if values not in seen[motive] and all(var in found for var in variables(*motive.head)):
                         seen[motive].add(values)
@@ -128,9 +126,7 @@ class Grounding:
     def _instance(self, motive: Motive, bindings: Bindings) -> None:
         head = tuple([self._ground(term, bindings) for term in motive.head])
         condition = self._formula(motive.condition, bindings, True)
-        self.add(
-            motive.attitude, motive.priority, head, condition, motive.text, motive=motive, bindings=bindings
-        )
+        self.add(motive.attitude, motive.priority, head, condition, motive.text, motive=motive, bindings=bindings)
 
     def _ground(self, term: Term, bindings: Bindings) -> Term:
         return term if isinstance(term, str) else bare(self.view.value(term, bindings))
@@ -153,16 +149,12 @@ class Grounding:
 
 def _check_size(motive: Motive, instances: int) -> None:
     if instances > MAX_RULES:
-        raise ProgramError(
-            motive.place, f"`{motive.text}` has more than {MAX_RULES:,} instances, which is the limit"
-        )
+        raise ProgramError(motive.place, f"`{motive.text}` has more than {MAX_RULES:,} instances, which is the limit")
 
 
 def _distinct(solutions: list[dict[Var, Term]], needed: list[Var]) -> list[dict[Var, Term]]:
     """The ground values of the needed variables, each combination once."""
-    kept = [
-        {var: found[var] for var in needed if var in found and is_ground(found[var])} for found in solutions
-    ]
+    kept = [{var: found[var] for var in needed if var in found and is_ground(found[var])} for found in solutions]
     return list({tuple(found.items()): found for found in kept}.values())
 
 
@@ -179,9 +171,7 @@ def _search(condition: Term, positive: bool = True) -> Term:
     if name == "~" and args:
         return _search(args[0], not positive)
     if name in ("&", "|") and args:
-        return Struct(
-            "&" if (name == "&") == positive else "|", tuple([_search(arg, positive) for arg in args])
-        )
+        return Struct("&" if (name == "&") == positive else "|", tuple([_search(arg, positive) for arg in args]))
     if is_ground(condition):
         return TRUE
     (wanted,) = _literals(condition, positive)

@@ -62,9 +62,7 @@ def satisfies(literals: Container[int], rule: GroundRule) -> bool:
         return False
     undecided = {n for n in rule.needs if n not in literals and -n not in literals}
     both_ways = sorted(n for n in undecided if n > 0 and -n in undecided)
-    return bool(both_ways) and _in_every_case(
-        rule.condition, {n for n in rule.needs if n in literals}, both_ways
-    )
+    return bool(both_ways) and _in_every_case(rule.condition, {n for n in rule.needs if n in literals}, both_ways)
 
 
 def _holds(formula: Formula, literals: Container[int]) -> bool:

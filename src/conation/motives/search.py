@@ -77,9 +77,7 @@ class Search:
                 if len(parts) == 1:
                     stack.append((fired, self._moves(core, now, memory)))
                 else:
-                    searches = [
-                        self._all(part, _seen_by(part, now), _among(memory, set(part))) for part in parts
-                    ]
+                    searches = [self._all(part, _seen_by(part, now), _among(memory, set(part))) for part in parts]
                     ends = (fired + end for end in _product(searches))
             while True:
                 for end in ends:
@@ -191,9 +189,7 @@ class Search:
 
     def _closures(self, beliefs: Rules, literals: Literals, memory: Memory) -> Iterator[Move]:
         """Each way of firing belief rules until none applies."""
-        if not _clash(
-            [rule for rule in self._live(beliefs, literals) if not is_contradicted(literals, rule)]
-        ):
+        if not _clash([rule for rule in self._live(beliefs, literals) if not is_contradicted(literals, rule)]):
             yield tuple(Derivation(beliefs, literals).run()), memory
             return
         applicable = [rule for rule in beliefs if is_applicable(literals, rule)]

@@ -39,9 +39,7 @@ def is_guarded(character: Character, rules: Sequence[GroundRule]) -> bool:
     standings = {rule.standing for rule in rules}
     weakest = min((standing for standing in standings if standing[0] == "B"), default=None)
     strongest = dict(sorted(standing for standing in standings if standing[0] != "B"))
-    return weakest is not None and all(
-        character.outranks(weakest, standing) for standing in strongest.items()
-    )
+    return weakest is not None and all(character.outranks(weakest, standing) for standing in strongest.items())
 
 
 def observed(grounding: Grounding) -> list[int]:
@@ -71,9 +69,7 @@ class Theory:
         facts = {bare(fact.term): fact for fact in only(Fact, program.statements)}
         for term, fact in reversed(facts.items()):
             if complement(term) in facts:
-                raise ProgramError(
-                    fact.place, f"{term} contradicts {complement(term)}, which is also observed"
-                )
+                raise ProgramError(fact.place, f"{term} contradicts {complement(term)}, which is also observed")
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -87,9 +83,7 @@ class Theory:
             grounding.number(bare(fact.term))
         return grounding, frozenset(observed(grounding))
 
-    def extensions(
-        self, character: Character | str | None = None, *, wishful: bool = False
-    ) -> Iterator[Extension]:
+    def extensions(self, character: Character | str | None = None, *, wishful: bool = False) -> Iterator[Extension]:
         """Each extension once, computed when it is asked for. `wishful` turns the guard off."""
         character = Character(character) if isinstance(character, str) else character or self.character
         grounding, observations = self._ground

@@ -27,9 +27,7 @@ class Binding(NamedTuple):
         added = norm.sanction if word == "violated" else norm.reward
         given = bindings_of(norm, self.instance.bindings)
         bindings = match(norm.content, content, given) or given
-        return Struct(word, (Atom(norm.name), content)), *(
-            [] if added is None else [substitute(added, bindings)]
-        )
+        return Struct(word, (Atom(norm.name), content)), *([] if added is None else [substitute(added, bindings)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +41,7 @@ class Member:
 
     @property
     def key(self) -> Term:
-        return (
-            Struct("norm", (self.norms[0].instance.id,)) if self.norms else Struct("goal", (self.goal or 0,))
-        )
+        return Struct("norm", (self.norms[0].instance.id,)) if self.norms else Struct("goal", (self.goal or 0,))
 
     @property
     def rank(self) -> int:
@@ -108,9 +104,7 @@ def minimal_conflict(members: Sequence[Member], feasible: Feasible) -> list[Memb
         low, high = 0, end - 1
         while low < high:
             middle = (low + high) // 2
-            low, high = (
-                (low, middle) if feasible([*members[: middle + 1], *found]) is None else (middle + 1, high)
-            )
+            low, high = (low, middle) if feasible([*members[: middle + 1], *found]) is None else (middle + 1, high)
         found.insert(0, members[low])
         end = low
     return found
@@ -131,16 +125,12 @@ class Scales:
         found = [member.content for member in kept if member.goal]
         found += [term for way in ways for term in way.deeds + way.effects]
         for objection in (objection for way in ways for objection in way.objections):
-            if objection.instance in self.prohibitions:
+            if objection.instance and objection.instance in self.prohibitions:
                 found += self.prohibitions[objection.instance].outcome("violated", objection.deed)
         if given_up.goal:
             found.append(complement(given_up.content))
-            found += [
-                term for binding in given_up.norms for term in binding.outcome("violated", given_up.content)
-            ]
-        found += [
-            term for m in kept for binding in m.norms for term in binding.outcome("fulfilled", m.content)[1:]
-        ]
+            found += [term for binding in given_up.norms for term in binding.outcome("violated", given_up.content)]
+        found += [term for m in kept for binding in m.norms for term in binding.outcome("fulfilled", m.content)[1:]]
         return tuple(dict.fromkeys(found + self.derived(found)))
 
     def weigh(self, members: Sequence[Member]) -> Dilemma:
@@ -150,9 +140,7 @@ class Scales:
         beaten = [option for option in options if option not in best]
         reasons = [self._comparison(option, [*best, *beaten]) for option in beaten]
         for prevails in (self._by_issuer, self._by_character):
-            verdicts = {
-                o: next(filter(None, (prevails(o.given_up, b.given_up) for b in best)), "") for o in best
-            }
+            verdicts = {o: next(filter(None, (prevails(o.given_up, b.given_up) for b in best)), "") for o in best}
             reasons += filter(None, verdicts.values())
             best = [option for option, verdict in verdicts.items() if not verdict]
         by_consequences = any(option.given_up.norms for option in beaten)

@@ -29,8 +29,6 @@ def lifts(permission: Norm, in_force: Iterable[Norm]) -> tuple[str, ...]:
         return permission.despite
     overlapped = [name for name, norm in prohibitions.items() if overlap(norm.content, permission.content)]
     if len(overlapped) > 1:
-        message = (
-            f"`{permission.name}` overlaps {' and '.join(overlapped)}; say which it lifts, with `despite`"
-        )
+        message = f"`{permission.name}` overlaps {' and '.join(overlapped)}; say which it lifts, with `despite`"
         raise ProgramError(permission.place, message)
     return tuple(overlapped)

@@ -64,9 +64,7 @@ def state_of(norm: Norm, instance: Instance, view: View) -> NormState:
     return NormState.ACTIVE if holds(norm, conditions(norm).lasts, instance, view) else NormState.LAPSED
 
 
-def deadline_of(
-    norm: Norm, named: Mapping[str, Term], view: View, now: float, zone: tzinfo | None
-) -> float | None:
+def deadline_of(norm: Norm, named: Mapping[str, Term], view: View, now: float, zone: tzinfo | None) -> float | None:
     bindings = bindings_of(norm, named)
     if norm.within is not None:
         return now + duration(view.value(norm.within, bindings))

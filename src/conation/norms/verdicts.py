@@ -31,9 +31,7 @@ def objections(state: State, deed: Deed, view: View) -> Iterator[Objection]:
 def breaches(state: State, belief: Deed, view: View) -> Iterator[Instance]:
     """The instances of prohibitions that a belief from outside violates. Doubt is no proof of that."""
     for enacted, instance in _in_force(state, Modality.FORBIDDEN, belief, view):
-        if _forbids(enacted.norm, instance, belief, view) == "" and not _is_lifted(
-            state, enacted, belief, view
-        ):
+        if _forbids(enacted.norm, instance, belief, view) == "" and not _is_lifted(state, enacted, belief, view):
             yield instance
 
 

@@ -55,9 +55,7 @@ class Encoder:
         todo = [term]
         while todo:
             top = todo[-1]
-            inside = (
-                top.args + top.annots if isinstance(top, Struct) and id(top) not in self._positions else ()
-            )
+            inside = top.args + top.annots if isinstance(top, Struct) and id(top) not in self._positions else ()
             if new := [p for p in inside if isinstance(p, (Struct, Var)) and id(p) not in self._positions]:
                 todo += new
             elif id(todo.pop()) not in self._positions:
@@ -68,9 +66,7 @@ class Encoder:
     def terms(self) -> list[Any]:
         """The list of terms, once all else is encoded. Values of variables join it as it is read."""
         return [
-            [term.name, self(term.ref)]
-            if isinstance(term, Var)
-            else [term.name, self(term.args), self(term.annots)]
+            [term.name, self(term.ref)] if isinstance(term, Var) else [term.name, self(term.args), self(term.annots)]
             for term in self._terms
         ]
 

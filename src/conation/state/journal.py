@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -20,7 +21,8 @@ class Entry(Row):
     text: str
     subjects: Terms = ()
     """The goals, deeds and names of norms that it is about."""
-    details: Mapping[str, Any] = field(default_factory=dict)
+    details: str = "{}"
+    """Its figures, as a JSON object."""
 
     def groups(self) -> Iterable[Term]:
         return dict.fromkeys(self.subjects)
@@ -28,7 +30,7 @@ class Entry(Row):
     def to_dict(self) -> dict[str, Any]:
         time = datetime.fromtimestamp(self.time, UTC).isoformat()
         subjects = [str(subject) for subject in self.subjects]
-        return {"time": time, "kind": self.kind, "text": self.text, "subjects": subjects, **self.details}
+        return {"time": time, "kind": self.kind, "text": self.text, "subjects": subjects, **json.loads(self.details)}
 
     def __str__(self) -> str:
         return self.text

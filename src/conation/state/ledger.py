@@ -89,9 +89,7 @@ class Ledger:
         """Reserve what a way still lacks, as far as that is free. Says whether it now has all."""
         reservation = self.reservations[id]
         lacking = total(reservation.way.cost, {name: -amount for name, amount in reservation.held.items()})
-        taken = total(
-            {name: min(amount, max(self.stock(name).free, ZERO)) for name, amount in lacking.items()}
-        )
+        taken = total({name: min(amount, max(self.stock(name).free, ZERO)) for name, amount in lacking.items()})
         self._hold(id, taken)
         return taken == lacking
 
@@ -100,9 +98,7 @@ class Ledger:
         reservation = self.reservations[id] if id else None
         covered = min(amount, reservation.held.get(name, ZERO)) if reservation else ZERO
         if amount - covered > (free := max(self.stock(name).free, ZERO)):
-            raise Failure(
-                "resources", f"cannot spend {plain(amount)} {name}: {plain(covered + free)} are at hand"
-            )
+            raise Failure("resources", f"cannot spend {plain(amount)} {name}: {plain(covered + free)} are at hand")
         if reservation:
             self._hold(reservation.id, {name: -covered})
             left = max(reservation.due.get(name, ZERO) - amount, ZERO)

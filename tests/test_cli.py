@@ -1,0 +1,145 @@
+"""The command line, as a user runs it."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import pytest
+from support import DEMOS
+
+COMMAND = [sys.executable, "-c", "from conation.interfaces.cli import main; main()"]
+ACTIONS = """import conation
+
+@conation.action
+def pay(amount: float):
+    raise ValueError("the bank is closed")
+
+@conation.action(returns=True)
+async def quote(item: str):
+    return len(item)
+"""
+
+
+@pytest.fixture
+def conation(tmp_path):
+    def run(*arguments, env=None, **files):
+        for name, content in files.items():
+            path = tmp_path / name.replace("_", ".")
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        done = subprocess.run(
+            [*COMMAND, *map(str, arguments)],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            env={**os.environ, **(env or {})},
+            timeout=60,
+        )
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
+
+
+def test_prints_go_to_standard_output_and_reasons_to_standard_error(conation):
+    done = conation("run", DEMOS / "washington.asl")
+    assert (done.returncode, done.stdout) == (0, "[washington] flying to dc\n[washington] booked the budget hotel\n")
+    assert "Takes on cheap_room, because" in done.stderr
+    assert conation("run", DEMOS / "washington.asl", "--quiet").stderr == ""
+
+
+def test_the_demos_run_the_same_under_any_hash_seed(conation):
+    first, second = (conation("demo", env={"PYTHONHASHSEED": seed}) for seed in "12")
+    assert (first.returncode, first.stdout, first.stderr) == (0, second.stdout, second.stderr)
+    assert "travis is well" in first.stdout
+    assert "booked AAMAS" in first.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "program", "code", "message"),
+    [
+        ([], "!g.\n+!g <- .print(a) .print(b).", 1, "a.asl:2:18: did not expect `.print` here; is `;` or `.` missing?"),
+        ([], "!g.\n+!g <- .prnt(a).", 1, "a.asl:2:8: there is no internal action `.prnt`; did you mean `.print`?"),
+        ([], "!g.\n+!g <- fly(dc).", 1, "a.asl:2:8: there is no action `fly`"),
+        (["--actions", "do.py"], "!g.\n+!g <- pya(1).", 1, "did you mean `pay`?"),
+        (
+            ["--actions", "do.py"],
+            "!g.\n+!g <- pay(5).",
+            1,
+            "a.asl:2:8: pay(5) raised ValueError: the bank is closed at do.py:5",
+        ),
+        (
+            [],
+            "!g.\n+!g <- !h(1).\n+!h(X) <- X > 2.",
+            1,
+            "a.asl:3:11: (1>2) does not hold\n  in plan +!h(X)\n  for !h(1)\n  for !g",
+        ),
+        ([], b'p("caf\xe9").', 1, "a.asl is not UTF-8 text"),
+        (["missing.asl"], "", 2, "there is no file missing.asl"),
+        (["--actions", "missing.py"], "", 2, "there is no file missing.py"),
+        (["--actions", "bad.py"], "", 1, "bad.py:2: NameError"),
+        (["--for", "soon"], "", 2, "'soon' is not a duration"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_an_exit_code(conation, arguments, program, code, message):
+    done = conation("run", "a.asl", *arguments, a_asl=program, do_py=ACTIONS, bad_py="\nnonsense")
+    assert done.returncode == code
+    assert message in done.stderr
+    assert len(done.stderr.splitlines()) <= 5
+
+
+def test_counts_actions_and_a_virtual_clock(conation):
+    program = "!g. +!g <- .wait(86400000); quote(milk, N); .print(N)."
+    done = conation("run", "a.asl:2", "--actions", "do.py", "--clock", "virtual", a_asl=program, do_py=ACTIONS)
+    assert done.stdout == "[a1] 4\n[a2] 4\n"
+
+
+def test_for_lets_deadlines_pass(conation):
+    program = "norm n: obliged done within 2 days. +violated(N, _) <- .print(N)."
+    assert conation("run", "a.asl", "--clock", "virtual", a_asl=program).stdout == ""
+    assert conation("run", "a.asl", "--clock", "virtual", "--for", "3 days").stdout == "[a] n\n"
+
+
+def test_a_file_as_people_save_it(conation):
+    saved = '\ufeff!g.\r\n+!g <-\r\n\t.print("cafe\u0301 ", the\u0301).\r\n'
+    assert conation("run", "a.asl", a_asl=saved).stdout == "[a] café thé\n"
+
+
+def test_text_cannot_drive_the_terminal(conation):
+    assert conation("run", "a.asl", a_asl='!g. +!g <- .print("\\33[2J [red]").').stdout == "[a] \\x1b[2J [red]\n"
+
+
+CONFIRMED = "advice sure: confirm do .print(paid). !g. +!g <- .print(paid)."
+
+
+def test_questions_are_listed_when_nobody_can_answer(conation):
+    done = conation("run", "a.asl", "-q", a_asl=CONFIRMED)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "a is waiting for an answer: Go ahead with .print(paid)?" in done.stderr
+
+
+def test_questions_are_asked_at_a_terminal(tmp_path):
+    (tmp_path / "a.asl").write_text(CONFIRMED)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"perhaps\nyes\n")
+    done = subprocess.run(
+        [*COMMAND, "run", "a.asl"], cwd=tmp_path, stdin=terminal, stderr=terminal, stdout=subprocess.PIPE, timeout=60
+    )
+    assert done.stdout.endswith(b"[a] paid\n")
+    assert b"Please answer with one of yes, no" in os.read(keyboard, 10_000)
+
+
+def test_ctrl_c_stops_an_endless_loop(tmp_path):
+    (tmp_path / "a.asl").write_text("!g. !h. +!g <- !g. +!h <- .print(started).")
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-u", *COMMAND[1:], "run", "a.asl"], cwd=tmp_path, **streams) as process:
+        assert process.stdout.readline() == "[a] started\n"
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(30), process.stderr.read()) == (130, "Stopped.\n")
+
+
+def test_a_plain_program_imports_no_solver():
+    script = "import sys, conation; conation.Agent('!g. +!g.').run(); assert 'ortools' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)
