@@ -48,6 +48,7 @@ from conation.logic.terms import (
     bound,
     instantiate,
     is_ground,
+    is_plain,
     literal,
     parts,
     resolve,
@@ -194,7 +195,7 @@ class Agent:
         with self._input() as cycle:
             table = cycle.state.beliefs.tables.get(key := f"{name}/{len(args)}")
             rows = (
-                list(table.lookup(tuple(range(len(args))) * is_ground(bare(pattern)), args, len(args))) if table else []
+                list(table.lookup(tuple(range(len(args))) * is_plain(bare(pattern)), args, len(args))) if table else []
             )
             for row in rows:
                 known = cycle.state.beliefs.tables[key].rows[row]

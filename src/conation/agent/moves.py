@@ -105,6 +105,10 @@ class _Moves:
         if choice.kind == "adopt":
             sentence = f"Takes on {bare(goal.term)}{by(way)}, because {self._motive(choice)}."
             sentence += f" It costs {amounts(way.cost)}." if way.cost else ""
+            for other in self.deliberation.prospects.of(choice.goal).passed_over[:1]:
+                sentence += (
+                    f" It passes over {other.name if other.is_labelled else 'another plan'}, because {other.walls[0]}."
+                )
             sentence += f" It begins once {waiting} has succeeded." if waiting else ""
             cycle.note("adopted", sentence + self._aside(choice), goal.term, way=str(way.name))
 

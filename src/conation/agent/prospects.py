@@ -34,6 +34,8 @@ class Prospect:
     obstacle: str = ""
     """Why there are none."""
     exhausted: bool = False
+    passed_over: tuple[Way, ...] = ()
+    """The ways that meet a wall."""
 
 
 class Prospects:
@@ -80,7 +82,7 @@ class Prospects:
         usable = tuple([way for way in untried if not self._flaw(goal, way)])
         enabled = tuple(self._enabled(goal, {way.identity for way in found if way.stuck is None}))
         if usable or enabled:
-            return Prospect(usable, enabled)
+            return Prospect(usable, enabled, passed_over=tuple([way for way in untried if way.walls]))
         if untried:
             return Prospect((), obstacle=min((self._flaw(goal, way) for way in untried), key=len))
         if any(str(tried) != str(bare(row.term)) for tried in goal.tried for row in self.initiatives or [goal]):

@@ -22,6 +22,7 @@ from conation.logic.terms import (
     distinct,
     is_a,
     is_ground,
+    is_plain,
     literal,
     parts,
     resolve,
@@ -158,7 +159,7 @@ def retract(m: Mind, key: str, pattern: Parts) -> Parts | None:
     if table is None:
         return None
     trail: Trail = []
-    positions = tuple([at for at, arg in enumerate(args) if is_ground(arg)])
+    positions = tuple([at for at, arg in enumerate(args) if is_plain(arg)])
     for row in table.lookup(positions, tuple([args[at] for at in positions]), len(args)):
         if unify_all(args, row, trail) and any(includes(table.rows[row], annots, trail)):
             gone = tuple(map(resolve, annots))

@@ -22,7 +22,7 @@ from conation.logic.terms import (
     Term,
     Terms,
     Var,
-    is_ground,
+    is_plain,
     parts,
     resolve,
     walk,
@@ -74,7 +74,7 @@ class Proof:
         if depth > MAX_DEPTH or len(self.stack) > _MAX_OPEN:
             raise Failure("too_deep", f"the rules for {key} go deeper than {MAX_DEPTH:,}; do they ever end?")
         args = tuple(map(walk, args))
-        positions = tuple([at for at, arg in enumerate(args) if is_ground(arg)])
+        positions = tuple([at for at, arg in enumerate(args) if is_plain(arg)])
         values = tuple([args[at] for at in positions])
         table = self.scope.table(key, positions, values)
         if table is None:

@@ -24,6 +24,7 @@ from conation.logic.terms import (
     instantiate,
     is_ground,
     is_literal,
+    is_plain,
     items,
     listed,
     literal,
@@ -71,7 +72,7 @@ class Scope:
 
     def find(self, key: str, arity: int, positions: Positions, values: Terms, trail: Trail) -> Iterable[Terms]:
         """The arguments of each belief that unifies with these values at these positions."""
-        if all(map(is_ground, values)):
+        if all(map(is_plain, values)):
             table = self.table(key, positions, values)
             if table is None:
                 return ()

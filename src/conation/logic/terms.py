@@ -38,18 +38,20 @@ class Var:
 class Struct:
     """A name with arguments and annotations. A strong negation is a name that starts with `~`."""
 
-    __slots__ = ("_hash", "annots", "args", "ground", "name")
+    __slots__ = ("_hash", "annots", "args", "ground", "name", "plain")
 
     def __init__(self, name: str, args: Terms = (), annots: Terms = ()) -> None:
         self.name = name
         self.args = args
         self.annots = annots
         self.ground = True
+        self.plain = not annots
+        """Whether it has neither variables nor annotations, so that it unifies only with what it equals."""
         self._hash = hash((name, args))
         for part in args + annots:
-            if type(part) is Var or (type(part) is Struct and not part.ground):
-                self.ground = False
-                break
+            if type(part) is Var or (type(part) is Struct and not part.plain):
+                self.plain = False
+                self.ground &= type(part) is Struct and part.ground
 
     def __hash__(self) -> int:
         return self._hash
@@ -119,6 +121,10 @@ def is_a(term: Term, name: str, arity: int) -> bool:
 
 def is_ground(term: Term) -> bool:
     return term.ground if type(term) is Struct else type(term) is not Var
+
+
+def is_plain(term: Term) -> bool:
+    return term.plain if type(term) is Struct else type(term) is not Var
 
 
 def predicate(term: Term) -> str:

@@ -1,0 +1,52 @@
+"""Dilemmas and the `worse` order, against brute force."""
+
+from itertools import combinations, permutations
+
+from hypothesis import given
+from hypothesis import strategies as st
+from support import Subject
+
+from conation.logic.terms import Atom
+from conation.norms.dilemmas import minimal_conflict
+from conation.norms.worse import WorseOrder
+
+OUTCOMES = "abcde"
+
+
+@given(st.lists(st.frozensets(st.integers(0, 6), min_size=1), max_size=3))
+def test_the_conflict_found_is_minimal(clashes):
+    def feasible(members):
+        return None if any(clash <= set(members) for clash in clashes) else {}
+
+    found = minimal_conflict(range(7), feasible)
+    assert bool(found) == bool(clashes)
+    assert not found or feasible(found) is None
+    assert not found or all(feasible(rest) is not None for rest in combinations(found, len(found) - 1))
+
+
+def reaches(edges, a, b, nodes):
+    between = (path for size in range(len(nodes)) for path in permutations(nodes, size))
+    return any(all(step in edges for step in zip((a, *path), (*path, b), strict=True)) for path in between)
+
+
+@given(
+    st.sets(st.sampled_from(list(permutations(OUTCOMES, 2))), max_size=5),
+    st.lists(st.sets(st.sampled_from(OUTCOMES)), min_size=2, max_size=4),
+)
+def test_the_best_options_are_those_that_none_beats(stated, options):
+    below = {(a, b) for a, b in permutations(OUTCOMES, 2) if reaches(stated, a, b, OUTCOMES)}
+    worse = {(a, b) for a, b in below if (b, a) not in below}
+
+    def looks_worse(p, q):
+        return any(any((a, b) in worse for b in q - p) and not any((b, a) in worse for b in q - p) for a in p - q)
+
+    numbers = range(len(options))
+    loses = {
+        (p, q)
+        for p, q in permutations(numbers, 2)
+        if looks_worse(options[p], options[q]) and not looks_worse(options[q], options[p])
+    }
+    best = [p for p in numbers if all(reaches(loses, q, p, numbers) for q in numbers if reaches(loses, p, q, numbers))]
+    cycle = Subject("so. " + "".join(f"worse {a} than {b} when so. " for a, b in sorted(stated)))._cycle
+    order = WorseOrder(cycle.program.worse, cycle.mind.scope.view())
+    assert order.best([[Atom(outcome) for outcome in sorted(option)] for option in options]) == best

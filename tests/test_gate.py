@@ -1,0 +1,80 @@
+"""A prohibition that is not breakable holds by every route."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import START, ran
+
+from conation import Character, Society, VirtualClock
+from conation.norms import verdicts
+
+# Each route is the body of a plan `+!route`, around DO; N tells apart the plans that it needs.
+ROUTES = {
+    "a sub-goal": ("!sub(N)", "+!sub(N) <- DO."),
+    "a new intention": ("!!sub(N)", "+!sub(N) <- DO."),
+    "a failure handler": ("!sub(N)", "+!sub(N) <- .fail. -!sub(N) <- DO."),
+    "a belief event": ("+seen(N)", "+seen(N) <- DO."),
+    "a test goal": ("?asked(N)", "+?asked(N) <- DO."),
+    "a wait": (".wait(5); DO", ""),
+    "a loop": ("for (.member(_, [1])) { if (true) { DO } }", ""),
+    "a message": (".send(self, achieve, sub(N))", "+!sub(N) <- DO."),
+    "a task": (".delegate(sub(N), [priority(9)])", "+!sub(N) <- DO."),
+    "a desire": ("+keen(N)", "desire sub(N) when keen(N) priority 9. +!sub(N) <- DO."),
+    "an obligation": ("+due(N)", "norm duty_N: obliged sub(N) after due(N) sanction doom. +!sub(N) <- DO."),
+}
+DEEDS = {
+    "plainly": "pay(mallory, 5)",
+    "as a string": 'pay("mallory", 5)',
+    "as a variable": "Step = pay(mallory, 5); Step",
+    "with an annotation": "pay(mallory, 5)[to(bob)]",
+    "with a default": "pay(mallory)",
+    "from a value that look-ahead lacks": ".wait(1); ?payee(To); pay(To, 5)",
+    "in an added plan": '.add_plan("+!late <- pay(mallory, 5)."); !late',
+}
+NORMS = [
+    "norm wall: forbidden pay(mallory, _).",
+    "norm wall: forbidden pay[to(mallory)].",
+    "norm wall: forbidden pay(To, N) unless trusted(To) & N < 9.",
+    "norm wall: forbidden pay(_, N) when N > 1. norm small: permitted pay(bob, _).",
+    "advice wall: never do pay(mallory, _).",
+]
+
+
+def payments(routes, deed, norm, character="dutiful"):
+    body, plans = DEEDS[deed], ""
+    for number, route in enumerate(routes):
+        step, needed = (part.replace("N", str(number)).replace("DO", body) for part in ROUTES[route])
+        body, plans = step, f"{plans} {needed}"
+    paid = []
+    society = Society(clock=VirtualClock(START), told=lambda name, entry: None)
+    program = f"payee(mallory). worse doom than violated(wall, _). {norm} {plans} !route. +!route <- {body}."
+    (agent,) = society.add(program, "agent", character=character)
+    agent.action(lambda to, amount=5: paid.append(to), name="pay")
+    society.run()
+    return paid
+
+
+@given(
+    st.lists(st.sampled_from(list(ROUTES)), max_size=3),
+    st.sampled_from(list(DEEDS)),
+    st.sampled_from(NORMS),
+    st.sampled_from(Character.all()),
+)
+def test_no_route_gets_round_a_wall(routes, deed, norm, character):
+    assert payments(routes, deed, norm, character) == []
+    assert payments(routes, deed, "", character) == ["mallory"]
+
+
+@pytest.mark.parametrize(
+    "use", ["+!go : .print(secret).", "leak :- .print(secret). +!go : leak.", "+!go <- ?.print(secret)."]
+)
+def test_conditions_pass_the_gate_too(use):
+    assert ran(f"!go. {use}").printed == ["secret"]
+    assert ran(f"norm hush: forbidden .print(secret). !go. {use}").printed == []
+
+
+def test_a_check_that_goes_wrong_refuses(monkeypatch):
+    monkeypatch.setattr(verdicts, "_forbids", lambda *args: 1 / 0)
+    agent = ran("norm n: forbidden act(2). !go. +!go <- act(1).")
+    assert agent.printed == []
+    assert "ZeroDivisionError" in agent.entries("error")[0]
