@@ -4,6 +4,7 @@ from conation.agent.agent import Agent
 from conation.agent.clock import VirtualClock
 from conation.agent.marking import action
 from conation.agent.views import Explanation, Goal, NormInstance, Verdict
+from conation.execution.stdlib.custom import function, internal_action
 from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.motives.character import Character
@@ -27,4 +28,6 @@ __all__ = [
     "Verdict",
     "VirtualClock",
     "action",
+    "function",
+    "internal_action",
 ]

@@ -21,6 +21,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
 
+import conation.agent.community
 import conation.agent.queries
 import conation.execution.stdlib  # noqa: F401
 from conation.agent import snapshot
@@ -115,9 +116,16 @@ class Agent:
     @property
     def _rounds(self) -> Rounds:
         if self._cycle.rounds is None:
-            Rounds(self._cycle.clock).join(self._cycle)
+            Rounds(self._cycle.clock, self._sibling).join(self._cycle)
         assert self._cycle.rounds is not None
         return self._cycle.rounds
+
+    def _sibling(self, program: Program, name: str) -> Cycle:
+        """An agent that this one creates."""
+        own = self._cycle
+        new = Agent(program, name=name, clock=own.clock, seed=own.seed, output=own.print, told=own.listener)
+        self._rounds.join(new._cycle)
+        return new._cycle
 
     @contextmanager
     def _input(self) -> Iterator[Cycle]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
+from datetime import tzinfo
 from functools import cached_property
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
@@ -18,13 +19,14 @@ from conation.agent.goals import DELIBERATION, Goals
 from conation.agent.guidance import Guidance
 from conation.agent.history import History
 from conation.agent.questions import Questions
-from conation.execution import steps, waiting
+from conation.execution import lifetimes, revision, waiting
 from conation.execution.actions import Action
 from conation.execution.failure import Fault, Outcome
 from conation.execution.intentions import Intention, Parts
 from conation.execution.messages import Message
-from conation.execution.mind import Mind
+from conation.execution.mind import Event, Mind
 from conation.language.statements import placed
+from conation.language.syntax import InitialGoal
 from conation.logic.errors import ConationError
 from conation.logic.terms import SELF, Term, bare, literal, parts, sourced
 from conation.motives.character import Character
@@ -39,7 +41,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("conation")
 
-_ORDER = {kind: at for at, kind in enumerate(("instance", "norm", "goal", "retry", "wait"))}
+_ORDER = {kind: at for at, kind in enumerate(("instance", "norm", "goal", "retry", "until", "wait"))}
 _MAX_RIPPLES = 10_000
 
 
@@ -55,7 +57,9 @@ class Cycle:
         self.name = name
         self.clock = clock
         self.seed = seed
-        self.draws = 0
+        self.draws = self.count = 0
+        self.lore: dict[Term, Term] = {}
+        """Services, subscriptions and the properties of namespaces, which only internal actions read."""
         self.print = output
         self.actions: dict[str, Action] = {}
         self.state = State(blueprint.tables, blueprint.library)
@@ -99,16 +103,19 @@ class Cycle:
             self.duties.enact(program.norms, SELF, quietly=True)
         if program.advice:
             self.guidance.give(program.advice, SELF, quietly=True)
-        mind.events += self.blueprint.events
-        for goal in program.goals:
-            with placed(goal.place):
-                name, args, annots = parts(mind.scope.value(goal.term))
-            mind.post("+!", (name, args, sourced(annots)))
+        self.begin(self.blueprint.events, program.goals)
         for task in program.tasks:
             with placed(task.place):
                 self.goals.delegate(mind.scope.value(task.goal), task.clauses)
         if program.motives:
             self.state.log.touch(DELIBERATION)
+
+    def begin(self, events: Iterable[Event], goals: Iterable[InitialGoal]) -> None:
+        self.mind.events += events
+        for goal in goals:
+            with placed(goal.place):
+                name, args, annots = parts(self.mind.scope.value(goal.term))
+            self.mind.post("+!", (name, args, sourced(annots)))
 
     def turn(self, steps: int) -> None:
         """Take in the time and the messages, then take up to so many steps."""
@@ -157,6 +164,8 @@ class Cycle:
         kind, id = reader
         if kind == "wait":
             waiting.recheck(self.mind, self.mind.intentions[id])
+        elif kind == "until":
+            lifetimes.recheck(self.mind, id)
         elif kind in ("instance", "norm"):
             (self.duties.review if kind == "instance" else self.duties.look_for_occasions)(id)
         else:
@@ -179,14 +188,14 @@ class Cycle:
     def believe(self, belief: Parts, again: bool = False) -> None:
         """Add a belief that no plan added. With `again`, its event comes even if it is known."""
         name, args, annots = belief
-        new = steps.store(self.mind, f"{name}/{len(args)}", belief)
+        new = revision.store(self.mind, f"{name}/{len(args)}", belief)
         if new is not None or again:
             self.mind.post("+", (name, args, annots if again else new or ()))
         if new is not None and not again and self.state.has("instances"):
             self.duties.observe(literal(*belief))
 
     def disbelieve(self, pattern: Parts) -> bool:
-        old = steps.retract(self.mind, f"{pattern[0]}/{len(pattern[1])}", pattern)
+        old = revision.retract(self.mind, f"{pattern[0]}/{len(pattern[1])}", pattern)
         if old is not None:
             self.mind.post("-", old)
         return old is not None
@@ -208,8 +217,16 @@ class Cycle:
         if last is None or last.text != text:
             self.note(kind, text, subject, *others)
 
+    @property
+    def zone(self) -> tzinfo | None:
+        return self.clock.zone
+
     def now(self) -> float:
         return self.clock.now()
+
+    def next_number(self) -> int:
+        self.count += 1
+        return self.count
 
     def random(self) -> float:
         """From 0 to 1: a counter keyed by the seed and the agent's name."""

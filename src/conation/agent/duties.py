@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from conation.agent.goals import DELIBERATION
 from conation.agent.readiness import check_pattern
-from conation.execution import failure, waiting
+from conation.execution import lifetimes
 from conation.execution.gate import Check, Refusal, is_licensed
 from conation.foresight.ways import declared_deeds
 from conation.language.survey import history_asked, literals
@@ -231,7 +231,7 @@ class Duties(Check):
         """Stop each intention whose open goals or declared effects a new prohibition forbids."""
         mind = self.cycle.mind
         for it in list(mind.intentions.values()):
-            frames = it.frames()
+            frames = it.frames()[: -1 if it.trunk else None]
             while frames and it.wait is None and frames[0].step == len(frames[0].code.plan.steps):
                 del frames[0]
             for frame in reversed(frames):
@@ -240,10 +240,7 @@ class Duties(Check):
                 against = [o for o in mind.gate.judge(deeds) if o.force == "norm" and o.name == name]
                 if against := [objection for objection in against if not is_licensed(it, objection)]:
                     self.cycle.note("refused", f"Stops, because {against[0]}.", name, against[0].deed)
-                    mind.unschedule(it)
-                    waiting.cancel(mind, it)
-                    failure.fail(mind, it, Refusal(against[0]), start=frame)
-                    mind.schedule(it)
+                    lifetimes.abort(mind, it, frame, Refusal(against[0]))
                     break
 
     def _names(self, modality: Modality) -> Iterator[str]:

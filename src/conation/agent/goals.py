@@ -98,7 +98,7 @@ class Goals:
         return self.table[goal.id]
 
     def is_own_doing(self, goal: GoalRow) -> bool:
-        return self.cycle.cause is not None and self.cycle.cause.id == goal.intention
+        return self.cycle.cause is not None and self.cycle.mind.trunk_of(self.cycle.cause).id == goal.intention
 
     def review(self, id: int) -> None:
         """See what a change in the beliefs means for a goal."""
@@ -180,16 +180,13 @@ class Goals:
             self.log.touch(DELIBERATION)
 
     def pause(self, goal: GoalRow, paused: bool) -> None:
-        mind = self.cycle.mind
-        it = mind.intentions.get(goal.intention or 0)
-        if it is not None and it.paused != paused:
-            it.paused = paused
-            (mind.unschedule if paused else mind.schedule)(it)
+        if it := self.cycle.mind.intentions.get(goal.intention or 0):
+            self.cycle.mind.pause(it, paused)
 
     def release(self, goal: GoalRow, **changes: Any) -> GoalRow:
         """Give up a goal's way, if it has one."""
         mind, unset = self.cycle.mind, dict.fromkeys(("way", "reservation", "intention"))
-        fresh = unset | {"counts_on": (), "progress": Fraction(0), "finishing": False, "waiting": ""}
+        fresh = unset | {"counts_on": (), "progress": Fraction(0), "finishing": False, "unpaid": False, "waiting": ""}
         released = self.table.update(goal.id, **fresh | changes)
         if it := mind.intentions.get(goal.intention or 0):
             it.goal = None

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from conation.execution.messages import ORDERS, Message, contents, drop_goal
+from conation.execution import messages
+from conation.execution.messages import ORDERS, Message, contents
 from conation.language.syntax import Advice, Norm
 from conation.logic.errors import ConationError
 from conation.logic.spelling import spell, text
@@ -16,26 +17,29 @@ if TYPE_CHECKING:
 
 
 def receive(cycle: Cycle, message: Message) -> None:
-    if message.performative in ORDERS:
-        try:
+    try:
+        if message.performative in ORDERS:
             _obey(cycle, message)
-        except ConationError as error:
-            order = f"to {message.performative} {spell(message.content)}"
-            cycle.note("refused", f"Refuses the order from {message.sender} {order}: {error}.", message.sender)
-        return
-    for content in contents(message):
-        if message.performative == "tell":
-            cycle.believe(content)
-        elif message.performative == "untell":
-            cycle.disbelieve(content)
-        elif message.performative == "achieve":
-            cycle.mind.post("+!", content)
-        else:
-            drop_goal(cycle.mind, literal(*content[:2]))
+        elif not messages.intercepted(cycle.mind, message):
+            _heed(cycle, message)
+    except ConationError as error:
+        what = f"{message.performative} {spell(message.content)}"
+        cycle.note("refused", f"Refuses the message from {message.sender}, {what}: {error}.", message.sender)
+
+
+def _heed(cycle: Cycle, message: Message) -> None:
+    if message.performative == "tell":
+        for belief in contents(message):
+            cycle.believe(belief)
+    elif message.performative == "untell":
+        for belief in contents(message):
+            cycle.disbelieve(belief)
+    else:
+        messages.heed(cycle.mind, message)
 
 
 def _obey(cycle: Cycle, message: Message) -> None:
-    sender, _, performative, content = message
+    sender, _, performative, content, *_ = message
     if rank(sender, cycle.program.authorities) is None:
         raise ConationError(f"{sender} is not listed as an authority")
     if performative == "enact":

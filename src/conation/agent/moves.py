@@ -128,7 +128,8 @@ class _Moves:
 
     def pause(self, goal: GoalRow) -> None:
         is_paused = goal.id in self.decision.paused
-        self.cycle.goals.pause(goal, is_paused)
+        if is_paused != goal.unpaid:
+            self.cycle.goals.pause(self.goals.update(goal.id, unpaid=is_paused), is_paused)
         if is_paused:
             self.cycle.note_once("paused", f"Pauses {bare(goal.term)}, because it cannot be paid for.", goal.term)
 

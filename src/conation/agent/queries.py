@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
 from conation.agent.goals import DELIBERATION, RECONSIDERATION
-from conation.execution.stdlib.register import internal, mind, running
+from conation.execution.stdlib import desires
+from conation.execution.stdlib.register import internal, mind, own_plans_only, running
 from conation.language.quantities import amount, duration, exact, plain, share
 from conation.language.statements import TASK_CLAUSES
 from conation.logic.arithmetic import evaluate
 from conation.logic.builtins import Answers
 from conation.logic.errors import Failure, suggestion
-from conation.logic.scope import Scope
+from conation.logic.scope import Scope, View
 from conation.logic.terms import (
     NIL,
     TRUE,
@@ -37,14 +38,14 @@ if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
 
 
-def _cycle(scope: Scope) -> Cycle:
+def cycle_of(scope: Scope) -> Cycle:
     return cast("Cycle", mind(scope).host)
 
 
 def _goals(scope: Scope, pattern: Term) -> list[GoalRow]:
     """The goals that a pattern may match, newest first."""
     group = Struct("term", (bare(pattern),)) if is_ground(pattern) else "all"
-    return _cycle(scope).state.goals.group(group, scope)[::-1]
+    return cycle_of(scope).state.goals.group(group, scope)[::-1]
 
 
 def _check_delegate(goal: Term, clauses: Term = NIL) -> None:
@@ -53,41 +54,43 @@ def _check_delegate(goal: Term, clauses: Term = NIL) -> None:
             raise Failure("wrong_arguments", f"a task has no clause `{word}`{suggestion(word, TASK_CLAUSES)}")
 
 
-@internal(".delegate", "effect", check=_check_delegate)
+@internal(".delegate", "step", check=_check_delegate)
 def _delegate(scope: Scope, goal: Term, clauses: Term = NIL) -> Answers:
+    own_plans_only(scope, ".delegate")
     goal, clauses = copied((goal, clauses))
-    _cycle(scope).goals.delegate(
+    cycle_of(scope).goals.delegate(
         goal, {name: args[0] if args else TRUE for name, args, _ in map(parts, items(clauses))}
     )
     return True
 
 
-@internal(".cancel", "effect")
+@internal(".cancel", "step")
 def _cancel(scope: Scope, pattern: Term) -> Answers:
+    own_plans_only(scope, ".cancel")
     for goal in _goals(scope, pattern):
         if match(pattern, goal.term) is not None:
-            _cycle(scope).goals.cancel(_cycle(scope).state.goals[goal.id])
+            cycle_of(scope).goals.cancel(cycle_of(scope).state.goals[goal.id])
     return True
 
 
 @internal(".reconsider", "effect")
 def _reconsider(scope: Scope) -> Answers:
     for reader in (RECONSIDERATION, DELIBERATION):
-        _cycle(scope).state.log.touch(reader)
+        cycle_of(scope).state.log.touch(reader)
     return True
 
 
 @internal(".report_progress", "step")
 def _report_progress(scope: Scope, progress: Term) -> Answers:
     done = share(progress, "progress")
-    if (goal := running(scope).goal) is not None:
-        _cycle(scope).state.goals.update(goal, progress=done)
+    if (goal := mind(scope).trunk_of(running(scope)).goal) is not None:
+        cycle_of(scope).state.goals.update(goal, progress=done)
     return True
 
 
 @internal(".spend", "step")
 def _spend(scope: Scope, resource: Term, spent: Term) -> Answers:
-    ledger = _cycle(scope).state.ledger
+    ledger = cycle_of(scope).state.ledger
     ledger.spend(running(scope).hold, ledger.stock(resource).name, amount(spent, "an amount to spend"))
     return True
 
@@ -110,7 +113,7 @@ def _cost(scope: Scope, pattern: Term, resource: Term, cost: Term) -> Answers:
 
 @internal(".available")
 def _available(scope: Scope, resource: Term, free: Term) -> Answers:
-    ledger = _cycle(scope).state.ledger
+    ledger = cycle_of(scope).state.ledger
     scope.note(ledger.stocks.topic)
     stocks = ledger.stocks if isinstance(resource, Var) else [ledger.stock(resource)]
     return [(Atom(stock.name), plain(stock.free)) for stock in stocks]
@@ -118,18 +121,23 @@ def _available(scope: Scope, resource: Term, free: Term) -> Answers:
 
 @internal(".norm")
 def _norm(scope: Scope, name: Term, modality: Term, content: Term, state: Term) -> Answers:
-    instances = _cycle(scope).state.instances.group("all", scope)
+    instances = cycle_of(scope).state.instances.group("all", scope)
     return [(Atom(i.name), Atom(i.modality.value), *copied((i.content,)), Atom(i.state.value)) for i in instances]
 
 
 @internal(".done")
-def _done(scope: Scope, pattern: Term, time: Term) -> Answers:
-    return [(*copied((row.deed.seen_by(pattern),)), row.time) for row in _cycle(scope).history.like(pattern, scope)]
+def _done(scope: Scope, pattern: Term | None = None, time: Term | None = None) -> Answers:
+    """With no arguments this is Jason's `.done`, a step that ends a goal."""
+    if pattern is None and not isinstance(scope, View) and mind(scope).stepping:
+        return desires.done(scope)
+    if pattern is None or time is None:
+        raise Failure("wrong_arguments", "`.done` takes an action and a time; or nothing, as a step")
+    return [(*copied((row.deed.seen_by(pattern),)), row.time) for row in cycle_of(scope).history.like(pattern, scope)]
 
 
-@internal(".total", "volatile", conditions=())
+@internal(".total", "volatile")
 def _total(scope: Scope, quantity: Term, pattern: Term, period: Term, total: Term) -> Answers:
-    cycle, found = _cycle(scope), ZERO
+    cycle, found = cycle_of(scope), ZERO
     since = float("-inf") if period == "ever" else cycle.now() - duration(period)
     trail: Trail = []
     for row in cycle.history.like(pattern, scope):

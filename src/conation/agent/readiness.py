@@ -9,10 +9,10 @@ from conation.execution.actions import Action
 from conation.language.program import Program
 from conation.language.source import Place, ProgramError
 from conation.language.survey import external_actions
-from conation.language.syntax import Modality, is_variable
+from conation.language.syntax import Modality
 from conation.language.traps import warnings
 from conation.logic.errors import suggestion
-from conation.logic.terms import Struct, Term, is_a, is_literal, parts, predicate
+from conation.logic.terms import Struct, Term, is_a, is_literal, is_variable, parts, predicate
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import heapq
 import time
-from collections.abc import Awaitable, Generator
+from collections.abc import Awaitable, Callable, Generator
 from contextlib import closing
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from conation.agent.clock import Clock, VirtualClock
 from conation.agent.readiness import check_ready
-from conation.execution import waiting
+from conation.execution import failure, waiting
 from conation.execution.intentions import Intention
 from conation.execution.messages import Message
+from conation.language.program import Program
 from conation.logic.errors import ConationError, Failure, suggestion
 
 if TYPE_CHECKING:
@@ -27,8 +28,10 @@ _LONGEST_SLEEP = 3600
 
 
 class Rounds:
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, create: Callable[[Program, str], Cycle]) -> None:
         self.clock = clock
+        self.create = create
+        """Makes a new member."""
         self.members: list[Cycle] = []
         self.numbers: dict[str, int] = {}
         self.awake: set[int] = set()
@@ -43,6 +46,10 @@ class Rounds:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._nudge: asyncio.Future[None] | None = None
         self._driving = False
+        self.stop_at = float("inf")
+        """When `.stopMAS` ends the run."""
+        self.listed: dict[str, Cycle] = {}
+        """The members that the directory has to look at."""
 
     def join(self, cycle: Cycle) -> None:
         if cycle.name in self.numbers or cycle.name in _RESERVED:
@@ -50,16 +57,31 @@ class Rounds:
         self.numbers[cycle.name] = len(self.members)
         self.members.append(cycle)
         cycle.rounds, cycle.clock = self, self.clock
+        if cycle.lore:
+            self.listed[cycle.name] = cycle
         self.wake(cycle)
 
+    def remove(self, name: str) -> None:
+        """End a member. It drops what it is doing, and gets no more turns or messages."""
+        cycle = self.members[number := self.numbers.pop(name)]
+        self.listed.pop(name, None)
+        for it in list(cycle.mind.intentions.values()):
+            failure.drop(cycle.mind, it)
+        cycle.mind.events.clear()
+        self.awake.discard(number)
+        self.pausing.discard(number)
+        self.due.pop(number, None)
+
+    def is_alive(self, cycle: Cycle) -> bool:
+        return cycle.name in self.numbers and self.members[self.numbers[cycle.name]] is cycle
+
     def wake(self, cycle: Cycle) -> None:
-        self.awake.add(self.numbers[cycle.name])
+        if self.is_alive(cycle):
+            self.awake.add(self.numbers[cycle.name])
         if self._nudge is not None and not self._nudge.done():
             self._nudge.set_result(None)
 
     def post(self, message: Message) -> None:
-        if message.receiver == "self":
-            message = message._replace(receiver=message.sender)
         if message.receiver not in self.numbers:
             hint = suggestion(message.receiver, self.numbers)
             raise Failure("ia_failed", f"there is no agent `{message.receiver}` to send to{hint}")
@@ -79,15 +101,20 @@ class Rounds:
             self._collect()
         for number in sorted(self.awake):
             cycle = self.members[number]
+            if number not in self.awake:
+                continue
             cycle.turn(steps)
+            if number not in self.awake:
+                continue
             if not cycle.can_move:
                 self.awake.discard(number)
             if cycle.state.has("timers"):
                 self._set_alarm(number, cycle)
         mail, self.mail = self.mail, []
         for message in sorted(mail, key=attrgetter("sender")):
-            self.members[number := self.numbers[message.receiver]].inbox.append(message)
-            self.awake.add(number)
+            if (number := self.numbers.get(message.receiver, -1)) >= 0:
+                self.members[number].inbox.append(message)
+                self.awake.add(number)
 
     def _set_alarm(self, number: int, cycle: Cycle) -> None:
         timers = cycle.state.timers
@@ -107,25 +134,36 @@ class Rounds:
         """Run round after round. Between them, yield how long to sleep unless an action ends sooner."""
         if self._driving:
             raise ConationError("this agent is already running")
-        clock, self._driving = self.clock, True
-        end = float("inf") if seconds is None else clock.now() + seconds
+        self._driving = True
+        end = float("inf") if seconds is None else self.clock.now() + seconds
         try:
             while True:
                 self.round(steps)
-                is_virtual, until = isinstance(clock, VirtualClock), min(self._next_alarm(), end)
-                if self.awake and (is_virtual or clock.now() < end):
-                    yield 0
-                elif (seconds is None and not self.pausing and not self.running) or (
-                    clock.now() >= end and not (is_virtual and (self.running or self._next_alarm() <= end))
-                ):
+                if (pause := self._pause(end, sits_out=seconds is None)) is None:
                     return
-                elif isinstance(clock, VirtualClock) and not self.running:
-                    clock.jump_to(until)
-                    yield 0
-                else:
-                    yield _LONGEST_SLEEP if is_virtual else max(min(until - clock.now(), _LONGEST_SLEEP), 0)
+                yield pause
         finally:
             self._driving = False
+
+    def _pause(self, end: float, sits_out: bool) -> float | None:
+        """How long to sleep before the next round, or None if the run is over. A virtual clock jumps instead."""
+        clock, now = self.clock, self.clock.now()
+        if now >= self.stop_at:
+            self.stop_at = float("inf")
+            for name in list(self.numbers):
+                self.remove(name)
+            return None
+        if isinstance(clock, VirtualClock) and (self.awake or self.running):
+            return 0 if self.awake else _LONGEST_SLEEP
+        if self.awake:
+            return 0 if now < end else None
+        until = min(self._next_alarm(), self.stop_at)
+        is_idle = not self.pausing and not self.running and self.stop_at == float("inf")
+        if is_idle if sits_out else now >= end and until > end:
+            return None
+        if isinstance(clock, VirtualClock):
+            clock.jump_to(min(until, end))
+        return max(min(until - clock.now(), end - clock.now(), _LONGEST_SLEEP), 0)
 
     def run(self, seconds: float | None) -> None:
         for pause in self.drive(seconds):

@@ -31,7 +31,7 @@ FORMAT = 1
 
 _ROWS = (Done, Enacted, Entry, Given, GoalRow, Instance, Question, Reservation, Restraint, Stock, Timer)
 _KINDS = (*_ROWS, Attitude, Deed, GoalState, Modality, NormState, Objection, Option, Rule, Wait, Way)
-_FIELDS = ("acted", "approved", "broken", "goal", "hold", "licences", "paused", "undoes", "wait")
+_FIELDS = ("acted", "answers", "trunk", "approved", "broken", "goal", "hold", "licences", "paused", "undoes", "wait")
 
 
 def save(cycle: Cycle) -> dict[str, Any]:
@@ -39,9 +39,12 @@ def save(cycle: Cycle) -> dict[str, Any]:
     if cycle.busy or any(it.wait and it.wait.kind == "action" for it in mind.intentions.values()):
         raise ConationError("cannot take a snapshot while an action is running")
     library = state.library
+    plans = library.by_hash | {f.code.plan.hash: f.code.plan for it in mind.intentions.values() for f in it.frames()}
     content = {
         "beliefs": {key: (table.rows, table.rules, table.behind) for key, table in state.beliefs.tables.items()},
-        "plans": {hash: (plan, plan.issuer) for hash, plan in library.by_hash.items()},
+        "plans": {hash: (plan, plan.issuer) for hash, plan in plans.items()},
+        "lore": cycle.lore,
+        "prioritised": mind.prioritised,
         "library": [plan.hash for plan in library.plans()],
         "tables": {topic: (table.last_id, table) for topic, table in state.tables().items() if table.last_id},
         "reads": state.log.reads,
@@ -58,11 +61,11 @@ def save(cycle: Cycle) -> dict[str, Any]:
     source = cycle.program.source
     return {
         "format": FORMAT,
-        "program": {"name": source.name, "text": source.text},
+        "program": {"name": source.name, "text": source.text, "included": cycle.program.included},
         "name": cycle.name,
         "character": f"{cycle.character} {cycle.character.style}",
         "seed": cycle.seed,
-        "draws": cycle.draws,
+        "counters": [cycle.draws, cycle.count],
         "state": {name: encode(value) for name, value in content.items()},
         "terms": encode.terms(),
     }
@@ -87,20 +90,24 @@ def _intention(it: Intention) -> dict[str, Any]:
 def program_of(snapshot: dict[str, Any]) -> Program:
     if not isinstance(snapshot, dict) or snapshot.get("format") != FORMAT:
         raise ConationError(f"this is not a snapshot of format {FORMAT}")
-    return Program(snapshot["program"]["text"], snapshot["program"]["name"])
+    return Program(snapshot["program"]["text"], snapshot["program"]["name"], snapshot["program"]["included"])
 
 
 def load(cycle: Cycle, snapshot: dict[str, Any]) -> None:
     """Fill a cycle that has not been booted."""
     mind, state, decode = cycle.mind, cycle.state, Decoder(cycle.program, snapshot["terms"], _KINDS)
     saved = {name: decode(value) for name, value in snapshot["state"].items()}
-    cycle.draws = snapshot["draws"]
+    cycle.draws, cycle.count = snapshot["counters"]
+    cycle.lore, mind.prioritised = saved["lore"], saved["prioritised"]
     state.beliefs.tables.clear()
     for key, (rows, rules, behind) in saved["beliefs"].items():
         table = state.beliefs.tables[key] = Table(state.beliefs)
         table.rows.update(rows)
         table.rules, table.behind = rules, behind
-    plans: dict[str, Plan] = {hash: replace(plan, issuer=issuer) for hash, (plan, issuer) in saved["plans"].items()}
+    plans: dict[str, Plan] = {
+        hash: plan if plan.issuer == issuer else replace(plan, issuer=issuer)
+        for hash, (plan, issuer) in saved["plans"].items()
+    }
     state.library = Library([plans[hash] for hash in saved["library"]], state.log)
     state.library.by_hash.update(plans)
     tables = state.tables()

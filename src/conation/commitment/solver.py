@@ -58,7 +58,7 @@ def _greedy(problem: Problem, scores: Mapping[Choice, list[Fraction | int]]) -> 
 def _scale(values: Sequence[Fraction | int]) -> Fraction:
     """The factor that makes the values whole, or the nearest to that which the solver's integers allow."""
     exact = Fraction(math.lcm(*(value.denominator for value in values)), math.gcd(*(v.numerator for v in values)) or 1)
-    size = sum(abs(value) for value in values)
+    size = sum(max(value, -value) for value in values)
     return exact if size * exact <= _LARGEST else Fraction(_LARGEST) / size
 
 

@@ -16,8 +16,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from conation.execution.intentions import Frame, Intention, Parts
+from conation.language.quantities import exact
 from conation.language.survey import ADDS
-from conation.language.syntax import Body, If, Loop, Plan, Simple, Step, is_variable, steps_of, trigger_key
+from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, steps_of, trigger_key
 from conation.logic.arithmetic import CONNECTIVES, signature
 from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.compiler import RUNTIME, Compiler, without_arithmetic
@@ -31,6 +32,7 @@ from conation.logic.terms import (
     Var,
     conjunction,
     copied,
+    is_variable,
     literal,
     parts,
     variables,
@@ -69,13 +71,14 @@ if f.hold is None and f.parent is not None and f is not it.atomic and f.goal[0] 
     return f
 return steps.finish(m, it, f)
 """
+_LINGER = "return steps.linger(m, it)"
 
 
 class Code:
     """A compiled plan, shared by every agent that has the plan."""
 
     def __init__(self, plan: Plan) -> None:
-        from conation.execution import steps
+        from conation.execution import branches, revision, steps
 
         self.plan = plan
         self.atomic = "atomic" in plan.annots
@@ -87,12 +90,24 @@ class Code:
         """The variables that have been met before each step."""
         self.after: dict[int, int] = {}
         """The step that follows each."""
+        self.branches: dict[int, list[int]] = {}
+        """The first step of each branch, by the step of its fork."""
+        self.priority = next((float(exact(n, "a priority")) for (n,) in plan.declared("priority", 1)), None)
         helpers = (Frame, Incalculable, copied, literal, parts, variables)
-        self.unit = Unit({**RUNTIME, "steps": steps, **{helper.__name__: helper for helper in helpers}})
+        self.unit = Unit(
+            {
+                **RUNTIME,
+                "steps": steps,
+                "branches": branches,
+                "revision": revision,
+                **{helper.__name__: helper for helper in helpers},
+            }
+        )
         _PlanCompiler(self).compile()
         functions = self.unit.run()
         self.enter: Enter = functions["enter"]
         self.steps: list[StepFunction] = [functions[f"step{n}"] for n in range(len(plan.steps) + 1)]
+        self.steps.append(branches.join)
 
     @staticmethod
     def of(plan: Plan) -> Code:
@@ -126,13 +141,15 @@ class _PlanCompiler(Compiler):
 
     def compile(self) -> None:
         self.unit.body += block(_ENTER, CODE=self._enter())
-        self.code.known[self.end] = frozenset(self.entry)
+        self.code.known[self.end] = self.code.known[self.end + 1] = frozenset(self.entry)
         self.todo.append((self.plan.body, self.end, self.entry))
         while self.todo:
             body, after, self.known = self.todo.pop()
             for index, step in enumerate(body):
                 self._define(step, self._first(body[index + 1 : index + 2], after))
-        self.unit.body += block("def F(m, it, f): CODE", F=f"step{self.end}", CODE=block(_END))
+        self.unit.body += block(
+            "def F(m, it, f): CODE", F=f"step{self.end}", CODE=block(_LINGER if self.plan.until else _END)
+        )
 
     def _first(self, body: Body, after: int) -> int:
         return self.numbers[body[0]] if body else after
@@ -173,6 +190,8 @@ class _PlanCompiler(Compiler):
             code = self._if(step, after)
         elif isinstance(step, Loop):
             code = self._loop(step, after)
+        elif isinstance(step, Fork):
+            code = self._fork(step, after)
         else:
             code = self._simple(step, after)
         used = {node.id for statement in loads + code for node in ast.walk(statement) if isinstance(node, ast.Name)}
@@ -205,6 +224,14 @@ class _PlanCompiler(Compiler):
         code = self.declare(shared) + self.apart(step.term, lambda: self._branch(step.body, after))
         return code + self._branch(step.otherwise, after)
 
+    def _fork(self, step: Fork, after: int) -> Block:
+        """Each branch gets a copy of the frame, and ends at the step after the plan's end."""
+        code, join = self.declare(variables(*(other.term for other in steps_of((step,))))), self.end + 1
+        self.code.branches[self.numbers[step]] = [self._first(branch, join) for branch in step.branches]
+        self.todo += [(branch, join, set(self.known)) for branch in step.branches]
+        holes = {"KIND": self.unit.constant(step.kind), "N": self.unit.constant(after)}
+        return code + self._stores() + block("branches.fork(m, it, f, KIND)\nf.step = N", **holes)
+
     def _loop(self, step: Loop, after: int) -> Block:
         """Each turn starts from the bindings that the loop started with, as in Jason."""
         number = self.numbers[step]
@@ -236,9 +263,16 @@ class _PlanCompiler(Compiler):
         term, kind, constant = step.term, step.kind, self.unit.constant
         if kind in ("?", "test"):
             return self._test(step, after)
+        if kind == "do" and is_variable(term):
+            made = block("goal = X", X=self.build(term)) + self._stores()
+            return made + block("steps.perform(m, it, f, goal)\nf.step = N", N=constant(after))
         made = block("goal = GOAL", GOAL=self._parts(term, stamped=kind != "do")) + self._stores()
         key = constant(None if is_variable(term) else trigger_key("", term))
-        is_last = after == self.end and trigger_key("+!" if kind == "!" else kind[-1], term) == self.plan.key
+        is_last = (
+            after == self.end
+            and not self.plan.until
+            and trigger_key("+!" if kind == "!" else kind[-1], term) == self.plan.key
+        )
         parent = expression("steps.caller(m, it, f)" if is_last else "f")
         if kind == "!":
             work = expression("steps.achieve(m, it, PARENT, goal, KEY)", PARENT=parent, KEY=key)
@@ -249,7 +283,7 @@ class _PlanCompiler(Compiler):
         else:
             holes = {"PARENT": parent, "KEY": key, "KIND": constant(kind)}
             change = "add" if kind in ADDS else "remove"
-            work = expression(f"steps.{change}(m, it, PARENT, goal, KEY, KIND)", **holes)
+            work = expression(f"revision.{change}(m, it, PARENT, goal, KEY, KIND)", **holes)
         return made + block("top = WORK\nf.step = N\nreturn top", WORK=work, N=constant(after))
 
     def _parts(self, term: Term, stamped: bool) -> ast.expr:

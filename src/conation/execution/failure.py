@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from conation.execution import selection, waiting
+from conation.execution import branches, lifetimes, messages, selection, waiting
 from conation.execution.intentions import Frame, Intention, Parts
 from conation.language.source import Place
 from conation.logic.errors import Failure
@@ -57,19 +57,26 @@ def fail(m: Mind, it: Intention, error: Failure | RecursionError, start: Frame |
     if isinstance(error, RecursionError):
         error = Failure("too_deep", "this is nested too deeply to work out")
     frames = it.frames()
-    fault, annots = replace(_fault(error, frames), interrupted=start is not None), _annotations(error, it.top)
+    fault, annots = (
+        replace(_fault(error, frames), interrupted=bool(start) and error.kind == "forbidden"),
+        _annotations(error, it.top),
+    )
+    if isinstance(error, Unmet):
+        lifetimes.report(m, error.goal, "failed")
     if isinstance(error, Unmet) and _handle(m, it, error.goal, annots):
         if frames:
             frames[0].step = frames[0].code.after[frames[0].step]
-        return
+        return None
     skipped = frames.index(start) if start else 0
     for depth, frame in enumerate(frames):
         if it.id not in m.intentions:
-            return
+            return None
+        if it.trunk is not None and frame.parent is None:
+            return branches.failed(m, it, error)
         leave(m, it, frame, "failed")
         if depth >= skipped and frame.code.plan.event == "+!" and _handle(m, it, frame.goal, annots):
-            return
-    end(m, it, fault)
+            return None
+    return end(m, it, fault)
 
 
 def _handle(m: Mind, it: Intention, goal: Parts, annots: Terms) -> bool:
@@ -131,6 +138,8 @@ def leave(m: Mind, it: Intention, frame: Frame, how: Literal["succeeded", "faile
     it.top = frame.parent
     if it.atomic is frame:
         it.atomic = None
+    if frame.goal[0] in m.watched and frame.code.plan.event == "+!" and (it.trunk is None or frame.parent):
+        lifetimes.report(m, frame.goal, "achieved" if how == "succeeded" else how, "finished")
     if frame.hold is None:
         return
     ledger = m.state.ledger
@@ -159,12 +168,17 @@ def _undo(m: Mind, it: Intention, hold: int) -> None:
 
 def end(m: Mind, it: Intention, outcome: Outcome) -> None:
     del m.intentions[it.id]
-    if it.hold is not None:
+    if m.state.log.reads:
+        m.state.log.forget(("until", it.id))
+    if it.answers:
+        return messages.answer(m, it.answers, outcome == "succeeded")
+    if it.hold is not None and it.trunk is None:
         m.state.ledger.close(it.hold, {})
     if it.undoes is not None:
         m.state.ledger.close(it.undoes, m.state.ledger.loss(it.undoes, undone=outcome == "succeeded"))
     if it.goal is not None or isinstance(outcome, Fault):
         m.host.ended(it, outcome)
+    return None
 
 
 def drop(m: Mind, it: Intention) -> None:

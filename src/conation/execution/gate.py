@@ -9,10 +9,12 @@ from collections.abc import Container, Iterable, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from conation.execution import lifetimes
 from conation.foresight.reach import ANY, leading_to
+from conation.logic.builtins import is_internal
 from conation.logic.errors import Failure
 from conation.logic.scope import View
-from conation.logic.terms import Atom, Struct, Term, bare, parts, rewrite
+from conation.logic.terms import Atom, Struct, Term, Terms, bare, is_list, literal, parts, rewrite, unlisted
 from conation.logic.unification import overlap, subsumes
 from conation.state.deeds import UNKNOWN, Deed, Objection, as_pattern
 
@@ -100,7 +102,8 @@ class Gate:
         careful = leading_to(mind.state.library, frozenset(judged))
         if ANY in judged or ANY in careful:
             return EVERYTHING
-        tracked = {name for check in self.checks for name in check.tracked()} | mind.awaited()
+        tracked = {name for check in self.checks for name in check.tracked()} | set(mind.listening)
+        tracked |= lifetimes.followed(mind.state.library)
         mind.watched = EVERYTHING if ANY in tracked else careful | judged | tracked or careful
         return careful
 
@@ -165,12 +168,23 @@ class Gate:
 
     def action_deeds(self, call: Term) -> list[Deed]:
         name, args, _ = parts(call)
+        if is_internal(name):
+            return call_deeds(name, args)
         if name not in self.mind.actions:
             return [Deed("action", call)]
         try:
             return self.mind.actions[name].prepare(args)[1]
         except Failure:
             return [Deed("action", rewrite(call, lambda _: UNKNOWN))]
+
+
+def call_deeds(name: str, args: Terms) -> list[Deed]:
+    """An internal action as the gate sees it. Sending lists is sending each element to each receiver."""
+    deeds = [Deed("action", literal(name, args), 3 if name == ".send" else None)]
+    if name == ".send" and len(args) > 2 and (is_list(args[0]) or is_list(args[2])):
+        receivers, contents = (unlisted(arg)[0] if is_list(arg) else [arg] for arg in (args[0], args[2]))
+        deeds = [Deed("action", Struct(name, (to, args[1], one, *args[3:])), 3) for to in receivers for one in contents]
+    return deeds
 
 
 def is_approved(it: Intention | None, objection: Objection) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from conation.logic.terms import Term, Terms, Var, literal, resolve
+from conation.logic.terms import Term, Terms, Var, copied, literal, resolve
 from conation.state.deeds import Deed, Objection
 from conation.state.goals import Way
 
@@ -14,6 +14,13 @@ if TYPE_CHECKING:
 
 Parts: TypeAlias = tuple[str, Terms, Terms]
 """A literal's name, arguments and annotations, which saves making the literal."""
+
+
+def detached(goal: Parts) -> Parts:
+    """A literal with variables of its own, so that it can leave its intention."""
+    name, args, annots = goal
+    terms = copied(args + annots)
+    return name, terms[: len(args)], terms[len(args) :]
 
 
 class Frame:
@@ -47,7 +54,7 @@ class Frame:
 class Wait:
     """Why an intention cannot take its next step."""
 
-    kind: Literal["time", "condition", "event", "question", "action"]
+    kind: Literal["time", "condition", "event", "question", "action", "reply", "fork", "alarm"]
     step: int
     """The step that waits, which is the one at fault if the wait ends badly."""
     term: Term
@@ -62,47 +69,42 @@ class Wait:
     question: int | None = None
     deeds: tuple[Deed, ...] = ()
     """The running action as the gate saw it."""
+    awaited: Terms = ()
+    """The agents whose replies are still to come, or the intentions of a fork's branches."""
+    replies: Terms | None = None
+    """Those so far, if several agents were asked."""
 
 
 class Intention:
     """A stack of frames, and what it may do."""
 
-    __slots__ = (
-        "acted",
-        "approved",
-        "atomic",
-        "broken",
-        "goal",
-        "hold",
-        "id",
-        "licences",
-        "paused",
-        "top",
-        "undoes",
-        "wait",
-    )
+    top: Frame | None = None
+    wait: Wait | None = None
+    paused = False
+    atomic: Frame | None = None
+    """The outermost frame of an atomic plan."""
+    goal: int | None = None
+    """The adopted goal that it pursues."""
+    hold: int | None = None
+    """The innermost reservation."""
+    acted = False
+    """Whether a way of it had acted before it failed or was given up."""
+    undoes: int | None = None
+    """The reservation that comes back if it succeeds."""
+    licences: tuple[Objection, ...] = ()
+    """The breaches that deliberation chose."""
+    broken: Terms = ()
+    """The goals and effects for which a breach has been recorded."""
+    approved: Terms = ()
+    """What the user has confirmed for the step in hand."""
+    trunk: int | None = None
+    """For a branch of a fork, the intention that forked."""
+    answers: Terms = ()
+    """For one that works out the answer to `askOne`: the asker, the message's id and the question."""
 
     def __init__(self, id: int) -> None:
         self.id = id
-        self.top: Frame | None = None
-        self.wait: Wait | None = None
-        self.paused = False
-        self.atomic: Frame | None = None
-        """The outermost frame of an atomic plan."""
-        self.goal: int | None = None
-        """The adopted goal that it pursues."""
-        self.hold: int | None = None
-        """The innermost reservation."""
-        self.acted = False
-        """Whether a way of it had acted before it failed or was given up."""
-        self.undoes: int | None = None
-        """The reservation that comes back if it succeeds."""
-        self.licences: tuple[Objection, ...] = ()
-        """The breaches that deliberation chose."""
-        self.broken: Terms = ()
-        """The goals and effects for which a breach has been recorded."""
-        self.approved: Terms = ()
-        """What the user has confirmed for the step in hand."""
+        self.top = self.wait = self.atomic = None
 
     def frames(self) -> list[Frame]:
         """Innermost first."""

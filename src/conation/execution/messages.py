@@ -2,19 +2,42 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from conation.execution import failure, steps
-from conation.execution.intentions import Parts
-from conation.logic.terms import Atom, Struct, Term, is_list, items, literal, parts
-from conation.logic.unification import match
+from conation.execution import failure, lifetimes, plans, selection, waiting
+from conation.execution.intentions import Parts, Wait
+from conation.language.quoting import quote_plan
+from conation.logic.errors import Failure
+from conation.logic.terms import (
+    FALSE,
+    FROM_SELF,
+    Atom,
+    Struct,
+    Term,
+    Terms,
+    annotated,
+    copied,
+    is_a,
+    is_list,
+    is_literal,
+    items,
+    listed,
+    literal,
+    parts,
+)
+from conation.logic.unification import match, unify
 
 if TYPE_CHECKING:
     from conation.execution.mind import Mind
 
-PERFORMATIVES = ("tell", "untell", "achieve", "unachieve")
+QUESTIONS = ("askOne", "askAll", "askHow")
+PERFORMATIVES = ("tell", "untell", "achieve", "unachieve", "signal", "tellHow", "untellHow", *QUESTIONS)
 ORDERS = ("enact", "repeal", "delegate", "advise")
 """The performatives that are heeded only from an authority."""
+AWAITED = "wait"
+"""How the id of a question starts if its sender waits for the reply."""
 
 
 class Message(NamedTuple):
@@ -22,20 +45,143 @@ class Message(NamedTuple):
     receiver: str
     performative: str
     content: Term
+    source: str
+    """Whom the receiver takes it to be from: `self` if it sent it to itself."""
+    id: Term = ""
+    """That of a question, in the question and in its reply."""
+
+
+def each(content: Term) -> list[Term]:
+    return items(content) if is_list(content) else [content]
+
+
+def from_source(term: Term, source: str) -> Parts:
+    """A literal from a sender. The sources that it claims become annotations of that source."""
+    name, args, annots = parts(term)
+    if not annots:
+        return name, args, (Struct("source", (Atom(source),)),)
+    claimed = tuple([annot for annot in annots if is_a(annot, "source", 1)])
+    others = tuple([annot for annot in annots if annot not in claimed])
+    return name, args, (*others, Struct("source", (Atom(source),), claimed))
 
 
 def contents(message: Message) -> list[Parts]:
-    """The literals in a message. Their source is the sender, whatever they say."""
-    source = (Struct("source", (Atom(message.sender),)),)
-    content = message.content
-    return [steps.stamp(parts(term), source) for term in (items(content) if is_list(content) else [content])]
+    return [from_source(term, message.source) for term in each(message.content)]
 
 
-def drop_goal(m: Mind, goal: Term) -> None:
-    """Drop the events and the intentions that serve a goal."""
-    kept = [event for event in m.events if event[0] != "+!" or match(goal, literal(*event[1])) is None]
-    m.events.clear()
-    m.events.extend(kept)
-    for it in list(m.intentions.values()):
-        if any(f.code.plan.event == "+!" and match(goal, literal(*f.goal)) is not None for f in it.frames()):
-            failure.drop(m, it)
+def intercepted(m: Mind, message: Message) -> bool:
+    """Whether a message is a reply that was waited for, or a `+!kqml_received` plan has taken it."""
+    if message.id and message.performative not in QUESTIONS and str(message.id).startswith(AWAITED):
+        _reply(m, message)
+        return True
+    if not m.plans("+!", "kqml_received/4"):
+        return False
+    args = (Atom(message.source), Atom(message.performative), message.content, message.id or Atom("none"))
+    it, goal = m.intend(), ("kqml_received", args, (Struct("source", (Atom(message.source),)),))
+    with suppress(failure.Unmet):
+        selection.select(m, it, None, "+!", goal)
+    if it.top is None and it.wait is None:
+        del m.intentions[it.id]
+    m.schedule(it)
+    return it.id in m.intentions
+
+
+def heed(m: Mind, message: Message) -> None:
+    """Act on any of Jason's performatives but `tell` and `untell`."""
+    performative, content = message.performative, message.content
+    if performative == "achieve":
+        for goal in contents(message):
+            m.post("+!", goal)
+    elif performative == "signal":
+        for name, args, annots in contents(message):
+            m.post("+", (name, args, (*annots, Atom("signal"))))
+    elif performative == "unachieve":
+        for term in each(content):
+            drop_events(m, term)
+            drop_intentions(m, term)
+    elif performative == "tellHow":
+        plans.add(m, content, message.source)
+    elif performative == "untellHow":
+        plans.remove(m, content, message.source)
+    elif performative == "askHow":
+        _send_back(m, message.sender, message.id, "tellHow", listed(map(quote_plan, plans.relevant(m, content))))
+    elif performative == "askAll":
+        _send_back(m, message.sender, message.id, "tell", listed(_believed(m, content)))
+    elif performative == "askOne":
+        _ask_one(m, message)
+    else:
+        raise Failure("wrong_arguments", "no `+!kqml_received` plan is for that performative")
+
+
+def _believed(m: Mind, question: Term, limit: int | None = None) -> list[Term]:
+    """The answers, each with its annotations but for `source(self)`."""
+    view, found = m.scope.view(), list[Term]()
+    for solution in view.solutions(question, limit=limit):
+        name, args, _ = parts(answer := view.value(question, solution))
+        table = view.tables.get(f"{name}/{len(args)}")
+        annots = (table.annots(args) if table else None) or ()
+        found.append(annotated(answer, tuple([annot for annot in annots if annot not in FROM_SELF])))
+    return found
+
+
+def _ask_one(m: Mind, message: Message) -> None:
+    name, args, _ = goal = from_source(message.content, message.source)
+    if known := _believed(m, message.content, 1):
+        _send_back(m, message.sender, message.id, "tell", known[0])
+    else:
+        it = m.intend()
+        it.answers = (message.sender, message.id, literal(name, args))
+        selection.start(m, it, "+?", goal)
+
+
+def answer(m: Mind, asked: Terms, found: bool) -> None:
+    """Reply to `askOne` when its `+?` plan has ended."""
+    asker, id, question = asked
+    _send_back(m, str(asker), id, "tell" if found else "untell", question)
+
+
+def _send_back(m: Mind, asker: str, id: Term, performative: str, content: Term) -> None:
+    """A reply passes the gate as any `.send` does. If it is refused, none goes."""
+    with suppress(Failure):
+        m.admit_call(".send", (Atom(asker), Atom(performative), content))
+        m.host.send(Message(m.host.name, asker, performative, copied((content,))[0], m.host.name, id))
+
+
+def _reply(m: Mind, message: Message) -> None:
+    """Hand a reply to the intention that waits for it. One that comes too late is dropped."""
+    for it in m.intentions.values():
+        wait = it.wait
+        if wait and wait.kind == "reply" and wait.asked == message.id and message.sender in wait.awaited:
+            stamped = [literal(*from_source(t, message.source)) if is_literal(t) else t for t in each(message.content)]
+            value = (
+                FALSE
+                if message.performative == "untell"
+                else listed(stamped)
+                if is_list(message.content)
+                else stamped[0]
+            )
+            left = tuple([name for name in wait.awaited if name != message.sender])
+            if wait.replies is not None:
+                it.wait = replace(wait, awaited=left, replies=(*wait.replies, value))
+                value = listed(it.wait.replies or ())
+            if not left:
+                waiting.resume(m, it, lambda wait, value=value: take_reply(wait, value))  # type: ignore[misc]
+            return
+
+
+def take_reply(wait: Wait, reply: Term) -> None:
+    if not unify(wait.term, reply, []):
+        raise Failure("ask_failed", f"the reply {reply} does not unify with {wait.term}")
+
+
+def drop_events(m: Mind, goal: Term) -> list[Parts]:
+    """Drop the goals that have no intention yet, and give them."""
+    dropped = [event for event in m.events if event[0] == "+!" and match(goal, literal(*event[1])) is not None]
+    for event in dropped:
+        m.events.remove(event)
+    return [goal for _, goal in dropped]
+
+
+def drop_intentions(m: Mind, goal: Term) -> None:
+    for it, _ in lifetimes.serving(m, goal):
+        failure.drop(m, m.trunk_of(it))

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from bisect import insort
 from collections import deque
 from collections.abc import Awaitable, Container, Mapping
+from datetime import tzinfo
 from typing import Protocol, TypeAlias
 
-from conation.execution import failure, selection, waiting
+from conation.execution import failure, lifetimes, selection, waiting
 from conation.execution.actions import Action
 from conation.execution.compiler import Code, Enter
-from conation.execution.gate import EVERYTHING, Gate, Refusal
+from conation.execution.gate import EVERYTHING, Gate, Refusal, call_deeds
 from conation.execution.intentions import Intention, Parts
 from conation.execution.messages import Message
 from conation.language.program import Program
 from conation.language.syntax import Plan
+from conation.logic.builtins import BUILTINS
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
-from conation.logic.terms import Terms, literal
-from conation.state.deeds import Deed, Objection
+from conation.logic.terms import Terms
+from conation.state.deeds import Objection
 from conation.state.state import State
 
 Event: TypeAlias = tuple[str, Parts]
@@ -30,6 +33,9 @@ class Host(Protocol):
     name: str
     program: Program
 
+    @property
+    def zone(self) -> tzinfo | None: ...
+
     def now(self) -> float: ...
 
     def random(self) -> float: ...
@@ -37,6 +43,9 @@ class Host(Protocol):
     def output(self, text: str) -> None: ...
 
     def send(self, message: Message) -> None: ...
+
+    def next_number(self) -> int:
+        """One that this agent has not had before."""
 
     def settle(self) -> None:
         """Deal with the log's stale readers."""
@@ -68,9 +77,11 @@ class Mind:
         "intentions",
         "last_intention",
         "listening",
+        "prioritised",
         "ready",
         "scope",
         "state",
+        "stepping",
         "watched",
     )
 
@@ -90,6 +101,10 @@ class Mind:
         self.current: Intention | None = None
         """The intention that is taking a step, or that is in an atomic plan."""
         self.last_intention = 0
+        self.stepping = False
+        """Whether the internal action in hand is a step, rather than part of a condition."""
+        self.prioritised = False
+        """Whether a plan with a priority has begun."""
 
     def plans(self, event: str, key: str) -> tuple[Enter, ...]:
         """For each plan for an event on a predicate, the function that tries it."""
@@ -103,13 +118,17 @@ class Mind:
         self.state.own_library().add(plan, first)
         self.gate.changed()
 
-    def awaited(self) -> set[str]:
-        return set(self.listening)
+    def announce(self, event: str, goal: Parts) -> None:
+        """Tell the intentions that wait for an event, and the plans that follow a goal's state."""
+        if self.listening:
+            waiting.notify(self, event, goal)
+        if event == "+!":
+            lifetimes.report(self, goal, "pending")
 
     def post(self, event: str, goal: Parts) -> None:
         """Queue an event for a new intention. A belief event that no plan is for goes no further."""
-        if self.listening:
-            waiting.notify(self, event, goal)
+        if goal[0] in self.watched:
+            self.announce(event, goal)
         if event == "+!" or self.plans(event, f"{goal[0]}/{len(goal[1])}"):
             self.events.append((event, goal))
 
@@ -122,7 +141,28 @@ class Mind:
     def schedule(self, it: Intention) -> None:
         """Give an intention its place in the queue, if it can move."""
         if it.top is not None and it.wait is None and not it.paused and it is not self.current:
-            (self.ready.append if it.atomic is None else self.ready.appendleft)(it)
+            if it.atomic is not None:
+                self.ready.appendleft(it)
+            elif self.prioritised:
+                insort(self.ready, it, key=lambda other: -_priority(other))
+            else:
+                self.ready.append(it)
+
+    def trunk_of(self, it: Intention) -> Intention:
+        """The intention that a branch belongs to."""
+        while it.trunk in self.intentions:
+            it = self.intentions[it.trunk]
+        return it
+
+    def pause(self, it: Intention, paused: bool) -> None:
+        """Suspend an intention with its branches, or resume it."""
+        if it.paused != paused:
+            it.paused = paused
+            (self.unschedule if paused else self.schedule)(it)
+            for frame in it.frames():
+                lifetimes.report(self, frame.goal, "suspended" if paused else "resumed")
+        for branch in it.wait.awaited if it.wait and it.wait.kind == "fork" else ():
+            self.pause(self.intentions[int(str(branch))], paused)
 
     def unschedule(self, it: Intention) -> None:
         if it in self.ready:
@@ -130,7 +170,10 @@ class Mind:
 
     def admit_call(self, name: str, args: Terms) -> None:
         """An internal action in a condition cannot wait to be confirmed, so it is refused instead."""
-        if name in self.watched and (held := self.gate.admit(self.current, [Deed("action", literal(name, args))])):
+        if BUILTINS[name].kind == "step" or (name == ".send" and len(args) > 3):
+            raise Failure("ia_failed", f"`{name}` can only be a step of a plan, not part of a condition")
+        self.stepping = False
+        if name in self.watched and (held := self.gate.admit(self.current, call_deeds(name, args))):
             raise Refusal(held)
 
     @property
@@ -170,7 +213,7 @@ class Mind:
                 failure.fail(self, it, error)
             if stale:
                 host.settle_step(it)
-            if it.atomic is None or it.paused:
+            if it.atomic is None or it.paused or (it.wait and it.wait.kind == "fork"):
                 self.current = None
                 self.schedule(it)
 
@@ -179,3 +222,10 @@ class Mind:
             waiting.answered(self, goal)
         else:
             selection.start(self, self.intend(), event, goal)
+
+
+def _priority(it: Intention) -> float:
+    """That of the innermost plan that has one."""
+    if it.atomic is not None:
+        return float("inf")
+    return next((frame.code.priority for frame in it.frames() if frame.code.priority is not None), 0)

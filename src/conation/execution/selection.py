@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from conation.execution import failure, waiting
+from conation.execution import failure, lifetimes, waiting
 from conation.execution.compiler import Code
 from conation.execution.gate import Refusal, is_licensed
 from conation.execution.intentions import Frame, Intention, Parts, Wait
@@ -46,14 +46,14 @@ def start(m: Mind, it: Intention, event: str, goal: Parts, way: Way | None = Non
 def select(m: Mind, it: Intention, parent: Frame | None, event: str, goal: Parts, announced: bool = False) -> None:
     """Put a frame for an event on top of an intention. A goal for which there is none fails."""
     name, args, _ = goal
-    if m.listening and not announced:
-        waiting.notify(m, event, goal)
+    if name in m.watched and not announced:
+        m.announce(event, goal)
     if name in m.watched and m.gate.is_careful(name):
         return _select_carefully(m, it, parent, event, goal)
     for enter in m.plans(event, f"{name}/{len(args)}"):
         if (frame := enter(m.scope, it, parent, goal)) is not None:
             it.top = frame
-            return None
+            return lifetimes.entered(m, it, frame) if name in m.watched else None
     if event in ("+!", "+?"):
         raise no_plan(m, event, goal)
     return None
@@ -127,6 +127,7 @@ def begin(m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, r
     elif way.cost or is_priced(plan):
         frame.hold = it.hold = m.state.ledger.reserve(frame.term, way, it.hold)
         m.state.ledger.top_up(it.hold)
+    lifetimes.entered(m, it, frame)
 
 
 def pass_gate(m: Mind, it: Intention, deeds: Sequence[Deed], event: str, term: Term, way: Way | None = None) -> bool:

@@ -6,29 +6,33 @@ import inspect
 from typing import TYPE_CHECKING
 
 from conation.execution import failure, selection, waiting
-from conation.execution.gate import Refusal
-from conation.execution.intentions import Frame, Intention, Parts, Wait
+from conation.execution.compiler import Code
+from conation.execution.gate import Refusal, call_deeds
+from conation.execution.intentions import Frame, Intention, Parts, Wait, detached
+from conation.language.checks import check
+from conation.language.quoting import quote_trigger, unquote_plan
+from conation.language.source import ProgramError
+from conation.language.syntax import Plan
+from conation.logic.arithmetic import CONNECTIVES, signature
 from conation.logic.builtins import is_internal
 from conation.logic.errors import Failure, suggestion
-from conation.logic.rules import Rule
+from conation.logic.spelling import BODY, NO_STEPS, PLAN
 from conation.logic.terms import (
+    FALSE,
     FROM_SELF,
+    SELF,
     TRUE,
+    Struct,
     Term,
     Terms,
     Var,
-    bare,
-    copied,
-    distinct,
     is_a,
-    is_ground,
-    is_plain,
     literal,
     parts,
     resolve,
     sourced,
+    variables,
 )
-from conation.logic.unification import Trail, includes, match, undo, unify_all
 from conation.state.deeds import Deed
 
 if TYPE_CHECKING:
@@ -66,9 +70,7 @@ def achieve(m: Mind, it: Intention, parent: Frame | None, goal: Parts, key: str 
 
 def spawn(m: Mind, it: Intention, goal: Parts) -> None:
     """`!!goal`."""
-    name, args, annots = goal
-    terms = copied(args + annots)
-    m.post("+!", (name, terms[: len(args)], terms[len(args) :]))
+    m.post("+!", detached(goal))
 
 
 def inquire(m: Mind, it: Intention, f: Frame, goal: Term, source: Terms) -> None:
@@ -109,68 +111,32 @@ def next_turn(cells: list[Var], rows: list[Terms]) -> Terms | None:
     return rows.pop()
 
 
-def add(m: Mind, it: Intention, parent: Frame | None, belief: Parts, key: str | None, kind: str) -> Frame | None:
-    """`+belief` and its variants. As in Jason, a plan for the event runs within this intention."""
-    name, args, annots = belief
-    key = key or f"{name}/{len(args)}"
-    if name in m.watched:
-        m.gate.admit(it, [Deed("belief", literal(*belief))])
-    if kind == "-+" and (old := retract(m, key, (name, tuple([Var() for _ in args]), _sources(annots)))):
-        m.post("-", old)
-    new = store(m, key, belief, last=kind == "+>")
-    if new is not None:
-        _announce(m, it, parent, "+", (name, args, new), apart=kind == "++")
+def perform(m: Mind, it: Intention, f: Frame, step: Term) -> None:
+    """A variable as a step: an action, a condition, or a body in braces, which shares its variables."""
+    if not (is_a(step, BODY, 2) or step == NO_STEPS or signature(step) in CONNECTIVES):
+        return act(m, it, parts(step))
+    shared = literal("body", tuple(variables(step)))
+    term = Struct(PLAN, (Var(), quote_trigger("+", shared), TRUE, step))
+    plan = f.code.plan
+    code = Code.of(checked(m, unquote_plan(term, plan.steps[f.step].place, plan.issuer)))
+    it.top = code.enter(m.scope, it, f, parts(shared))
     return None
 
 
-def remove(m: Mind, it: Intention, parent: Frame | None, belief: Parts, key: str | None, kind: str) -> Frame | None:
-    """`-belief` and `--belief`."""
-    if old := retract(m, key or f"{belief[0]}/{len(belief[1])}", belief):
-        _announce(m, it, parent, "-", old, apart=kind == "--")
-    return None
+def checked(m: Mind, plan: Plan) -> Plan:
+    """A plan that was made at run time. One from another agent cannot make resources."""
+    try:
+        check([plan], m.host.program.resources)
+    except ProgramError as error:
+        raise Failure("wrong_arguments", error.message) from None
+    if plan.issuer != SELF and plan.declared("yields", 2):
+        raise Failure("forbidden", f"a plan from {plan.issuer} cannot say that it yields resources")
+    return plan
 
 
-def _sources(annots: Terms) -> Terms:
-    return tuple([annot for annot in annots if is_a(annot, "source", 1)])
-
-
-def _announce(m: Mind, it: Intention, parent: Frame | None, event: str, belief: Parts, apart: bool) -> None:
-    if apart:
-        m.post(event, belief)
-    else:
-        selection.select(m, it, parent, event, belief)
-
-
-def store(m: Mind, key: str, belief: Parts, last: bool = False) -> Terms | None:
-    """Add a belief, with no event. Gives the annotations that are new, or None if nothing is."""
-    _, args, annots = belief
-    beliefs = m.state.beliefs
-    if all(map(is_ground, args + annots)):
-        return beliefs.add(key, args, annots, last)
-    beliefs.set_rules(key, (*beliefs.writable(key).rules, Rule(distinct(literal(*belief)), TRUE)))
-    return annots
-
-
-def retract(m: Mind, key: str, pattern: Parts) -> Parts | None:
-    """Remove the first belief that unifies, with no event, and bind the pattern to it. Gives what went."""
-    name, args, annots = pattern
-    beliefs = m.state.beliefs
-    table = beliefs.tables.get(key)
-    if table is None:
-        return None
-    trail: Trail = []
-    positions = tuple([at for at, arg in enumerate(args) if is_plain(arg)])
-    for row in table.lookup(positions, tuple([args[at] for at in positions]), len(args)):
-        if unify_all(args, row, trail) and any(includes(table.rows[row], annots, trail)):
-            gone = tuple(map(resolve, annots))
-            beliefs.remove(key, row, gone)
-            return name, row, gone
-        undo(trail)
-    for rule in table.rules:
-        if rule.body == TRUE and match(literal(name, args), bare(rule.head)) is not None:
-            beliefs.set_rules(key, [other for other in table.rules if other is not rule])
-            return name, copied(args), annots
-    return None
+def linger(m: Mind, it: Intention) -> None:
+    """The end of the body of a plan with a goal condition, which alone can end the plan."""
+    waiting.begin(m, it, Wait("condition", waiting.step_of(it), FALSE))
 
 
 def act(m: Mind, it: Intention, call: Parts) -> None:
@@ -180,12 +146,14 @@ def act(m: Mind, it: Intention, call: Parts) -> None:
         _act_outside(m, it, call)
     elif name not in m.watched:
         _act_inside(m, name, args)
-    elif selection.pass_gate(m, it, [deed := Deed("action", literal(name, args))], "do", literal(*call)):
+    elif selection.pass_gate(m, it, deeds := call_deeds(name, args), "do", literal(*call)):
         _act_inside(m, name, args)
-        m.gate.succeeded(deed)
+        for deed in deeds:
+            m.gate.succeeded(deed)
 
 
 def _act_inside(m: Mind, name: str, args: Terms) -> None:
+    m.stepping = True
     if not any(m.scope.call(name, args, [], admitted=True)):
         raise Failure("ia_failed", f"{literal(name, args)} failed")
 

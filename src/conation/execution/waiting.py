@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from conation.execution import failure, selection, steps
+from conation.execution import failure, lifetimes, messages, selection, steps
 from conation.execution.intentions import Intention, Parts, Wait
 from conation.language.syntax import name_of
 from conation.logic.errors import Failure
 from conation.logic.scope import Read
 from conation.logic.spelling import spell
-from conation.logic.terms import TRUE, Term, bare, copied, literal, parts, resolve
+from conation.logic.terms import TRUE, Atom, Term, bare, copied, literal, parts, resolve
 from conation.logic.unification import Trail, undo, unify
 from conation.logic.values import to_term
 from conation.state.deeds import Deed
@@ -26,6 +26,8 @@ def step_of(it: Intention) -> int:
 
 def begin(m: Mind, it: Intention, wait: Wait, seconds: float | None = None) -> None:
     it.wait = wait
+    if it.top is not None:
+        lifetimes.report(m, it.top.goal, "waiting")
     if seconds is not None:
         m.state.timers.pause(("wait", it.id), m.host.now() + seconds)
     if wait.kind == "condition":
@@ -50,6 +52,9 @@ def cancel(m: Mind, it: Intention) -> None:
         m.host.abandon(it)
     elif m.state.has("timers"):
         m.state.timers.cancel(("wait", it.id))
+    for branch in wait.awaited if wait.kind == "fork" else ():
+        if branch in m.intentions:
+            failure.drop(m, m.intentions[int(str(branch))])
     if wait.kind == "event":
         name = name_of(wait.term)
         m.listening[name] = tuple([id for id in m.listening[name] if id != it.id])
@@ -59,7 +64,7 @@ def cancel(m: Mind, it: Intention) -> None:
     it.wait = None
 
 
-def _resume(m: Mind, it: Intention, rest: Callable[[Wait], object]) -> None:
+def resume(m: Mind, it: Intention, rest: Callable[[Wait], object]) -> None:
     """End a wait, and do the rest of the step that began it."""
     wait, frame, after = it.wait, it.top, step_of(it)
     assert wait is not None
@@ -86,11 +91,15 @@ def _woken(m: Mind, wait: Wait) -> None:
 
 def time_is_up(m: Mind, it: Intention) -> None:
     def rest(wait: Wait) -> None:
-        if wait.kind != "time" and wait.elapsed is None:
+        if wait.kind == "alarm":
+            m.post(wait.event, parts(wait.term))
+        elif wait.kind == "reply":
+            messages.take_reply(wait, Atom("timeout"))
+        elif wait.kind != "time" and wait.elapsed is None:
             raise Failure("wait_timeout", f"the wait for {wait.event}{wait.term} timed out")
         _woken(m, wait)
 
-    _resume(m, it, rest)
+    resume(m, it, rest)
 
 
 def recheck(m: Mind, it: Intention) -> None:
@@ -100,15 +109,15 @@ def recheck(m: Mind, it: Intention) -> None:
     try:
         holds = any(m.scope.view(reads).solve(it.wait.term, []))
     except Failure as error:
-        _resume(m, it, _raising(error))
+        resume(m, it, raising(error))
         return
     if holds:
-        _resume(m, it, lambda wait: _woken(m, wait))
+        resume(m, it, lambda wait: _woken(m, wait))
     else:
         m.state.log.watch(("wait", it.id), reads)
 
 
-def _raising(error: Failure) -> Callable[[Wait], None]:
+def raising(error: Failure) -> Callable[[Wait], None]:
     def rest(wait: Wait) -> None:
         raise error
 
@@ -121,7 +130,7 @@ def notify(m: Mind, event: str, goal: Parts) -> None:
         it = m.intentions[id]
         trail: Trail = []
         if it.wait and it.wait.event == event and unify(it.wait.term, copied((literal(*goal),))[0], trail):
-            _resume(m, it, lambda wait: _woken(m, wait))
+            resume(m, it, lambda wait: _woken(m, wait))
         else:
             undo(trail)
 
@@ -146,7 +155,7 @@ def answered(m: Mind, answer: Parts) -> None:
         else:
             selection.select(m, it, it.top, wait.event, goal, announced=True)
 
-    _resume(m, it, rest)
+    resume(m, it, rest)
 
 
 def take_answer(m: Mind, it: Intention) -> bool:
@@ -177,4 +186,4 @@ def action_ended(m: Mind, it: Intention, result: object, error: BaseException | 
             raise m.actions[parts(wait.term)[0]].failure(wait.term, error)
         acted(m, wait.term, wait.deeds, result)
 
-    _resume(m, it, rest)
+    resume(m, it, rest)

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from conation.language.syntax import is_variable
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import (
@@ -19,6 +18,7 @@ from conation.logic.terms import (
     instantiate,
     is_ground,
     is_literal,
+    is_variable,
     literal,
     parts,
     sourced,

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from conation.language.survey import ADDS, DELETES, deeds, literals
-from conation.language.syntax import Attitude, Motive, Plan, Simple, is_variable, name_of
-from conation.logic.terms import Term, bare, complement, predicate
+from conation.language.syntax import Attitude, Motive, Plan, Simple, name_of
+from conation.logic.terms import Term, bare, complement, is_variable, predicate
 from conation.logic.unification import overlap
 from conation.state.library import Library
 

@@ -11,7 +11,7 @@ from conation.foresight.course import Course
 from conation.foresight.reach import has_plan
 from conation.language.quantities import amount, duration, share
 from conation.language.survey import ADDS
-from conation.language.syntax import Body, If, Loop, Plan, Simple, Step, is_variable, steps_of
+from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, steps_of
 from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.errors import Failure, Incalculable
 from conation.logic.scope import Scope, Unforeseeable, View
@@ -26,6 +26,7 @@ from conation.logic.terms import (
     conjunction,
     is_ground,
     is_literal,
+    is_variable,
     literal,
     operands,
     parts,
@@ -48,7 +49,7 @@ MAX_WAYS = 1000
 
 _MAX_COURSES = 4
 _MAX_NESTING = 60
-_OPENING = {".send", ".broadcast", ".delegate", ".add_plan", ".abolish", ".asserta", ".assertz"}
+_OPENING = {".send", ".broadcast", ".delegate", ".add_plan", ".abolish", ".asserta", ".assertz", ".include", ".signal"}
 
 
 class Judge(Protocol):
@@ -190,6 +191,10 @@ class Lookahead:
             return [course]
         if isinstance(step, Simple):
             return self._simple(step, course)
+        if isinstance(step, Fork):
+            races = [self._follow(branch, [course]) for branch in step.branches] if step.kind == "|||" else []
+            first = min(races, key=lambda found: len(found[0].objections), default=None)
+            return first or self._follow(sum(step.branches, ()), [course])
         turns = MAX_STEPS if isinstance(step, Loop) and step.kind == "for" else 1
         found = None if course.waited else course.solutions(step.term, turns)
         if found is None:
@@ -243,7 +248,7 @@ class Lookahead:
             for effect in deeds[1:]:
                 course = course.adding(effect.term, predicted=True)
             return course
-        course = self._doing(course, Deed("action", call))
+        course = self._doing(course, *self.judge.action_deeds(call))
         if name == ".wait":
             for awaited in operands(args[0], "&") if len(args) == 1 else ():
                 if is_literal(awaited) and is_ground(awaited):

@@ -71,8 +71,8 @@ def run_files(
         elif not quiet:
             say(f"{name}: {entry}", dim=True)
 
-    programs = [(Program.load(_existing(path)), path.stem, count) for path, count in files]
     functions = _actions_in(_existing(actions)) if actions else []
+    programs = [(Program.load(_existing(path)), path.stem, count) for path, count in files]
     with Society(
         clock=clock, seed=seed, output=lambda name, text: print(_plain(f"[{name}] {text}")), told=told
     ) as society:

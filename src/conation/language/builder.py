@@ -8,11 +8,14 @@ from typing import Any, NamedTuple, cast
 
 from lark import Token
 
-from conation.language.source import Place, ProgramError, Source, unsupported
+from conation.language.quoting import quote_body, quote_trigger
+from conation.language.source import Place, ProgramError, Source
 from conation.language.syntax import (
     Body,
     Derivation,
+    Directive,
     Fact,
+    Fork,
     If,
     InitialGoal,
     Loop,
@@ -21,25 +24,32 @@ from conation.language.syntax import (
     Simple,
     Step,
     StepKind,
-    is_variable,
+    SubPlans,
 )
 from conation.logic.arithmetic import CONNECTIVES, OPERATORS, signature
 from conation.logic.builtins import is_internal
 from conation.logic.rules import Rule
+from conation.logic.spelling import PLAN, RULE
 from conation.logic.terms import (
     ANNOTATED,
     FALSE,
+    NEGATED,
     NIL,
     OTHERS,
+    QUALIFIED,
+    SELF,
     TRUE,
     Atom,
     Struct,
     Term,
     Terms,
     Var,
+    compose,
+    is_a,
     is_ground,
     is_list,
     is_literal,
+    is_variable,
     listed,
     literal,
     parts,
@@ -136,11 +146,47 @@ class PlanBuilder:
         return Parsed(Struct(ANNOTATED, (var,), annots) if annots else var, token.start_pos)
 
     def negated(self, children: list[Any]) -> Parsed:
-        tilde, (term, _) = children
-        if is_variable(term):
-            raise unsupported(self.place(tilde), "`~` before a variable")
-        name, args, annots = parts(term)
-        return Parsed(literal("~" + name, args, annots), tilde.start_pos)
+        return Parsed(compose(NEGATED, (children[1].term,)), children[0].start_pos)
+
+    def in_namespace(self, children: list[Any]) -> Parsed:
+        """`default::` and `::` are kept as they are until the namespace of the file is known."""
+        first, scope, (term, _) = children
+        namespace = (
+            self.variable([first, None]).term if first and first.type == "VARIABLE" else Atom(first or "this_ns")
+        )
+        marked = Atom("default_") if namespace == "default" else namespace
+        return Parsed(compose(QUALIFIED, (marked, term)), (first or scope).start_pos)
+
+    def body_term(self, children: list[Any]) -> Parsed:
+        return Parsed(quote_body(children[1] or ()), children[0].start_pos)
+
+    def rule_term(self, children: list[Any]) -> Parsed:
+        brace, head, body = children
+        return Parsed(Struct(RULE, (head.term, body.term)), brace.start_pos)
+
+    def trigger_term(self, children: list[Any]) -> Parsed:
+        brace, (event, head) = children
+        return Parsed(quote_trigger(event, head.term), brace.start_pos)
+
+    def plan_term(self, children: list[Any]) -> Parsed:
+        brace, label, (event, head), context, body = children
+        pieces = (label.term if label else Var(), quote_trigger(event, head.term), context.term if context else TRUE)
+        return Parsed(Struct(PLAN, (*pieces, quote_body(body or ()))), brace.start_pos)
+
+    def unlabelled_plan_term(self, children: list[Any]) -> Parsed:
+        brace, trigger, rest = children
+        if isinstance(trigger, Parsed):
+            if not (is_a(trigger.term, "+", 1) or is_a(trigger.term, "-", 1)):
+                raise self.error(trigger, "a plan starts with a trigger, such as `+!goal` or `+belief`")
+            sign, (head,), _ = parts(trigger.term)
+            trigger = sign, Parsed(head, trigger.start_pos)
+        return self.plan_term([brace, None, trigger, *rest])
+
+    def plan_rest(self, children: list[Any]) -> list[Any]:
+        return children
+
+    def plan_body(self, children: list[Any]) -> list[Any]:
+        return [None, *children]
 
     def named(self, piece: Parsed, what: str) -> Term:
         """A literal that is neither a variable nor an internal action."""
@@ -167,7 +213,14 @@ class PlanBuilder:
         return InitialGoal(self.place(bang), self.named(goal, "an initial goal"))
 
     def directive(self, children: list[Any]) -> Node:
-        raise unsupported(self.place(children[0]), "a directive")
+        brace, word, directive = children
+        if word not in (None, "begin"):
+            raise self.error(word, f"did not expect `{word}` here; did you mean `begin`?")
+        self.names = {}
+        return Directive(self.place(brace), directive.term, word is not None)
+
+    def sub_plans(self, children: list[Any]) -> Node:
+        return SubPlans(self.place(children[0]), tuple(children[1:]))
 
     def annotations(self, children: list[Parsed]) -> Parsed:
         return Parsed(literal("", (), self._annots(children[0])), children[0].start_pos)
@@ -175,28 +228,31 @@ class PlanBuilder:
     def label(self, children: list[Any]) -> Parsed:
         return Parsed(children[1].term, children[0].start_pos)
 
-    def trigger(self, children: list[Any]) -> tuple[str, Parsed]:
-        sign, kind, head = children
-        return sign + (kind or ""), Parsed(head.term, sign.start_pos)
+    def goal_trigger(self, children: list[Any]) -> tuple[str, Parsed]:
+        *signs, head = children
+        return "".join(signs), Parsed(head.term, signs[0].start_pos)
+
+    belief_trigger = goal_trigger
 
     def plan(self, children: list[Any]) -> Node:
-        label, (event, head), context, body, dot = children
-        first = label or head
-        text = self.close(first, dot)
-        return Plan(
-            self.place(first),
-            label and label.term,
-            event,
-            head.term,
-            context.term if context else TRUE,
-            body or (),
-            text,
+        label, (event, head), context, until, body, dot = children
+        if label and is_variable(label.term):
+            raise self.error(label, "a label cannot be a variable")
+        text = self.close(label or head, dot)
+        pieces = (label and label.term, event, head.term, context.term if context else TRUE, body or ())
+        return Plan(self.place(label or head), *pieces, text, until=until and until.term)
+
+    def body(self, children: list[Step | Body]) -> Body:
+        steps = [step for child in children for step in (child if isinstance(child, tuple) else (child,))]
+        return tuple(
+            [step for step in steps if not (isinstance(step, Simple) and (step.kind, step.term) == ("do", TRUE))]
         )
 
-    def body(self, steps: list[Step]) -> Body:
-        return tuple(
-            [step for step in steps if not (isinstance(step, Simple) and step.kind == "do" and step.term == TRUE)]
-        )
+    def steps_in_brackets(self, children: list[Any]) -> Body:
+        return self.body(children[1:])
+
+    def fork(self, children: list[Any]) -> Step:
+        return Fork(self.place(children[1]), str(children[1]), tuple([self.body([child]) for child in children[::2]]))
 
     def block(self, children: list[Body | None]) -> Body:
         return children[0] or ()
@@ -206,6 +262,8 @@ class PlanBuilder:
         while isinstance(term, Struct) and signature(term) in (("+", 1), ("-", 1)):
             signs += term.name
             term = term.args[0]
+        if signs and signature(term) in ((PLAN, 4), (RULE, 2)):
+            return self._change_of_code(children[0], signs, term)
         is_condition = signature(term) in CONNECTIVES or term == FALSE
         is_name = type(term) is Atom or (type(term) is Struct and is_literal(term))
         if not signs and is_condition:
@@ -217,8 +275,25 @@ class PlanBuilder:
         return Simple(self.place(children[0]), cast(StepKind, signs or "do"), term)
 
     def prefixed_step(self, children: list[Any]) -> Step:
-        prefix, operand = children
-        return Simple(self.place(prefix), cast(StepKind, "+" if prefix == "+<" else str(prefix)), operand.term)
+        prefix, (term, _) = children
+        kind = "+" if prefix == "+<" else str(prefix)
+        if kind[0] == "+" and signature(term) in ((PLAN, 4), (RULE, 2)):
+            return self._change_of_code(prefix, kind, term)
+        if kind != "?" and not (is_variable(term) or (is_literal(term) and not is_internal(parts(term)[0]))):
+            raise self.error(prefix, f"`{prefix}` cannot stand before this")
+        return Simple(self.place(prefix), cast(StepKind, kind), term)
+
+    def _change_of_code(self, start: Token | Parsed, kind: str, code: Term) -> Step:
+        """`+{ plan }`, `-{ rule }` and the like are internal actions."""
+        if kind not in ("+", "+>", "-"):
+            raise self.error(start, f"`{kind}` cannot stand before a plan or a rule")
+        if is_a(code, RULE, 2):
+            call = Struct({"+": ".asserta", "+>": ".assertz", "-": ".abolish"}[kind], (code,))
+        elif kind == "-":
+            call = Struct(".remove_plan", (code,))
+        else:
+            call = Struct(".add_plan", (code, SELF, Atom("begin" if kind == "+" else "end")))
+        return Simple(self.place(start), "do", call)
 
     def if_(self, children: list[Any]) -> Step:
         _, *branches, otherwise = children

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from conation.language.quantities import amount, duration, share
+from conation.language.quantities import amount, duration, exact, share
 from conation.language.source import Place, ProgramError, unsupported
 from conation.language.statements import placed
 from conation.language.survey import calls, conditions, is_judged_per_deed, is_volatile, literals
@@ -22,16 +22,18 @@ from conation.language.syntax import (
     Simple,
     Strategy,
     Worse,
+    name_of,
     only,
 )
 from conation.logic.arithmetic import is_calculated
-from conation.logic.builtins import BUILTINS
+from conation.logic.builtins import BUILTINS, LEFT_OUT
 from conation.logic.errors import suggestion
 from conation.logic.terms import (
     TRUE,
     Struct,
     Term,
     Var,
+    conjunction,
     is_a,
     is_ground,
     parts,
@@ -87,7 +89,9 @@ def _check_calls(condition: Term, place: Place, step: Term | None = None) -> Non
         name, args, _ = parts(call)
         here = place.at(name)
         if name not in BUILTINS:
-            hint = suggestion(name, BUILTINS) or ("" if name[0] == "." else "; put a space after a full stop")
+            alike = [known for known in BUILTINS if known.partition(".")[0] == name.partition(".")[0]]
+            own = "; write it in Python, with @conation.internal_action"
+            hint = f"; {LEFT_OUT[name]}" if name in LEFT_OUT else suggestion(name, alike) or own
             raise ProgramError(here, f"there is no internal action `{name}`{hint}")
         builtin = BUILTINS[name]
         if mistake := builtin.miscalled(len(args)):
@@ -132,12 +136,16 @@ def _check_resource(name: Term, place: Place, resources: Collection[str]) -> Non
 
 
 def _check_plan(plan: Plan, resources: Collection[str]) -> None:
-    if plan.event == "-?":
-        raise unsupported(plan.place, "a `-?` plan")
-    _check_calls(plan.context, plan.place)
+    if plan.event in ("-?", "^?"):
+        raise ProgramError(plan.place, f"conation raises no `{plan.event}` events")
+    if plan.event == "+" and name_of(plan.head) in ("jag_sleeping", "jag_awaking"):
+        raise ProgramError(plan.place, f"conation does not signal `{plan.head}`")
+    _check_calls(conjunction(plan.context, plan.until or TRUE), plan.place)
     for step in plan.steps:
         if not isinstance(step, Simple) or step.kind in ("do", "test", "?"):
             _check_calls(step.term, step.place, step.term if isinstance(step, Simple) else None)
+        if isinstance(step.term, Struct) and any(is_a(annot, "hard_deadline", 1) for annot in step.term.annots):
+            raise ProgramError(step.place, "conation has no `hard_deadline`; delegate the goal with `by`")
         if isinstance(step, Simple) and is_a(step.term, ".spend", 2):
             _check_resource(parts(step.term)[1][0], step.place, resources)
     for annot in plan.annots:
@@ -160,7 +168,7 @@ def _check_annotation(plan: Plan, annot: Struct, resources: Collection[str]) -> 
         case "books/3" | "between/2":
             raise unsupported(place, f"`{annot.name}`")
         case "priority/1":
-            raise unsupported(place, "`priority` in a plan's label")
+            exact(figure, "a priority")
         case _:
             return
     _check_bound(place, [annot], [plan.head, plan.context], "the trigger or the context")

@@ -12,7 +12,8 @@ from os import PathLike
 from typing import Self
 
 from conation.language.checks import check
-from conation.language.parser import filled_in, parse
+from conation.language.directives import expanded
+from conation.language.parser import filled_in
 from conation.language.source import ProgramError, Source
 from conation.language.syntax import (
     Advice,
@@ -36,9 +37,11 @@ from conation.language.syntax import (
 class Program:
     """The statements of an `.asl` text. A mistake in it raises a `ConationError` that names the place."""
 
-    def __init__(self, text: str | Source, name: str = "<program>") -> None:
+    def __init__(self, text: str | Source, name: str = "<program>", included: Mapping[str, str] | None = None) -> None:
         self.source = text if isinstance(text, Source) else Source.of(text, name)
-        self.statements = nodes = parse(self.source)
+        self.included = dict(included or {})
+        """The text of each file that it includes. One that is given is not read again."""
+        self.statements = nodes = expanded(self.source, self.included)
         self.goals = only(InitialGoal, nodes)
         self.plans = only(Plan, nodes)
         self.character = next(iter(only(CharacterLine, nodes)), None)
@@ -66,7 +69,7 @@ class Program:
         """
         what = kind.__name__.lower()
         source = Source.of(text if text.rstrip().endswith(".") else text + "\n.", f"<{what}>")
-        nodes = parse(filled_in(source, values) if values else source)
+        nodes = expanded(filled_in(source, values) if values else source, None)
         for node in nodes:
             if not isinstance(node, kind):
                 raise ProgramError(node.place, f"expected only {what} statements here")

@@ -28,7 +28,6 @@ from conation.language.syntax import (
     Strategy,
     Task,
     Worse,
-    is_variable,
 )
 from conation.logic.arithmetic import CONNECTIVES, is_calculated, signature
 from conation.logic.builtins import is_internal
@@ -44,6 +43,7 @@ from conation.logic.terms import (
     is_a,
     is_ground,
     is_literal,
+    is_variable,
     items,
     listed,
     operands,

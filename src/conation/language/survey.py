@@ -15,12 +15,11 @@ from conation.language.syntax import (
     Strategy,
     Task,
     Worse,
-    is_variable,
     name_of,
 )
 from conation.logic.arithmetic import CONNECTIVES, is_calculated, signature
 from conation.logic.builtins import BUILTINS, is_internal
-from conation.logic.terms import Struct, Term, is_literal, parts, subterms, variables
+from conation.logic.terms import Struct, Term, is_literal, is_variable, parts, subterms, variables
 
 ADDS = ("+", "+>", "++", "-+")
 DELETES = ("-", "--", "-+")
@@ -80,6 +79,7 @@ def deeds(plan: Plan) -> Iterator[Term]:
     for step in plan.steps:
         if isinstance(step, Simple) and step.kind in ("!", "!!", "do", *ADDS):
             yield step.term
+            yield from calls(step.term) if step.kind == "do" else ()
         else:
             yield from calls(step.term)
 
@@ -97,5 +97,5 @@ def history_asked(nodes: Iterable[Node]) -> Iterator[str]:
     for node in nodes:
         asking = [node.context, *(step.term for step in node.steps)] if isinstance(node, Plan) else conditions(node)
         for name, args, _ in (parts(call) for condition in asking for call in calls(condition)):
-            if name in (".done", ".total"):
+            if name in (".done", ".total") and len(args) > 1:
                 yield name_of(args[name == ".total"])

@@ -13,7 +13,6 @@ from typing import Literal, TypeAlias, TypeVar
 from conation.language.source import Place
 from conation.logic.rules import Rule
 from conation.logic.terms import (
-    ANNOTATED,
     SELF,
     TRUE,
     Struct,
@@ -22,6 +21,7 @@ from conation.logic.terms import (
     Var,
     bare,
     is_a,
+    is_variable,
     parts,
     predicate,
     variables,
@@ -75,7 +75,16 @@ class Loop(Node):
     body: Body
 
 
-Step: TypeAlias = Simple | If | Loop
+@dataclass(frozen=True, eq=False)
+class Fork(Node):
+    """Branches that run side by side, until all have ended (`|&|`) or one has (`|||`)."""
+
+    kind: str
+    branches: tuple[Body, ...]
+    term: Term = TRUE
+
+
+Step: TypeAlias = Simple | If | Loop | Fork
 Body: TypeAlias = tuple[Step, ...]
 
 
@@ -88,11 +97,8 @@ def steps_of(body: Body) -> Iterator[Step]:
             todo += reversed(step.body + step.otherwise)
         elif isinstance(step, Loop):
             todo += reversed(step.body)
-
-
-def is_variable(term: Term) -> bool:
-    """Whether a literal's name is known only at run time."""
-    return type(term) is Var or (type(term) is Struct and term.name == ANNOTATED)
+        elif isinstance(step, Fork):
+            todo += reversed([inner for branch in step.branches for inner in branch])
 
 
 def name_of(term: Term) -> str:
@@ -109,13 +115,15 @@ def trigger_key(event: str, term: Term) -> str:
 class Plan(Node):
     label: Term | None
     event: str
-    """`+`, `-`, `+!`, `-!` or `+?`."""
+    """`+`, `-`, `+!`, `-!`, `+?` or `^!`."""
     head: Term
     context: Term
     body: Body
     text: str
     issuer: str = SELF
     """The source of the beliefs and goals that it adds."""
+    until: Term | None = None
+    """Its goal condition."""
 
     @cached_property
     def key(self) -> str:
@@ -141,12 +149,25 @@ class Plan(Node):
 
     @cached_property
     def variables(self) -> list[Var]:
-        terms = [self.head, self.context, self.label or TRUE, *(step.term for step in self.steps)]
+        terms = [self.head, self.context, self.label or TRUE, self.until or TRUE, *(step.term for step in self.steps)]
         return [var for var in variables(*terms) if var.name != "_"]
 
     def declared(self, name: str, arity: int) -> list[Terms]:
         """The arguments of each annotation such as `cost(funds, 10)`."""
         return [parts(annot)[1] for annot in self.annots if is_a(annot, name, arity)]
+
+
+@dataclass(frozen=True, eq=False)
+class SubPlans(Node):
+    """Plans that are relevant only while the plan before them runs."""
+
+    nodes: tuple[Node, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Directive(Node):
+    term: Term
+    begins: bool
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator
 from conation.language.program import Program
 from conation.language.source import Place
 from conation.language.survey import calls, conditions, deeds
-from conation.language.syntax import Advice, Attitude, Derivation, Fact, Norm, is_variable, name_of, only
+from conation.language.syntax import Advice, Attitude, Derivation, Fact, Norm, name_of, only
 from conation.logic.arithmetic import CONNECTIVES, signature
 from conation.logic.builtins import is_internal
 from conation.logic.errors import suggestion
-from conation.logic.terms import Struct, Term, bare, is_literal, operands, parts, predicate, variables
+from conation.logic.terms import Struct, Term, bare, is_literal, is_variable, operands, parts, predicate, variables
 from conation.logic.unification import overlap
 
 _ORDERINGS = ("<", "<=", ">", ">=")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
 from conation.logic.errors import Incalculable
-from conation.logic.spelling import RELATIONS, spell
+from conation.logic.spelling import BODY, PLAN, RELATIONS, RULE, TRIGGER, spell
 from conation.logic.terms import Atom, Struct, Term, Terms, Var, compose, resolve, walk
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ FUNCTIONS: dict[tuple[str, int], Callable[..., Term]] = {}
 CONNECTIVES = frozenset({("&", 2), ("|", 2), ("not", 1), *((relation, 2) for relation in RELATIONS)})
 """A term made with one of these is a condition: the arithmetic in it waits until it is proved."""
 
-QUOTING = {*CONNECTIVES, (".count", 1)}
+QUOTING = {*CONNECTIVES, (".count", 1), (BODY, 2), (PLAN, 4), (RULE, 2), (TRIGGER, 2)}
 
 
 def number(term: Term) -> Number:

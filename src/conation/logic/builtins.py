@@ -15,7 +15,7 @@ Kind: TypeAlias = Literal["query", "volatile", "effect", "step"]
 """What a call depends on and does.
 
 A `query` reads only what the change log follows. A `volatile` one reads the clock or the like, so a
-condition with it cannot be watched. An `effect` changes something. A `step` also acts on the running
+condition with it cannot be watched. An `effect` changes something. A `step` also needs the running
 intention, so it cannot be part of a condition.
 """
 
@@ -43,6 +43,18 @@ class Builtin:
 
 
 BUILTINS: dict[str, Builtin] = {}
+LEFT_OUT = {
+    ".clone": "use `.create_agent`",
+    ".drop_future_intention": "use `.drop_desire`",
+    ".get_src_info": "a failure's `code_src` and `code_line` give its place",
+    ".list_files": "write a Python action for it",
+    ".perceive": "percepts arrive by themselves",
+    ".print_unifier": "use `.print`",
+    ".puts": "use `.print` or `.concat`",
+    ".save_agent": "use `Agent.snapshot` from Python",
+    ".verbose": "use `--quiet`, or Python's logging",
+}
+"""Jason's internal actions that conation does not have, and what to use instead."""
 
 
 def is_internal(name: str) -> bool:

@@ -30,6 +30,7 @@ from conation.logic.terms import (
     instantiate,
     is_ground,
     is_literal,
+    is_variable,
     operands,
     parts,
     resolve,
@@ -107,7 +108,7 @@ class Compiler:
         made_args = [self.build(arg, inner, depth + 1) for arg in args]
         if not quoted and is_calculated(term):
             return self._calculation(name, made_args)
-        if not annots:
+        if not annots and not is_variable(term):
             return expression("Struct(NAME, (ARGS,))", NAME=constant(name), ARGS=made_args)
         made_annots = [self.build(annot, inner, depth + 1) for annot in annots]
         return expression("compose(NAME, (A,), (B,))", NAME=constant(name), A=made_args, B=made_annots)
@@ -158,7 +159,7 @@ class Compiler:
         return self._unify(self.build(pattern), value, then)
 
     def _can_split(self, pattern: Struct) -> bool:
-        special = pattern.annots or is_calculated(pattern) or signature(pattern) in QUOTING
+        special = pattern.annots or is_variable(pattern) or is_calculated(pattern) or signature(pattern) in QUOTING
         return not special and self.nesting < _MAX_NESTING // 2
 
     def _unify(self, a: ast.expr, b: ast.expr, then: Then) -> Block:

@@ -15,14 +15,13 @@ from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.errors import Failure
 from conation.logic.rules import Rule
 from conation.logic.terms import (
-    ANNOTATED,
     FALSE,
     TRUE,
     Struct,
     Term,
     Terms,
-    Var,
     is_plain,
+    is_variable,
     parts,
     resolve,
     walk,
@@ -120,13 +119,13 @@ class Proof:
         """Prove a condition that is known only at run time."""
         scope, trail = self.scope, self.trail
         condition = walk(condition)
-        if type(condition) is Struct and condition.name == ANNOTATED:
+        if is_variable(condition):
             condition = resolve(condition)
         if type(condition) is Struct and signature(condition) in CONNECTIVES:
             yield self._connective(condition, rest, depth)
         elif condition == TRUE:
             yield rest()
-        elif type(condition) is Var or (type(condition) is Struct and condition.name == ANNOTATED):
+        elif is_variable(condition):
             mark = len(trail)
             for belief in scope.facts():
                 if unify(condition, belief, trail):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from conation.logic.compiler import compile_rule
-from conation.logic.terms import Term
+from conation.logic.terms import Term, literal, parts, sourced
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,12 @@ class Rule:
 
     head: Term
     body: Term
+
+    @property
+    def stamped_head(self) -> Term:
+        """The head with its source."""
+        name, args, annots = parts(self.head)
+        return literal(name, args, sourced(annots))
 
     @cached_property
     def code(self) -> Callable[..., Any]:

@@ -28,11 +28,14 @@ from conation.logic.terms import (
     items,
     listed,
     literal,
+    namespace_of,
     order,
     parts,
     predicate,
+    qualified,
     resolve,
     substitute,
+    unlisted,
     walk,
 )
 from conation.logic.unification import Trail, frozen, undo, unify, unify_all
@@ -228,11 +231,14 @@ class View(Scope):
 
 
 def _univ(term: Term, pieces: Term, trail: Trail) -> bool:
-    """`p(1)[a] =.. [p, [1], [a]]`, in either direction."""
+    """`ns::p(1)[a] =.. [ns, p, [1], [a]]`, in either direction. The namespace may be left out."""
     if is_literal(term):
-        name, args, annots = parts(term)
-        return unify(pieces, listed([Atom(name), listed(args), listed(annots)]), trail)
+        namespace, local = namespace_of(term)
+        name, args, annots = parts(local)
+        whole = [namespace, Atom(name), listed(args), listed(annots)]
+        return unify(pieces, listed(whole[len(unlisted(pieces)[0]) == 3 :]), trail)
     match items(pieces):
-        case [functor, arguments, annotations]:
-            return unify(term, literal(parts(functor)[0], (*items(arguments),), (*items(annotations),)), trail)
+        case [*first, functor, arguments, annotations] if len(first) < 2:
+            made = literal(parts(functor)[0], (*items(arguments),), (*items(annotations),))
+            return unify(term, qualified(parts(first[0])[0], made) if first else made, trail)
     raise Failure("wrong_arguments", f"`=..` needs a name, arguments and annotations, not {pieces}")

@@ -3,21 +3,45 @@
 from __future__ import annotations
 
 import re
+from typing import TypeAlias
 
-from conation.logic.terms import ANNOTATED, CONS, NIL, OTHERS, Atom, Struct, Term, Var, unlisted, walk
+from conation.logic.terms import (
+    ANNOTATED,
+    CONS,
+    NEGATED,
+    NIL,
+    OTHERS,
+    QUALIFIED,
+    Atom,
+    Struct,
+    Term,
+    Var,
+    unlisted,
+    walk,
+)
+
+BODY, PLAN, RULE, TRIGGER = "[;]", "[<-]", "[:-]", "[trigger]"
+"""The names of code in braces: (step, rest), (label, trigger, context, body), (head, body), (event, literal)."""
+STEP = "[step]"
+"""The name of a step inside a body: a kind such as `!` or `if`, then its terms and bodies."""
+NO_STEPS = Struct("[{}]")
 
 RELATIONS = ("<", "<=", ">", ">=", "==", "\\==", "=", "=..")
 _INFIX = {operator: operator for operator in (*RELATIONS, "+", "-", "*", "/", "**")}
 _INFIX |= {operator: f" {operator} " for operator in ("&", "|", "div", "mod", "<")}
 _PREFIX = {"not": "not ", "-": "-", "+": "+"}
-_NAME = re.compile(r"(\w+::)?~?(?!(not|div|mod)$)(?P<first>\.\w|[^\W\d_])(\.?\w)*")
+_NAME = re.compile(r"~?([a-z]\w*::)?(?!(not|div|mod)$)(?P<first>\.\w|[^\W\d_])(\.?\w)*")
 _ESCAPES = {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\r"): "\\r", ord("\t"): "\\t"}
+
+
+Pieces: TypeAlias = list[Term | tuple[str]]
+"""Terms, with the punctuation between them in 1-tuples."""
 
 
 def spell(term: Term) -> str:
     """A term's AgentSpeak spelling, with no space after commas."""
     out: list[str] = []
-    todo: list[Term | tuple[str]] = [term]
+    todo: Pieces = [term]
     while todo:
         next_ = todo.pop()
         if isinstance(next_, tuple):
@@ -34,7 +58,7 @@ def text(term: Term) -> str:
     return str(term) if isinstance(term := walk(term), str) else spell(term)
 
 
-def _simple(term: int | float | str | Var) -> str:
+def _simple(term: Term) -> str:
     if isinstance(term, Atom):
         return _name(term)
     if isinstance(term, str):
@@ -46,23 +70,30 @@ def _simple(term: int | float | str | Var) -> str:
 
 def _name(name: str) -> str:
     plain = _NAME.fullmatch(name)
-    return str(name) if plain and not plain["first"][0].isupper() else _quoted(name, "'")
+    if not plain or plain["first"][0].isupper():
+        return _quoted(name, "'")
+    return name[1:].replace("::", "::~") if name[0] == "~" and "::" in name else str(name)
 
 
 def _quoted(content: str, quote: str) -> str:
     return quote + content.translate(_ESCAPES).replace(quote, "\\" + quote) + quote
 
 
-def _pieces(term: Struct) -> list[Term | tuple[str]]:
-    """A structure's parts, with the punctuation between them in 1-tuples."""
+def _pieces(term: Struct) -> Pieces:
     name, args = term.name, term.args
     if name in (CONS, NIL.name):
         return _bracketed(*unlisted(term))
+    if name in (BODY, PLAN, RULE, TRIGGER, NO_STEPS.name):
+        return [("{ ",), *_code(term), (" }",)]
+    if name == STEP:
+        return _code(term)
+    if name in (NEGATED, QUALIFIED):
+        return [*args[:-1], ("~" if name == NEGATED else "::",), args[-1]]
     if name in _INFIX and len(args) == 2 and not term.annots:
         return [("(",), args[0], (_INFIX[name],), args[1], (")",)]
     if name in _PREFIX and len(args) == 1 and not term.annots:
         return [("(" + _PREFIX[name],), args[0], (")",)]
-    pieces: list[Term | tuple[str]] = [args[0] if name == ANNOTATED else (_name(name),)]
+    pieces: Pieces = [args[0] if name == ANNOTATED else (_name(name),)]
     if args and name != ANNOTATED:
         pieces += [("(",), *_separated(list(args)), (")",)]
     if term.annots:
@@ -73,13 +104,42 @@ def _pieces(term: Struct) -> list[Term | tuple[str]]:
     return pieces
 
 
-def _bracketed(elements: list[Term], tail: Term) -> list[Term | tuple[str]]:
-    end: list[Term | tuple[str]] = [] if tail == NIL else [("|",), tail]
+def _code(term: Term) -> Pieces:
+    """A plan, a rule, a trigger, a body or a step, without the braces around it."""
+    pieces: Pieces = []
+    while isinstance(term := walk(term), Struct) and term.name == BODY:
+        pieces += [("; ",), *_code(term.args[0])]
+        term = term.args[1]
+    if pieces:
+        return pieces[1:] if term == NO_STEPS else [*pieces[1:], ("; ",), term]
+    match (term.name, *map(walk, term.args)) if isinstance(term, Struct) else ():
+        case ("[{}]",):
+            return [("true",)]
+        case ("[trigger]", event, head):
+            return [(str(event),), head]
+        case ("[:-]", head, body):
+            return [head, (" :- ",), body]
+        case ("[<-]", label, trigger, context, body):
+            named: Pieces = [] if isinstance(label, Var) and label.name[0] == "_" else [("@",), label, (" ",)]
+            return [*named, *_code(trigger), (" : ",), context, (" <- ",), *_code(body)]
+        case ("[step]", "if", condition, body, otherwise):
+            return [("if (",), condition, (") { ",), *_code(body), (" } else { ",), *_code(otherwise), (" }",)]
+        case ("[step]", "while" | "for" as word, condition, body):
+            return [(f"{word} (",), condition, (") { ",), *_code(body), (" }",)]
+        case ("[step]", "|&|" | "|||" as word, *branches):
+            return [piece for branch in branches for piece in ((f" {word} ",), ("(",), *_code(branch), (")",))][1:]
+        case ("[step]", kind, operand):
+            return [(str(kind),), operand]
+    return [term]
+
+
+def _bracketed(elements: list[Term], tail: Term) -> Pieces:
+    end: Pieces = [] if tail == NIL else [("|",), tail]
     return [("[",), *_separated(elements), *end, ("]",)]
 
 
-def _separated(elements: list[Term]) -> list[Term | tuple[str]]:
-    pieces: list[Term | tuple[str]] = []
+def _separated(elements: list[Term]) -> Pieces:
+    pieces: Pieces = []
     for element in elements:
         pieces += [(",",), element]
     return pieces[1:]

@@ -11,7 +11,7 @@ deeper than Python's stack.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from conation.logic.errors import Failure
 
@@ -77,14 +77,36 @@ class Struct:
         return spell(self)
 
 
-Term: TypeAlias = int | float | str | Var | Struct
+class Collection:
+    """One of Jason's sets, maps and queues: the only kind of term that changes."""
+
+    __slots__ = ("content", "kind")
+
+    def __init__(self, kind: str, content: Any) -> None:
+        self.kind = kind
+        self.content = content
+        """A dict for a `set` or a `map`, a deque for a `queue`, a sorted list for a `priority` queue."""
+
+    def elements(self) -> list[Term]:
+        return sorted(self.content, key=order) if self.kind == "set" else list(self.content)
+
+    def __repr__(self) -> str:
+        from conation.logic.spelling import spell
+
+        shown = list(map(spell, self.elements()))
+        if self.kind == "map":
+            shown = [f"{key}->{spell(value)}" for key, value in zip(shown, self.content.values(), strict=True)]
+        return ("{%s}" if self.kind in ("set", "map") else "[%s]") % ",".join(shown)
+
+
+Term: TypeAlias = int | float | str | Var | Struct | Collection
 Terms: TypeAlias = tuple[Term, ...]
 Bindings: TypeAlias = Mapping[Var, Term]
 
 CONS = "[|]"
 """The name of a list cell."""
-ANNOTATED = "[@]"
-"""The name of `X[annotations]` for as long as X is unbound."""
+ANNOTATED, NEGATED, QUALIFIED = WRAPPERS = ("[@]", "[~]", "[::]")
+"""The names of `X[annotations]`, `~X` and `Namespace::X`, for as long as a variable in them is unbound."""
 OTHERS = "[..]"
 """The name of the last annotation of `p[a|Others]`."""
 
@@ -115,6 +137,11 @@ def is_literal(term: Term) -> bool:
     return isinstance(term, str) or (type(term) is Struct and not term.name.startswith("["))
 
 
+def is_variable(term: Term) -> bool:
+    """Whether a literal's name is not known yet."""
+    return type(term) is Var or (type(term) is Struct and term.name in WRAPPERS)
+
+
 def is_a(term: Term, name: str, arity: int) -> bool:
     return type(term) is Struct and term.name == name and len(term.args) == arity
 
@@ -135,13 +162,29 @@ def predicate(term: Term) -> str:
 
 def bare(term: Term) -> Term:
     """A literal without its annotations."""
-    return literal(term.name, term.args) if type(term) is Struct and term.annots else term
+    if type(term) is not Struct or not term.annots:
+        return term
+    return term.args[0] if term.name == ANNOTATED else literal(term.name, term.args)
 
 
 def complement(term: Term) -> Atom | Struct:
     """`~p` for `p`, and `p` for `~p`."""
     name, args, _ = parts(term)
     return literal(name[1:] if name.startswith("~") else "~" + name, args)
+
+
+def namespace_of(term: Term) -> tuple[Atom, Atom | Struct]:
+    """A literal's namespace, and the literal without it. The name of `ns::~p` is `~ns::p`."""
+    name, args, annots = parts(term)
+    sign = "~" * name.startswith("~")
+    namespace, _, local = name.removeprefix(sign).rpartition("::")
+    return Atom(namespace or "default"), literal(sign + local, args, annots)
+
+
+def qualified(namespace: str, term: Term) -> Atom | Struct:
+    name, args, annots = parts(namespace_of(term)[1])
+    sign, prefix = "~" * name.startswith("~"), f"{namespace}::" * (namespace != "default")
+    return literal(sign + prefix + name.removeprefix(sign), args, annots)
 
 
 def annotated(term: Term, annots: Terms) -> Atom | Struct:
@@ -227,13 +270,23 @@ def compose(name: str, args: Terms, annots: Terms = ()) -> Term:
     """A structure in its normal form: `X[a]` with X bound to `p` is `p[a]`."""
     if annots and type(last := annots[-1]) is Struct and last.name == OTHERS and is_list(last.args[0]):
         annots = (*annots[:-1], *items(last.args[0]))
-    if name == ANNOTATED and type(args[0]) is not Var:
-        return annotated(args[0], annots) if is_literal(args[0]) else args[0]
-    return literal(name, args, annots)
+    if name in WRAPPERS and not is_variable(inner := args[-1]):
+        if not is_literal(inner):
+            return inner
+        if name == ANNOTATED:
+            return annotated(inner, annots)
+        if name == NEGATED:
+            return annotated(complement(inner), parts(inner)[2])
+        if isinstance(args[0], str):
+            return qualified(args[0], inner)
+    return Struct(name, args, annots)
 
 
-def rewrite(term: Term, unbound: Callable[[Var], Term]) -> Term:
-    """The term with bound variables replaced by their values, and the others by `unbound(variable)`."""
+def rewrite(term: Term, leaf: Callable[[Any], Term], node: Callable[[str, Terms, Terms], Term] | None = None) -> Term:
+    """The term with bound variables replaced by their values, and the others by `leaf(variable)`.
+
+    With `node`, which then makes each structure from its new parts, `leaf` gets every other term.
+    """
     done: list[Term] = []
     todo: list[Term | tuple[Struct]] = [term]
     while todo:
@@ -242,11 +295,11 @@ def rewrite(term: Term, unbound: Callable[[Var], Term]) -> Term:
             old = next_[0]
             start = len(done) - len(old.args) - len(old.annots)
             split = start + len(old.args)
-            done[start:] = [compose(old.name, tuple(done[start:split]), tuple(done[split:]))]
-        elif type(term := walk(next_)) is Struct and not term.ground:
+            done[start:] = [(node or compose)(old.name, tuple(done[start:split]), tuple(done[split:]))]
+        elif type(term := walk(next_)) is Struct and (node or not term.ground):
             todo += [(term,), *reversed(term.args + term.annots)]
         else:
-            done.append(unbound(term) if type(term) is Var else term)
+            done.append(leaf(term) if node or type(term) is Var else term)
     return done[0]
 
 
@@ -294,13 +347,19 @@ def copied(terms: Terms) -> Terms:
 
 
 def order(term: Term) -> list[tuple[int, float, str]]:
-    """A sort key: numbers, then atoms and strings, lists, structures by arity and name, variables."""
+    """A sort key: numbers; lists by length; atoms, strings and literals by arity and name; variables."""
     keys: list[tuple[int, float, str]] = []
-    for part in subterms(term):
-        if isinstance(part, Struct):
-            keys.append((2 if is_list(part) else 3, len(part.args), part.name))
-        elif isinstance(part, Var):
-            keys.append((4, 0, part.name))
+    todo = [term]
+    while todo:
+        term = walk(todo.pop())
+        if is_list(term):
+            elements = unlisted(term)[0]
+            keys.append((1, len(elements), ""))
+            todo += reversed(elements)
+        elif isinstance(term, (str, Struct)):
+            name, args, annots = (term, (), ()) if isinstance(term, str) else (term.name, term.args, term.annots)
+            keys.append((2 + name.startswith("~"), len(args), name))
+            todo += reversed(args + annots)
         else:
-            keys.append((1, 0, part) if isinstance(part, str) else (0, part, ""))
+            keys.append((0, term, "") if isinstance(term, (int, float)) else (4, 0, repr(term)))
     return keys

@@ -11,16 +11,27 @@ from typing import TypeAlias
 
 from conation.logic.terms import (
     ANNOTATED,
+    NEGATED,
     OTHERS,
+    QUALIFIED,
+    WRAPPERS,
     Bindings,
     Struct,
     Term,
     Terms,
     Var,
+    annotated,
     bare,
+    complement,
     copied,
     instantiate,
+    is_a,
+    is_literal,
+    is_variable,
     listed,
+    namespace_of,
+    parts,
+    resolve,
     substitute,
     variables,
     walk,
@@ -68,17 +79,30 @@ def _bind(var: Var, value: Term, trail: Trail) -> bool:
 
 def _descend(a: Term, b: Term, todo: list[tuple[Term, Term]], trail: Trail) -> bool:
     """Compare the outsides of two terms, and leave their arguments to do."""
-    if type(a) is Struct and a.annots:
-        if not any(includes(b.annots if type(b) is Struct else (), a.annots, trail)):
-            return False
+    if is_variable(a) or is_variable(b):
+        a, b = resolve(a), resolve(b)
+    if _is_pattern(b) and not _is_pattern(a):
+        a, b = b, a
+    if type(a) is not Struct:
+        todo.append((a, bare(b)))
+        return type(b) is not Struct or bool(b.annots)
+    if a.annots:
         todo.append((a.args[0], bare(b)) if a.name == ANNOTATED else (bare(a), b))
-    elif type(b) is Struct and b.annots:
-        todo.append((a, b.args[0] if b.name == ANNOTATED else bare(b)))
-    elif type(a) is Struct and type(b) is Struct and a.name == b.name and len(a.args) == len(b.args):
+        return any(includes(b.annots if type(b) is Struct else (), a.annots, trail))
+    if a.name == QUALIFIED and is_literal(b):
+        todo += zip(a.args, namespace_of(b), strict=True)
+    elif a.name == NEGATED and is_literal(b) and parts(b)[0].startswith("~"):
+        todo.append((a.args[0], annotated(complement(b), parts(b)[2])))
+    elif type(b) is Struct and a.name == b.name and len(a.args) == len(b.args):
         todo += zip(reversed(a.args), reversed(b.args), strict=True)
     else:
         return False
     return True
+
+
+def _is_pattern(term: Term) -> bool:
+    """Whether it takes the other term apart, on whichever side it stands."""
+    return type(term) is Struct and (term.name in WRAPPERS or any(is_a(annot, OTHERS, 1) for annot in term.annots))
 
 
 def unify_all(a: Terms, b: Terms, trail: Trail) -> bool:
@@ -107,7 +131,7 @@ def split(term: Term, name: str, arity: int, trail: Trail) -> Terms | None:
     term = walk(term)
     if type(term) is Struct and term.name == name:
         return term.args if len(term.args) == arity else None
-    if type(term) is Var or (type(term) is Struct and term.name == ANNOTATED):
+    if is_variable(term):
         args = tuple([Var() for _ in range(arity)])
         return args if unify(Struct(name, args), term, trail) else None
     return None

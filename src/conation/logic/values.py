@@ -9,7 +9,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from conation.logic.errors import Failure
-from conation.logic.terms import FALSE, NIL, TRUE, Atom, Struct, Term, Var, listed, unlisted
+from conation.logic.terms import FALSE, NIL, TRUE, Atom, Collection, Struct, Term, Var, listed, unlisted
 
 NULL = Atom("null")
 _CONSTANTS = {TRUE: True, FALSE: False, NULL: None}
@@ -19,7 +19,7 @@ def to_term(value: object) -> Term:
     """A dict becomes `object[key(Value), ...]`, a sequence a list; a string stays a string."""
     if value is None or isinstance(value, bool):
         return NULL if value is None else TRUE if value else FALSE
-    if isinstance(value, (Atom, Struct, Var)):
+    if isinstance(value, (Atom, Struct, Var, Collection)):
         return value
     if isinstance(value, str):
         return str.__str__(value)
@@ -50,6 +50,9 @@ def to_python(term: Term) -> object:
     """The reverse of `to_term`. Other atoms and structures stay as they are."""
     if type(term) is Atom:
         return _CONSTANTS.get(term, term)
+    if isinstance(term, Collection):
+        is_map = term.kind == "map"
+        return {k: to_python(v) for k, v in term.content.items()} if is_map else list(map(to_python, term.elements()))
     if type(term) is not Struct:
         return term
     elements, tail = unlisted(term)

@@ -47,7 +47,7 @@ class Society:
         self.agents: dict[str, Agent] = {}
         """The members, by name."""
         self._output, self._told = output, told
-        self._rounds = Rounds(self.clock)
+        self._rounds = Rounds(self.clock, lambda program, name: self.add(program, name)[0]._cycle)
 
     def add(
         self,

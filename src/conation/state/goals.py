@@ -118,6 +118,8 @@ class GoalRow(Row):
     finishing: bool = False
     """Whether its own way has achieved it or ended its norm, and so runs to its end."""
     believed: bool = False
+    unpaid: bool = False
+    """Whether it is paused because it cannot be paid for."""
 
     @property
     def is_open(self) -> bool:

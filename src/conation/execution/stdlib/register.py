@@ -7,13 +7,18 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from conation.execution.intentions import Intention
+from conation.logic.arithmetic import FUNCTIONS, number
 from conation.logic.builtins import BUILTINS, Answers, Builtin, Kind
+from conation.logic.errors import Failure
 from conation.logic.scope import Scope
+from conation.logic.spelling import spell
+from conation.logic.terms import SELF, Term
 
 if TYPE_CHECKING:
     from conation.execution.mind import Mind
 
 F = TypeVar("F", bound=Callable[..., Answers])
+G = TypeVar("G", bound=Callable[..., Term])
 
 
 def arities(function: Any, skipped: int = 0) -> range:
@@ -43,3 +48,37 @@ def running(scope: Scope) -> Intention:
     it = mind(scope).current
     assert it is not None
     return it
+
+
+def issuer(scope: Scope) -> str:
+    """Whose plan takes this step."""
+    top = running(scope).top
+    return SELF if top is None else top.code.plan.issuer
+
+
+def own_plans_only(scope: Scope, name: str) -> None:
+    """A plan that came from another agent does not get this agent's authority."""
+    if not mind(scope).stepping:
+        raise Failure("forbidden", f"{name} can only be a step of a plan")
+    if (source := issuer(scope)) != SELF:
+        raise Failure("forbidden", f"a plan from {source} cannot use {name}")
+
+
+def function(name: str, *counts: int) -> Callable[[G], G]:
+    """Register an arithmetic function of a scope and so many arguments."""
+
+    def register(body: G) -> G:
+        FUNCTIONS.update({(name, count): body for count in counts})
+        return body
+
+    return register
+
+
+def string(term: Term) -> str:
+    if not isinstance(term, str):
+        raise Failure("wrong_arguments", f"{spell(term)} is not a string")
+    return str(term)
+
+
+def whole(term: Term) -> int:
+    return int(number(term))

@@ -1,0 +1,83 @@
+"""Internal actions and arithmetic functions that users write in Python. They belong to the whole process.
+
+>>> import conation
+>>> @conation.function("text.vowels")
+... def vowels(word):
+...     return sum(letter in "aeiou" for letter in word)
+>>> conation.Agent("").query("N = text.vowels(agent) * 10")
+[{'N': 20}]
+"""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from conation.execution.actions import Action
+from conation.logic.arithmetic import FUNCTIONS
+from conation.logic.builtins import BUILTINS, Builtin
+from conation.logic.errors import ConationError
+from conation.logic.scope import Scope
+from conation.logic.terms import Term, Terms, literal
+from conation.logic.values import to_term
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_MOST_ARGUMENTS = 100
+_own: set[str] = set()
+
+
+def _claimed(name: str, body: Callable[..., Any], returns: bool) -> tuple[Action, range]:
+    if not re.fullmatch(r"(\.?[a-z]\w*)?(\.\w+)+", name):
+        raise ConationError(f"`{name}` must have a dot in it, as `lib.{name}` has")
+    if name not in _own and (name in BUILTINS or any(name == known for known, _ in FUNCTIONS)):
+        raise ConationError(f"`{name}` is part of the language, and cannot be replaced")
+    _own.add(name)
+    action = Action(body, name=name, returns=returns)
+    accepted = [arity for arity in range(_MOST_ARGUMENTS) if action.accepts(arity)]
+    return action, range(accepted[0], accepted[-1] + 1)
+
+
+def _results(action: Action, args: Terms) -> Iterator[object]:
+    values, _ = action.prepare(args)
+    try:
+        result = action.invoke(values)
+        yield from result if inspect.isgenerator(result) else [result]
+    except Exception as error:
+        raise action.failure(literal(action.name, args), error) from error
+
+
+def internal_action(name: str, *, returns: bool = False, pure: bool = False) -> Callable[[F], F]:
+    """Register an internal action, such as `geo.distance`, before loading the programs that call it.
+
+    It fails if it returns False. With `returns`, its result is unified with one more argument, and a
+    generator gives one solution for each value. Only a `pure` one, whose result depends on its arguments
+    alone, can be called by look-ahead and by the conditions of norms and motives.
+    """
+
+    def register(body: F) -> F:
+        action, arities = _claimed(name, body, returns)
+
+        def answer(scope: Scope, *args: Term) -> Iterator[Terms]:
+            for result in _results(action, args):
+                if returns or result is not False:
+                    yield (*args[:-1], to_term(result)) if returns else args
+
+        BUILTINS[name] = Builtin(name, answer, arities, "query" if pure else "effect")
+        return body
+
+    return register
+
+
+def function(name: str) -> Callable[[F], F]:
+    """Register an arithmetic function, such as `geo.distance(A, B)`. It must have no side effects."""
+
+    def register(body: F) -> F:
+        action, arities = _claimed(name, body, returns=False)
+        for arity in arities:
+            FUNCTIONS[name, arity] = lambda scope, *args: to_term(next(_results(action, args)))
+        return body
+
+    return register

@@ -1,0 +1,209 @@
+"""Asking about goals and intentions, and ending, suspending and resuming them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from conation.execution import failure, lifetimes, messages, selection
+from conation.execution.intentions import Frame, Intention
+from conation.execution.mind import Mind
+from conation.execution.stdlib.register import internal, mind, running
+from conation.language.directives import OWNER
+from conation.language.quoting import label_of, quote_body, quote_trigger
+from conation.logic.builtins import Answers
+from conation.logic.errors import Failure
+from conation.logic.scope import Scope, Unforeseeable, View
+from conation.logic.terms import (
+    Atom,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    annotated,
+    copied,
+    items,
+    listed,
+    literal,
+    parts,
+    substitute,
+)
+
+
+def _intended(m: Mind) -> Iterator[tuple[Intention, Term]]:
+    for it in list(m.intentions.values()):
+        for frame in it.frames()[: -1 if it.trunk else None]:
+            if frame.code.plan.event == "+!":
+                yield it, copied((literal(*frame.goal),))[0]
+
+
+@internal(".intend", "volatile")
+def _intend(scope: Scope, goal: Term, intention: Term | None = None) -> list[Terms]:
+    return [(term,) if intention is None else (term, _described(it)) for it, term in _intended(mind(scope))]
+
+
+@internal(".desire", "volatile")
+def _desire(scope: Scope, goal: Term, intention: Term | None = None) -> Answers:
+    """A goal that is intended, that waits for its plan, or that deliberation has as a candidate."""
+    m = mind(scope)
+    waiting: list[Term] = [literal(*posted) for event, posted in m.events if event == "+!"]
+    if m.state.has("goals"):
+        waiting += [
+            row.term for row in m.state.goals.group("candidate") + m.state.goals.group("adopted") if not row.intention
+        ]
+    found = [(term,) if intention is None else (term, Atom("none")) for term in copied(tuple(waiting))]
+    return [*found, *_intend(scope, goal, intention)]
+
+
+def _means(frame: Frame) -> Term:
+    plan = frame.code.plan
+    place = (Struct("code_src", (plan.place.source.name,)), Struct("code_line", (plan.place.line,)))
+    rest = quote_body(tuple([step for step in plan.body if plan.steps.index(step) >= frame.step]))
+    values = listed(Struct("map", (var.name, value)) for var, value in frame.bindings().items())
+    described = (annotated(label_of(plan), place), quote_trigger(plan.event, literal(*frame.goal)), rest, values)
+    return Struct("im", copied(tuple([substitute(part, frame.bindings()) for part in described])))
+
+
+def _described(it: Intention) -> Struct:
+    return Struct("intention", (it.id, listed(map(_means, it.frames()))))
+
+
+@internal(".current_intention", "volatile")
+def _current_intention(scope: Scope, described: Term) -> Answers:
+    it = mind(scope).current
+    return it is not None and [(_described(it),)]
+
+
+@internal(".intention", "volatile")
+def _intention(scope: Scope, id: Term, state: Term, *rest: Term) -> Iterator[Terms]:
+    m = mind(scope)
+    for it in [m.current] if rest[1:] == ("current",) else list(m.intentions.values()):
+        if it is not None and it.top is not None:
+            word = "suspended" if it.paused else "running" if it.wait is None else "waiting"
+            yield it.id, Atom(word), *(_described(it).args[1:] if rest else ()), *rest[1:]
+
+
+@internal(".suspended", "volatile")
+def _suspended(scope: Scope, goal: Term, reason: Term) -> Iterator[Terms]:
+    for it, term in _intended(mind(scope)):
+        if it.wait is not None and it.wait.kind == "time":
+            yield term, Struct("wait", (it.wait.term,), (Struct("time", (it.wait.term,)),))
+        elif it.wait is not None or it.paused:
+            yield term, Atom("suspended" if it.wait is None else it.wait.kind.replace("action", "act"))
+
+
+@internal(".drop_intention", "step")
+def _drop_intention(scope: Scope, goal: Term | None = None) -> Answers:
+    m = mind(scope)
+    failure.drop(m, m.trunk_of(running(scope))) if goal is None else messages.drop_intentions(m, goal)
+    return True
+
+
+@internal(".drop_event", "step")
+def _drop_event(scope: Scope, goal: Term) -> Answers:
+    for dropped in messages.drop_events(mind(scope), goal):
+        lifetimes.report(mind(scope), dropped, "dropped", "finished")
+    return True
+
+
+@internal(".drop_desire", "step")
+def _drop_desire(scope: Scope, goal: Term) -> Answers:
+    return _drop_event(scope, goal) and _drop_intention(scope, goal)
+
+
+@internal(".drop_all_intentions", "step")
+def _drop_all_intentions(scope: Scope) -> Answers:
+    """All but the one that says so."""
+    m = mind(scope)
+    for it in list(m.intentions.values()):
+        if it.trunk is None and it is not m.trunk_of(running(scope)):
+            failure.drop(m, it)
+    return True
+
+
+@internal(".drop_all_events", "step")
+def _drop_all_events(scope: Scope) -> Answers:
+    events = mind(scope).events
+    answers = [event for event in events if event[0] == "answer"]
+    events.clear()
+    events += answers
+    return True
+
+
+@internal(".drop_all_desires", "step")
+def _drop_all_desires(scope: Scope) -> Answers:
+    return _drop_all_events(scope) and _drop_all_intentions(scope)
+
+
+@internal(".succeed_goal", "step")
+def _succeed_goal(scope: Scope, goal: Term) -> Answers:
+    m = mind(scope)
+    for pending in messages.drop_events(m, goal):
+        lifetimes.report(m, pending, "achieved", "finished")
+    for it, frame in lifetimes.serving(m, goal):
+        lifetimes.succeed(m, it, frame)
+    return True
+
+
+@internal(".fail_goal", "step")
+def _fail_goal(scope: Scope, goal: Term) -> Answers:
+    m, error = mind(scope), Failure("fail_goal", f"`.fail_goal` ended {goal}")
+    serving = list(lifetimes.serving(m, goal))
+    for pending in messages.drop_events(m, goal):
+        failure.fail(m, it := m.intend(), failure.Unmet(pending, error))
+        m.schedule(it)
+    for it, frame in serving:
+        if it.id in m.intentions:
+            lifetimes.abort(m, it, frame, error)
+    return True
+
+
+@internal(".suspend", "step")
+def _suspend(scope: Scope, goal: Term | None = None) -> Answers:
+    m = mind(scope)
+    for pending in [] if goal is None else messages.drop_events(m, goal):
+        selection.start(m, m.intend(), "+!", pending)
+    for it in [running(scope)] if goal is None else [it for it, _ in lifetimes.serving(m, goal)]:
+        m.pause(it, True)
+    return True
+
+
+@internal(".resume", "step")
+def _resume(scope: Scope, goal: Term) -> Answers:
+    for it, _ in lifetimes.serving(mind(scope), goal):
+        mind(scope).pause(it, False)
+    return True
+
+
+def _enclosing(m: Mind, it: Intention | None) -> Iterator[tuple[Intention, Frame]]:
+    """The frames that a step runs under, innermost first: its own, then those whose sub-plan it is."""
+    while it is not None:
+        frames = it.frames()
+        yield from ((it, frame) for frame in frames[: -1 if it.trunk else None])
+        owners = [value for var, value in frames[-1].bindings().items() if var.name == OWNER] if frames else []
+        owner = it.trunk or (int(str(owners[0])) if owners else it.id)
+        it = None if owner == it.id else m.intentions.get(owner)
+
+
+@internal(".inside", "volatile")
+def _inside(scope: Scope, parent: Term, event: Term, shared: Term, owner: Term) -> Iterator[Terms]:
+    """The context of a sub-plan starts with this: a frame of its parent, and that frame's variables."""
+    if isinstance(scope, View):
+        raise Unforeseeable("side_effect", "look-ahead does not follow sub-plans")
+    m = mind(scope)
+    everywhere = ((it, frame) for it in m.intentions.values() for frame in it.frames())
+    for it, frame in _enclosing(m, m.current) if event in ("+!", "-!", "+?") else everywhere:
+        if frame.code.plan.hash == parent:
+            values = {var.name: value for var, value in frame.bindings().items()}
+            names = [parts(pair)[1][0] for pair in items(shared)]
+            pairs = [Struct("is", (name, values.get(str(name), Var()))) for name in names]
+            yield parent, event, *copied((listed(pairs),)), it.id
+
+
+def done(scope: Scope) -> Answers:
+    """End the nearest goal that has a goal condition."""
+    m = mind(scope)
+    for it, frame in _enclosing(m, running(scope)):
+        if frame.code.plan.until is not None:
+            lifetimes.succeed(m, it, frame)
+            return True
+    raise Failure("ia_failed", "`.done` is not under a plan with a goal condition")

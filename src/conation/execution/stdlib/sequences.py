@@ -1,0 +1,205 @@
+"""Lists and strings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count, takewhile
+from typing import Any
+
+from conation.execution.stdlib.beliefs import collected
+from conation.execution.stdlib.register import function, internal, string, whole
+from conation.logic.arithmetic import evaluate, number
+from conation.logic.builtins import Answers
+from conation.logic.errors import Failure
+from conation.logic.scope import Scope
+from conation.logic.spelling import spell, text
+from conation.logic.terms import (
+    CONS,
+    Collection,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    is_list,
+    is_plain,
+    items,
+    listed,
+    order,
+    unlisted,
+    walk,
+)
+from conation.logic.unification import match
+
+
+def elements(term: Term) -> list[Term]:
+    return term.elements() if isinstance(term, Collection) else items(term)
+
+
+def _opened(term: Term) -> tuple[Sequence[Any], Callable[[Any], Term]]:
+    """A list's elements or a text's characters, and how to make one of the same kind."""
+    if isinstance(term, Var):
+        raise Failure("wrong_arguments", f"{term} has no value")
+    return (elements(term), listed) if is_list(term) or isinstance(term, Collection) else (text(term), "".join)
+
+
+@internal(".member")
+def _member(scope: Scope, element: Term, whole: Term) -> Answers:
+    if isinstance(whole, Collection) and whole.kind == "set" and is_plain(element):
+        return element in whole.content
+    return ((item, whole) for item in (whole.elements() if isinstance(whole, Collection) else _cells(whole)))
+
+
+def _cells(term: Term) -> Iterator[Term]:
+    if not is_list(term):
+        raise Failure("wrong_arguments", f"{spell(term)} is not a list")
+    while isinstance(term := walk(term), Struct) and term.name == CONS:
+        element, term = term.args
+        yield element
+
+
+@function(".length", 1)
+def _size(scope: Scope, term: Term) -> int:
+    if isinstance(term, (str, Collection)):
+        return len(term if isinstance(term, str) else term.content)
+    return len(items(term))
+
+
+@internal(".length")
+def _length(scope: Scope, term: Term, length: Term) -> Answers:
+    return [(term, _size(scope, term))]
+
+
+@internal(".empty")
+def _empty(scope: Scope, term: Term) -> Answers:
+    return not (isinstance(term, Struct) and term.name == CONS) and _size(scope, term) == 0
+
+
+@internal(".concat")
+def _concat(scope: Scope, first: Term, second: Term, *more: Term) -> Answers:
+    *pieces, _ = first, second, *more
+    if is_list(first):
+        return [(*pieces, listed((item for piece in pieces[:-1] for item in items(piece)), _list(pieces[-1])))]
+    return [(*pieces, "".join(map(text, pieces)))]
+
+
+def _list(term: Term) -> Term:
+    return term if is_list(term) else listed(items(term))
+
+
+@internal(".delete")
+def _delete(scope: Scope, what: Term, second: Term, third: Term, result: Term | None = None) -> Answers:
+    if result is not None:
+        sequence, made = _opened(third)
+        return [(what, second, third, made([*sequence[: whole(what)], *sequence[whole(second) :]]))]
+    sequence, made = _opened(second)
+    if isinstance(what, (int, float)):
+        return [(what, second, made([item for at, item in enumerate(sequence) if at != what]))]
+    if isinstance(sequence, str):
+        return [(what, second, sequence.replace(text(what), ""))]
+    return [(what, second, listed(item for item in sequence if match(what, item) is None))]
+
+
+@internal(".reverse")
+def _reverse(scope: Scope, term: Term, result: Term) -> Answers:
+    found, tail = unlisted(term)
+    return [(term, listed(found[::-1], tail) if is_list(term) else str(_opened(term)[0][::-1]))]
+
+
+@internal(".nth")
+def _nth(scope: Scope, index: Term, term: Term, element: Term) -> Answers:
+    sequence, _ = _opened(term)
+    if isinstance(index, Var):
+        return ((at, term, item) for at, item in enumerate(sequence))
+    if not 0 <= whole(index) < len(sequence):
+        raise Failure("wrong_arguments", f"{spell(term)} has no element {spell(index)}; they count from 0")
+    return [(index, term, sequence[whole(index)])]
+
+
+def _extreme(name: str, pick: Callable[..., Term]) -> None:
+    @internal(name, conditions=(1,))
+    def answer(scope: Scope, first: Term, second: Term, result: Term | None = None) -> Answers:
+        found = elements(evaluate(scope, first)) if result is None else collected(scope, first, second)
+        given = (first,) if result is None else (first, second)
+        return bool(found) and [(*given, pick(found, key=order))]
+
+
+_extreme(".min", min)
+_extreme(".max", max)
+
+
+@internal(".sort")
+def _sort(scope: Scope, term: Term, result: Term) -> Answers:
+    return [(term, listed(sorted(elements(term), key=order)))]
+
+
+def _parts(name: str, spans: Callable[[int], Iterator[tuple[int, int]]]) -> None:
+    @internal(name)
+    def answer(scope: Scope, part: Term, term: Term) -> Iterator[Terms]:
+        sequence, made = _opened(term)
+        size = (
+            len(part)
+            if isinstance(part, str)
+            else len(found[0])
+            if (found := unlisted(part))[1] == listed([])
+            else None
+        )
+        return ((made(sequence[a:b]), term) for a, b in spans(len(sequence)) if size in (None, b - a))
+
+
+_parts(".prefix", lambda size: ((0, end) for end in range(size, -1, -1)))
+_parts(".suffix", lambda size: ((start, size) for start in range(size + 1)))
+_parts(".sublist", lambda size: ((a, b) for a in range(size + 1) for b in range(size, a - (a == size), -1)))
+
+
+def _combination(name: str, combine: Callable[[set[Term], set[Term]], set[Term]]) -> None:
+    @internal(name)
+    def answer(scope: Scope, a: Term, b: Term, result: Term) -> Answers:
+        both = elements(a) + elements(b)
+        kept = combine(set(elements(a)), set(elements(b)))
+        return [(a, b, listed(sorted((item for item in dict.fromkeys(both) if item in kept), key=order)))]
+
+
+_combination(".union", set.union)
+_combination(".intersection", set.intersection)
+_combination(".difference", set.difference)
+
+
+@internal(".range")
+def _range(scope: Scope, value: Term, first: Term, last: Term, step: Term | None = None) -> Answers:
+    stride, end = 1 if step is None else whole(step), number(last)
+    if stride == 0:
+        raise Failure("wrong_arguments", "the step of `.range` cannot be 0")
+    if not isinstance(value, Var):
+        return isinstance(value, (int, float)) and min(number(first), end) <= value <= max(number(first), end)
+    rest = (first, last) if step is None else (first, last, step)
+    return ((n, *rest) for n in takewhile(lambda n: (end - n) * stride >= 0, count(whole(first), stride)))
+
+
+@internal(".substring")
+def _substring(scope: Scope, part: Term, term: Term, *span: Term) -> Answers:
+    content = text(term)
+    if isinstance(part, Var) and span:
+        return [(content[whole(span[0]) : whole(span[1]) if span[1:] else None], term, *span)]
+    starts = [found.start() for found in re.finditer(f"(?={re.escape(text(part))})", content)]
+    return [(part, term, start, *span[1:]) for start in starts] if span else bool(starts)
+
+
+@internal(".replace")
+def _replace(scope: Scope, term: Term, pattern: Term, replacement: Term, result: Term) -> Answers:
+    """The pattern is a regular expression, and `$1` in the replacement is its first group."""
+    template = re.sub(r"\$(\d)", r"\\g<\1>", string(replacement).replace("\\", "\\\\"))
+    try:
+        return [(term, pattern, replacement, re.sub(string(pattern), template, text(term)))]
+    except (re.error, IndexError) as error:
+        raise Failure("wrong_arguments", f"cannot replace {spell(pattern)}: {error}") from None
+
+
+@internal(".lower_case")
+def _lower_case(scope: Scope, term: Term, result: Term) -> Answers:
+    return [(term, text(term).lower())]
+
+
+@internal(".upper_case")
+def _upper_case(scope: Scope, term: Term, result: Term) -> Answers:
+    return [(term, text(term).upper())]
