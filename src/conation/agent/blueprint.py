@@ -20,7 +20,7 @@ class Blueprint:
         self.library = Library(program.plans)
         facts = [fact.term for fact in only(Fact, program.statements)]
         noticed = [parts(view.value(term)) for term in facts if self.library.relevant("+", predicate(term))]
-        self.events = [("+", (name, args, sourced(annots))) for name, args, annots in noticed]
+        self.events = [("+", (name, args, sourced(annots)), f"+{name}/{len(args)}") for name, args, annots in noticed]
         """The events that every agent starts with: for its initial beliefs, if a plan is for them."""
         self.recorded = frozenset(history_asked(program.statements))
         self.warned = False

@@ -19,13 +19,13 @@ from conation.logic.builtins import Answers
 from conation.logic.errors import ConationError, Failure, suggestion
 from conation.logic.scope import Scope
 from conation.logic.spelling import text
-from conation.logic.terms import NIL, Atom, Struct, Term, Var, copied, listed, parts, sourced
+from conation.logic.terms import NIL, Atom, Struct, Term, Var, copied, from_agent, listed, parts, sourced
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
     from conation.agent.rounds import Rounds
 
-_FROM_DIRECTORY = (Struct("source", (Atom("df"),)),)
+_FROM_DIRECTORY = from_agent("df")
 
 
 def _rounds(scope: Scope) -> Rounds:

@@ -64,12 +64,12 @@ class Cycle:
         self.actions: dict[str, Action] = {}
         self.state = State(blueprint.tables, blueprint.library)
         self.mind = Mind(self.state, self, self.actions)
-        self.inbox: list[Message] = []
+        self.inbox: list[Any] = []
+        """Messages; and goals from other agents, as events."""
         self.rounds: Rounds | None = None
         self.listener: Callable[[Entry], object] | None = None
         self.cause: Intention | None = None
         """The intention whose step made the changes that are being dealt with."""
-        self.busy = False
 
     @cached_property
     def duties(self) -> Duties:
@@ -109,6 +109,7 @@ class Cycle:
                 self.goals.delegate(mind.scope.value(task.goal), task.clauses)
         if program.motives:
             self.state.log.touch(DELIBERATION)
+        self.review()
 
     def begin(self, events: Iterable[Event], goals: Iterable[InitialGoal]) -> None:
         self.mind.events += events
@@ -117,28 +118,21 @@ class Cycle:
                 name, args, annots = parts(self.mind.scope.value(goal.term))
             self.mind.post("+!", (name, args, sourced(annots)))
 
-    def turn(self, steps: int) -> None:
-        """Take in the time and the messages, then take up to so many steps."""
-        self.busy = True
-        try:
-            self.catch_up()
-            while self.inbox:
-                messages, self.inbox = self.inbox, []
-                for message in messages:
-                    inbox.receive(self, message)
-                    self.review()
-            self.mind.run(steps)
-        finally:
-            self.busy = False
+    def take_in(self) -> None:
+        for entry in self.inbox:
+            self.review()
+            inbox.receive(self, entry)
+        self.inbox.clear()
 
     @property
-    def can_move(self) -> bool:
-        return self.mind.can_move or bool(self.inbox or self.state.log.stale)
+    def busy(self) -> bool:
+        """Whether a round is being played, so that a call comes from an action or a callback."""
+        return self.rounds is not None and self.rounds.busy
 
     def catch_up(self) -> None:
         """Bring the norms, goals and waits up to now. Timers go off in order."""
         self.review()
-        while self.state.has("timers") and (timer := self.state.timers.first()) and timer.due <= self.now():
+        while self.state.is_timed and (timer := self.state.timers.first()) and timer.due <= self.now():
             kind, id = self.state.timers.delete(timer.id).owner
             if kind == "wait":
                 waiting.time_is_up(self.mind, self.mind.intentions[id])

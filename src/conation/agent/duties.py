@@ -14,7 +14,18 @@ from conation.language.survey import history_asked, literals
 from conation.language.syntax import Modality, Norm, name_of
 from conation.logic.errors import ConationError, Failure, suggestion
 from conation.logic.scope import Read, View
-from conation.logic.terms import SELF, Atom, Struct, Term, bare, copied, is_ground, literal, parts, substitute
+from conation.logic.terms import (
+    SELF,
+    Struct,
+    Term,
+    bare,
+    copied,
+    from_agent,
+    is_ground,
+    literal,
+    parts,
+    substitute,
+)
 from conation.logic.unification import match, overlap
 from conation.norms import lifecycle, verdicts
 from conation.norms.dilemmas import Binding
@@ -191,7 +202,7 @@ class Duties(Check):
             self.cycle.goals.duty_ended(instance.content, state)
 
     def _add(self, binding: Binding, beliefs: Iterable[Term]) -> None:
-        source = (Struct("source", (Atom(binding.enacted.issuer),)),)
+        source = from_agent(binding.enacted.issuer)
         for belief in beliefs:
             name, args, annots = parts(belief)
             annots = tuple([annot for annot in annots if name_of(annot) != "source"])

@@ -6,17 +6,22 @@ from typing import TYPE_CHECKING
 
 from conation.execution import messages
 from conation.execution.messages import ORDERS, Message, contents
+from conation.execution.mind import Event
 from conation.language.syntax import Advice, Norm
 from conation.logic.errors import ConationError
 from conation.logic.spelling import spell, text
-from conation.logic.terms import literal
+from conation.logic.terms import literal, parts
 from conation.norms.enactment import rank
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
 
 
-def receive(cycle: Cycle, message: Message) -> None:
+def receive(cycle: Cycle, message: Message | Event) -> None:
+    if not isinstance(message, Message):
+        name, args, (source,) = message[1]
+        sender = text(parts(source)[1][0])
+        message = Message(sender, cycle.name, "achieve", literal(name, args), sender)
     try:
         if message.performative in ORDERS:
             _obey(cycle, message)

@@ -75,7 +75,9 @@ class Questions:
         self.cycle.note("answered", f"The user answers: {option.text}.", *(g.term for g in goals), question=id)
         if question.kind == "confirmation":
             self.table.delete(id)
-            self.cycle.mind.events.append(("answer", ("", (question.about, TRUE if option_id == "yes" else FALSE), ())))
+            self.cycle.mind.events.append(
+                ("answer", ("", (question.about, TRUE if option_id == "yes" else FALSE), ()), "")
+            )
             return
         self.table.update(id, answer=option)
         self.cycle.state.log.touch(DELIBERATION)

@@ -6,14 +6,15 @@ import heapq
 import time
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import closing
-from operator import attrgetter
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from conation.agent.clock import Clock, VirtualClock
 from conation.agent.readiness import check_ready
 from conation.execution import failure, waiting
 from conation.execution.intentions import Intention
-from conation.execution.messages import Message
+from conation.execution.messages import INTERCEPTOR, Message
+from conation.execution.mind import Event
 from conation.language.program import Program
 from conation.logic.errors import ConationError, Failure, suggestion
 
@@ -33,9 +34,11 @@ class Rounds:
         self.create = create
         """Makes a new member."""
         self.members: list[Cycle] = []
-        self.numbers: dict[str, int] = {}
+        self.numbers: dict[Any, int] = {}
         self.awake: set[int] = set()
-        self.mail: list[Message] = []
+        self.gone: set[int] = set()
+        self.mail: list[tuple[str, int, Message | Event]] = []
+        """Each with the name of its sender and the number of its receiver."""
         self.alarms: list[tuple[float, int]] = []
         self.due: dict[int, float] = {}
         """Each member's next timer. An alarm that differs from it is out of date."""
@@ -43,6 +46,7 @@ class Rounds:
         """The members with a wait that a run sits out."""
         self.running: dict[Intention, tuple[Cycle, asyncio.Future[Any]]] = {}
         self.checked = 0
+        self.busy = False
         self._loop: asyncio.AbstractEventLoop | None = None
         self._nudge: asyncio.Future[None] | None = None
         self._driving = False
@@ -57,6 +61,9 @@ class Rounds:
         self.numbers[cycle.name] = len(self.members)
         self.members.append(cycle)
         cycle.rounds, cycle.clock = self, self.clock
+        cycle.mind.addresses, cycle.mind.outbox = self.numbers, self.mail
+        if cycle.state.is_timed:
+            self._set_alarm(self.numbers[cycle.name], cycle)
         if cycle.lore:
             self.listed[cycle.name] = cycle
         self.wake(cycle)
@@ -68,6 +75,7 @@ class Rounds:
         for it in list(cycle.mind.intentions.values()):
             failure.drop(cycle.mind, it)
         cycle.mind.events.clear()
+        self.gone.add(number)
         self.awake.discard(number)
         self.pausing.discard(number)
         self.due.pop(number, None)
@@ -85,10 +93,10 @@ class Rounds:
         if message.receiver not in self.numbers:
             hint = suggestion(message.receiver, self.numbers)
             raise Failure("ia_failed", f"there is no agent `{message.receiver}` to send to{hint}")
-        self.mail.append(message)
+        self.mail.append((message.sender, self.numbers[message.receiver], message))
 
-    def round(self, steps: int = STEPS_PER_ROUND) -> None:
-        """Give each agent that has something to do a turn, then deliver the messages."""
+    def _prepare(self) -> None:
+        """Check the new members, and wake those whose timer is due or whose action has ended."""
         for cycle in self.members[self.checked :]:
             check_ready(cycle)
             self.checked += 1
@@ -96,25 +104,61 @@ class Rounds:
             due, number = heapq.heappop(self.alarms)
             if self.due.get(number) == due:
                 del self.due[number]
+                self.members[number].catch_up()
                 self.awake.add(number)
         if self.running:
             self._collect()
-        for number in sorted(self.awake):
-            cycle = self.members[number]
-            if number not in self.awake:
-                continue
-            cycle.turn(steps)
-            if number not in self.awake:
-                continue
-            if not cycle.can_move:
-                self.awake.discard(number)
-            if cycle.state.has("timers"):
-                self._set_alarm(number, cycle)
-        mail, self.mail = self.mail, []
-        for message in sorted(mail, key=attrgetter("sender")):
-            if (number := self.numbers.get(message.receiver, -1)) >= 0:
-                self.members[number].inbox.append(message)
-                self.awake.add(number)
+
+    def play(self, steps: int, rounds: int) -> None:
+        """Give each agent that has something to do a turn, then deliver the messages.
+
+        While that is just one agent at a time, play up to so many rounds before the clock is read again.
+        """
+        self.busy = True
+        try:
+            self._prepare()
+            self._play(steps, rounds)
+        finally:
+            self.busy = False
+
+    def _play(self, steps: int, rounds: int) -> None:
+        members, mail, gone = self.members, self.mail, self.gone
+        turns = sorted(self.awake)
+        self.awake.clear()
+        try:
+            for _ in range(rounds):
+                again = []
+                for number in turns:
+                    if number in gone:
+                        continue
+                    cycle = members[number]
+                    if cycle.inbox:
+                        cycle.take_in()
+                    if cycle.mind.run(steps):
+                        again.append(number)
+                    if cycle.state.is_timed and number not in gone:
+                        self._set_alarm(number, cycle)
+                if len(mail) > 1:
+                    mail.sort(key=itemgetter(0))
+                for _, number, message in mail:
+                    cycle = members[number]
+                    mind = cycle.mind
+                    if (
+                        type(message) is not tuple
+                        or cycle.inbox
+                        or message[1][0] in mind.watched
+                        or mind.code.get(INTERCEPTOR) != ()
+                    ):
+                        cycle.inbox.append(message)
+                    else:
+                        mind.events.append(message)
+                    again.append(number)
+                mail.clear()
+                turns = again
+                if len(turns) != 1 or self.awake or self.alarms or self.running:
+                    return
+        finally:
+            self.awake.update([number for number in turns if number not in gone])
 
     def _set_alarm(self, number: int, cycle: Cycle) -> None:
         timers = cycle.state.timers
@@ -130,7 +174,9 @@ class Rounds:
             heapq.heappop(self.alarms)
         return self.alarms[0][0] if self.alarms else float("inf")
 
-    def drive(self, seconds: float | None, steps: int = STEPS_PER_ROUND) -> Generator[float, None, None]:
+    def drive(
+        self, seconds: float | None, steps: int = STEPS_PER_ROUND, rounds: int = 50
+    ) -> Generator[float, None, None]:
         """Run round after round. Between them, yield how long to sleep unless an action ends sooner."""
         if self._driving:
             raise ConationError("this agent is already running")
@@ -138,7 +184,7 @@ class Rounds:
         end = float("inf") if seconds is None else self.clock.now() + seconds
         try:
             while True:
-                self.round(steps)
+                self.play(steps, rounds)
                 if (pause := self._pause(end, sits_out=seconds is None)) is None:
                     return
                 yield pause
@@ -171,7 +217,7 @@ class Rounds:
 
     def step(self, steps: int) -> bool:
         """One round of a run, and the pause after it. Says whether the run would go on."""
-        with closing(self.drive(None, steps)) as pauses:
+        with closing(self.drive(None, steps, rounds=1)) as pauses:
             pause = next(pauses, None)
         self._block(pause or 0)
         return pause is not None

@@ -53,7 +53,7 @@ def save(cycle: Cycle) -> dict[str, Any]:
         "intentions": [_intention(it) for it in mind.intentions.values()],
         "last_intention": mind.last_intention,
         "ready": [it.id for it in mind.ready],
-        "current": mind.current.id if mind.current and mind.current.atomic else None,
+        "current": mind.current and mind.current.id,
         "listening": [id for ids in mind.listening.values() for id in ids],
         "events": mind.events,
         "inbox": cycle.inbox,
@@ -110,6 +110,7 @@ def load(cycle: Cycle, snapshot: dict[str, Any]) -> None:
     }
     state.library = Library([plans[hash] for hash in saved["library"]], state.log)
     state.library.by_hash.update(plans)
+    mind.code = state.library.code
     tables = state.tables()
     for topic, (last_id, rows) in saved["tables"].items():
         tables[topic].last_id = last_id
@@ -127,7 +128,7 @@ def load(cycle: Cycle, snapshot: dict[str, Any]) -> None:
     for id in saved["listening"]:
         listen(mind, mind.intentions[id])
     mind.events.extend(saved["events"])
-    cycle.inbox += [Message(*message) for message in saved["inbox"]]
+    cycle.inbox += [entry if len(entry) == 3 else Message(*entry) for entry in saved["inbox"]]
 
 
 def _restored(data: dict[str, Any], plans: dict[str, Plan]) -> Intention:

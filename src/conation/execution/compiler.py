@@ -12,26 +12,28 @@ returns the frame that is next to run, or None if anything else may need attenti
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from conation.execution.intentions import Frame, Intention, Parts
 from conation.language.quantities import exact
 from conation.language.survey import ADDS
-from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, steps_of, trigger_key
-from conation.logic.arithmetic import CONNECTIVES, signature
+from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, name_of, steps_of, trigger_key
+from conation.logic.arithmetic import CONNECTIVES, is_calculated, signature
 from conation.logic.builtins import BUILTINS, is_internal
-from conation.logic.compiler import RUNTIME, Compiler, without_arithmetic
+from conation.logic.compiler import RUNTIME, Compiler, Then, without_arithmetic
 from conation.logic.errors import Incalculable
 from conation.logic.python import Block, Unit, block, expression
 from conation.logic.scope import Scope
 from conation.logic.terms import (
-    Atom,
-    Struct,
     Term,
+    Terms,
     Var,
     conjunction,
     copied,
+    from_agent,
+    is_a,
+    is_literal,
     is_variable,
     literal,
     parts,
@@ -44,17 +46,17 @@ if TYPE_CHECKING:
 Enter: TypeAlias = Callable[[Scope, Intention, Frame | None, Parts], Frame | None]
 StepFunction: TypeAlias = Callable[["Mind", Intention, Frame], Frame | None]
 
-_ENTER = """
-def enter(s, it, parent, goal):
-    t = []
-    try:
-        CODE
-    except Incalculable:
-        pass
-    if t:
-        undo(t)
+_TRY = """
+try:
+    CODE
+except Incalculable:
+    pass
+if t:
+    undo(t)
 """
+_TOGETHER = 8
 _FRAME = """
+AT_ONCE
 f = Frame()
 f.code = CODE
 f.step = 0
@@ -66,21 +68,54 @@ ATOMIC
 return f
 """
 _END = """
-if f.hold is None and f.parent is not None and f is not it.atomic and f.goal[0] not in m.watched:
-    f = it.top = f.parent
-    return f
-return steps.finish(m, it, f)
+if f.hold is not None or NAME in m.watched:
+    return steps.finish(m, it, f)
+top = it.top = f.parent
+ATOMIC
+if top is not None:
+    return None if top.step == top.code.end else top
+if it.is_plain:
+    del m.intentions[it.id]
+    return None
+return failure.end(m, it, "succeeded")
 """
-_LINGER = "return steps.linger(m, it)"
+_END_ATOMIC = """
+if it.atomic is f:
+    it.atomic = None
+    if top is not None and (m.ready or m.events):
+        return None
+"""
+_ACHIEVE = """
+if NAME in m.watched or (plans := m.code.get(KEY)) is None:
+    top = selection.select(m, it, SLOW, "+!", goal)
+else:
+    parent = PARENT
+    for enter in plans:
+        if (top := enter(s, it, parent, goal)) is not None:
+            break
+    else:
+        raise selection.no_plan(m, "+!", goal)
+    it.top = top
+"""
+_SEND = """
+if SIMPLE and (to := TO) != m.name and (number := m.addresses.get(to)) is not None:
+    m.outbox.append((m.name, number, ("+!", (NAME, ARGS, m.source), KEY)))
+    top = f
+else:
+    SLOW
+"""
+_LAST = "f.parent if f.hold is None and f is not it.atomic and m.code.get(KEY) == () else steps.caller(m, it, f)"
+_QUICK_CHANGES = {"+": "add_quickly", "-": "remove_quickly", "-+": "replace_quickly"}
 
 
 class Code:
     """A compiled plan, shared by every agent that has the plan."""
 
     def __init__(self, plan: Plan) -> None:
-        from conation.execution import branches, revision, steps
+        from conation.execution import branches, failure, revision, selection, steps
 
         self.plan = plan
+        self.end = len(plan.steps)
         self.atomic = "atomic" in plan.annots
         self.slots = {var: slot for slot, var in enumerate(plan.variables)}
         loops = [number for number, step in enumerate(plan.steps) if isinstance(step, Loop)]
@@ -88,24 +123,18 @@ class Code:
         """The slot for the state of each loop, by its step."""
         self.known: dict[int, frozenset[Var]] = {}
         """The variables that have been met before each step."""
+        self.entry: Block = []
+        """The code that tries the plan for an event, and returns its frame."""
+        self.selectors: dict[tuple[Code, ...], Enter] = {}
         self.after: dict[int, int] = {}
         """The step that follows each."""
         self.branches: dict[int, list[int]] = {}
         """The first step of each branch, by the step of its fork."""
         self.priority = next((float(exact(n, "a priority")) for (n,) in plan.declared("priority", 1)), None)
-        helpers = (Frame, Incalculable, copied, literal, parts, variables)
-        self.unit = Unit(
-            {
-                **RUNTIME,
-                "steps": steps,
-                "branches": branches,
-                "revision": revision,
-                **{helper.__name__: helper for helper in helpers},
-            }
-        )
+        needed = (Frame, Incalculable, copied, literal, parts, variables, branches, failure, revision, selection, steps)
+        self.unit = Unit(RUNTIME | {thing.__name__.rpartition(".")[2]: thing for thing in needed})
         _PlanCompiler(self).compile()
         functions = self.unit.run()
-        self.enter: Enter = functions["enter"]
         self.steps: list[StepFunction] = [functions[f"step{n}"] for n in range(len(plan.steps) + 1)]
         self.steps.append(branches.join)
 
@@ -125,7 +154,25 @@ class Code:
 
     def __str__(self) -> str:
         """The Python that was made."""
-        return str(self.unit)
+        return f"{self.unit}\n\n{ast.unparse(_selector([self]).body[0])}"
+
+
+def _selector(codes: Sequence[Code]) -> Unit:
+    unit = Unit({name: value for code in codes for name, value in code.unit.globals.items()})
+    tried = [statement for code in codes for statement in code.entry]
+    unit.body += block("def enter(s, it, parent, goal): t = []; TRIED", TRIED=tried)
+    return unit
+
+
+def selectors(plans: Sequence[Plan]) -> tuple[Enter, ...]:
+    """Functions that try these plans in order, a few each, and give the frame of the first that applies."""
+    found = []
+    for start in range(0, len(plans), _TOGETHER):
+        codes = tuple(map(Code.of, plans[start : start + _TOGETHER]))
+        if codes not in (made := codes[-1].selectors):
+            made[codes] = _selector(codes).run()["enter"]
+        found.append(made[codes])
+    return tuple(found)
 
 
 class _PlanCompiler(Compiler):
@@ -137,19 +184,34 @@ class _PlanCompiler(Compiler):
         self.last_use = {var: n for step, n in self.numbers.items() for var in variables(step.term)}
         self.entry: set[Var] = set()
         self.todo: list[tuple[Body, int, set[Var]]] = []
-        self.source = (Struct("source", (Atom(self.plan.issuer),)),)
+        self.source = from_agent(self.plan.issuer)
 
     def compile(self) -> None:
-        self.unit.body += block(_ENTER, CODE=self._enter())
+        self.code.entry = block(_TRY, CODE=self._enter())
         self.code.known[self.end] = self.code.known[self.end + 1] = frozenset(self.entry)
         self.todo.append((self.plan.body, self.end, self.entry))
         while self.todo:
             body, after, self.known = self.todo.pop()
             for index, step in enumerate(body):
                 self._define(step, self._first(body[index + 1 : index + 2], after))
-        self.unit.body += block(
-            "def F(m, it, f): CODE", F=f"step{self.end}", CODE=block(_LINGER if self.plan.until else _END)
-        )
+        self.unit.body += block("def F(m, it, f): CODE", F=f"step{self.end}", CODE=self._end())
+
+    def _end(self) -> Block:
+        head = self.plan.head
+        if self.plan.until is not None:
+            return block("return steps.linger(m, it)")
+        name = expression("f.goal[0]") if is_variable(head) else self.unit.constant(str(name_of(head)))
+        return block(_END, NAME=name, ATOMIC=block(_END_ATOMIC) * self.code.atomic)
+
+    def _ends(self, number: int) -> bool:
+        """Whether a step is the end of the plan, which needs no turn of its own."""
+        return number == self.end and self.plan.until is None
+
+    def call(self, name: str, args: Terms, then: Then) -> Block:
+        if name != ".my_name" or not self.is_fresh(args[0]):
+            return super().call(name, args, then)
+        admit = block('if ".my_name" in s.host.watched: s.host.admit_call(".my_name", (Var(),))')
+        return admit + self.assign(variables(*args)[0], expression("s.host.name")) + then()
 
     def _first(self, body: Body, after: int) -> int:
         return self.numbers[body[0]] if body else after
@@ -163,7 +225,12 @@ class _PlanCompiler(Compiler):
             values = [expression("X", X=self.local(var)) if var in entry else nothing for var in self.code.slots]
             values += [nothing] * len(self.code.loops)
             atomic = block("if it.atomic is None: it.atomic = f") if self.code.atomic else []
-            return block(_FRAME, CODE=self.unit.constant(self.code), VALUES=values, ATOMIC=atomic)
+            needs_no_frame = plan.event == "+!" and not plan.body and plan.until is None
+            at_once = (
+                block("if parent is it.top is not None and goal[0] not in s.host.watched: return parent")
+                * needs_no_frame
+            )
+            return block(_FRAME, CODE=self.unit.constant(self.code), VALUES=values, ATOMIC=atomic, AT_ONCE=at_once)
 
         if is_variable(plan.head):
             whole = block("whole = literal(*goal)")
@@ -181,6 +248,7 @@ class _PlanCompiler(Compiler):
     def _define(self, step: Step, after: int) -> None:
         """Write the function for a step."""
         number, self.nesting = self.numbers[step], 0
+        self.resolved.clear()
         self.code.after[number] = after
         self.code.known[number] = self.stored = frozenset(self.known)
         inner = [other.term for other in steps_of((step,))] if isinstance(step, Loop) else [step.term]
@@ -211,7 +279,8 @@ class _PlanCompiler(Compiler):
         return [statement for var in new for statement in self._slot("vs[N] = X", var)]
 
     def _go(self, number: int) -> Block:
-        return self._stores() + block("f.step = N\nreturn f", N=self.unit.constant(number))
+        moved = self._stores() + block("f.step = N", N=self.unit.constant(number))
+        return moved + (self._end() if self._ends(number) else block("return f"))
 
     def _branch(self, body: Body, after: int) -> Block:
         self.todo.append((body, after, set(self.known)))
@@ -266,25 +335,45 @@ class _PlanCompiler(Compiler):
         if kind == "do" and is_variable(term):
             made = block("goal = X", X=self.build(term)) + self._stores()
             return made + block("steps.perform(m, it, f, goal)\nf.step = N", N=constant(after))
-        made = block("goal = GOAL", GOAL=self._parts(term, stamped=kind != "do")) + self._stores()
-        key = constant(None if is_variable(term) else trigger_key("", term))
-        is_last = (
-            after == self.end
-            and not self.plan.until
-            and trigger_key("+!" if kind == "!" else kind[-1], term) == self.plan.key
-        )
+        work = self._send(step, after) if kind == "do" and is_a(term, ".send", 3) else self._work(step, after)
+        ending = block("if top is f: END", END=self._end()) * (self._ends(after) and kind != "!!")
+        return work + block("f.step = N\nENDING\nreturn top", N=constant(after), ENDING=ending)
+
+    def _work(self, step: Simple, after: int) -> Block:
+        """Do a step, and put the frame that is next in `top`."""
+        term, kind, constant = step.term, step.kind, self.unit.constant
+        made = self.declare(variables(term)) + block("goal = GOAL", GOAL=self._parts(term, stamped=kind != "do"))
+        made += self._stores()
+        if kind in ("!!", "do"):
+            return made + block(f"top = steps.{'spawn' if kind == '!!' else 'act'}(m, it, goal)")
+        event = "+!" if kind == "!" else "+" if kind in ADDS else "-"
+        is_last = self._ends(after) and not is_variable(term) and trigger_key(event, term) == self.plan.key
         parent = expression("steps.caller(m, it, f)" if is_last else "f")
+        if kind == "!" and is_variable(term):
+            return made + block('top = selection.select(m, it, f, "+!", goal)')
         if kind == "!":
-            work = expression("steps.achieve(m, it, PARENT, goal, KEY)", PARENT=parent, KEY=key)
-        elif kind == "!!":
-            work = expression("steps.spawn(m, it, goal)")
-        elif kind == "do":
-            work = expression("steps.act(m, it, goal)")
-        else:
-            holes = {"PARENT": parent, "KEY": key, "KIND": constant(kind)}
-            change = "add" if kind in ADDS else "remove"
-            work = expression(f"revision.{change}(m, it, PARENT, goal, KEY, KIND)", **holes)
-        return made + block("top = WORK\nf.step = N\nreturn top", WORK=work, N=constant(after))
+            quick = expression(_LAST, KEY=constant(trigger_key("-!", term))) if is_last else parent
+            names = {"NAME": constant(str(name_of(term))), "KEY": constant(trigger_key("+!", term))}
+            return made + block(_ACHIEVE, SLOW=parent, PARENT=quick, **names)
+        if kind in _QUICK_CHANGES and not (is_variable(term) or parts(term)[2] or is_last):
+            keys = constant(tuple([trigger_key(sign, term) for sign in ("", "+", "-")]))
+            return made + block(f"top = revision.{_QUICK_CHANGES[kind]}(m, it, f, goal, KEYS)", KEYS=keys)
+        template = f"top = revision.{'add' if kind in ADDS else 'remove'}(m, it, PARENT, goal, KIND)"
+        return made + block(template, PARENT=parent, KIND=constant(kind))
+
+    def _send(self, step: Simple, after: int) -> Block:
+        """The commonest message, a plain goal, goes as an event that is ready to be queued."""
+        receiver, performative, content = parts(step.term)[1]
+        is_plain_goal = performative == "achieve" and is_literal(content) and not parts(content)[2]
+        if not is_plain_goal or is_calculated(content) or not self.known.issuperset(variables(receiver, content)):
+            return self._work(step, after)
+        name, args, _ = parts(content)
+        simple = self.all_simple([receiver, content], expression('".send" not in m.watched'))
+        self.resolved.update(variables(step.term))
+        holes = {"NAME": self.unit.constant(str(name)), "KEY": self.unit.constant(trigger_key("+!", content))}
+        holes |= {"TO": self.build(receiver), "ARGS": self.build_all(args)}
+        self.resolved.clear()
+        return block(_SEND, SIMPLE=simple, SLOW=self._work(step, after), **holes)
 
     def _parts(self, term: Term, stamped: bool) -> ast.expr:
         """An expression for a literal's parts. A goal or a belief is stamped with its source."""
@@ -312,6 +401,9 @@ class _PlanCompiler(Compiler):
             goal = self.build(step.term)
             code += block("top = steps.inquire(m, it, f, X, SOURCE)", X=goal, SOURCE=self.unit.constant(self.source))
             return code + self._stores() + block("f.step = N\nreturn top", N=self.unit.constant(after))
-        code += block("raise steps.untrue(KIND, X)", KIND=self.unit.constant(step.kind), X=self.build(step.term, True))
+        if not (code and isinstance(code[-1], ast.Return)):
+            code += block(
+                "raise steps.untrue(KIND, X)", KIND=self.unit.constant(step.kind), X=self.build(step.term, True)
+            )
         self.known = known
         return code

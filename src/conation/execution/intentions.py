@@ -101,10 +101,13 @@ class Intention:
     """For a branch of a fork, the intention that forked."""
     answers: Terms = ()
     """For one that works out the answer to `askOne`: the asker, the message's id and the question."""
+    is_plain = False
+    """Whether it is known that nothing needs to hear of its success."""
 
     def __init__(self, id: int) -> None:
         self.id = id
         self.top = self.wait = self.atomic = None
+        self.paused = False
 
     def frames(self) -> list[Frame]:
         """Innermost first."""

@@ -32,8 +32,8 @@ def report(m: Mind, goal: Parts, *states: str) -> None:
     if goal[0] in m.watched and m.plans("^!", f"{goal[0]}/{len(goal[1])}"):
         name, args, annots = detached(goal)
         for state in states:
-            at = next((at for at, (event, _) in enumerate(m.events) if event != "^!"), len(m.events))
-            m.events.insert(at, ("^!", (name, args, (*annots, Struct("state", (Atom(state),))))))
+            at = next((at for at, (event, _, _) in enumerate(m.events) if event != "^!"), len(m.events))
+            m.events.insert(at, ("^!", (name, args, (*annots, Struct("state", (Atom(state),)))), ""))
 
 
 def entered(m: Mind, it: Intention, frame: Frame) -> None:

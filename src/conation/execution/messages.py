@@ -19,6 +19,7 @@ from conation.logic.terms import (
     Terms,
     annotated,
     copied,
+    from_agent,
     is_a,
     is_list,
     is_literal,
@@ -36,6 +37,7 @@ QUESTIONS = ("askOne", "askAll", "askHow")
 PERFORMATIVES = ("tell", "untell", "achieve", "unachieve", "signal", "tellHow", "untellHow", *QUESTIONS)
 ORDERS = ("enact", "repeal", "delegate", "advise")
 """The performatives that are heeded only from an authority."""
+INTERCEPTOR = "+!kqml_received/4"
 AWAITED = "wait"
 """How the id of a question starts if its sender waits for the reply."""
 
@@ -59,7 +61,7 @@ def from_source(term: Term, source: str) -> Parts:
     """A literal from a sender. The sources that it claims become annotations of that source."""
     name, args, annots = parts(term)
     if not annots:
-        return name, args, (Struct("source", (Atom(source),)),)
+        return name, args, from_agent(source)
     claimed = tuple([annot for annot in annots if is_a(annot, "source", 1)])
     others = tuple([annot for annot in annots if annot not in claimed])
     return name, args, (*others, Struct("source", (Atom(source),), claimed))
@@ -77,7 +79,7 @@ def intercepted(m: Mind, message: Message) -> bool:
     if not m.plans("+!", "kqml_received/4"):
         return False
     args = (Atom(message.source), Atom(message.performative), message.content, message.id or Atom("none"))
-    it, goal = m.intend(), ("kqml_received", args, (Struct("source", (Atom(message.source),)),))
+    it, goal = m.intend(), ("kqml_received", args, from_agent(message.source))
     with suppress(failure.Unmet):
         selection.select(m, it, None, "+!", goal)
     if it.top is None and it.wait is None:
@@ -179,7 +181,7 @@ def drop_events(m: Mind, goal: Term) -> list[Parts]:
     dropped = [event for event in m.events if event[0] == "+!" and match(goal, literal(*event[1])) is not None]
     for event in dropped:
         m.events.remove(event)
-    return [goal for _, goal in dropped]
+    return [goal for _, goal, _ in dropped]
 
 
 def drop_intentions(m: Mind, goal: Term) -> None:

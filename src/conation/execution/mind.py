@@ -6,11 +6,11 @@ from bisect import insort
 from collections import deque
 from collections.abc import Awaitable, Container, Mapping
 from datetime import tzinfo
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from conation.execution import failure, lifetimes, selection, waiting
 from conation.execution.actions import Action
-from conation.execution.compiler import Code, Enter
+from conation.execution.compiler import Enter, selectors
 from conation.execution.gate import EVERYTHING, Gate, Refusal, call_deeds
 from conation.execution.intentions import Intention, Parts
 from conation.execution.messages import Message
@@ -19,12 +19,15 @@ from conation.language.syntax import Plan
 from conation.logic.builtins import BUILTINS
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
-from conation.logic.terms import Terms
+from conation.logic.terms import Atom, Terms, from_agent
 from conation.state.deeds import Objection
+from conation.state.library import Library
 from conation.state.state import State
 
-Event: TypeAlias = tuple[str, Parts]
-"""A kind such as `+` or `+!`, and a literal. `answer` names an intention whose question was answered."""
+Event: TypeAlias = tuple[str, Parts, str]
+"""A kind such as `+!`, a literal, and their trigger. `answer` names an intention whose question was answered."""
+
+_NOBODY: Mapping[Any, int] = {}
 
 
 class Host(Protocol):
@@ -70,6 +73,9 @@ class Host(Protocol):
 class Mind:
     __slots__ = (
         "actions",
+        "addresses",
+        "beliefs",
+        "code",
         "current",
         "events",
         "gate",
@@ -77,9 +83,13 @@ class Mind:
         "intentions",
         "last_intention",
         "listening",
+        "name",
+        "outbox",
         "prioritised",
         "ready",
         "scope",
+        "source",
+        "stale",
         "state",
         "stepping",
         "watched",
@@ -88,7 +98,12 @@ class Mind:
     def __init__(self, state: State, host: Host, actions: Mapping[str, Action]) -> None:
         self.state = state
         self.host = host
+        self.name, self.source = Atom(host.name), from_agent(host.name)
+        self.beliefs, self.stale, self.code = state.beliefs, state.log.stale, state.library.code
         self.actions = actions
+        self.addresses: Mapping[Any, int] = _NOBODY
+        self.outbox: Any = None
+        """With `addresses`, set by whoever runs it: a list of (sender, receiver's address, message or event)."""
         self.scope = Scope(state.beliefs.tables, self)
         self.gate = Gate(self)
         self.watched: Container[str] = EVERYTHING
@@ -107,16 +122,22 @@ class Mind:
         """Whether a plan with a priority has begun."""
 
     def plans(self, event: str, key: str) -> tuple[Enter, ...]:
-        """For each plan for an event on a predicate, the function that tries it."""
+        """The functions that try the plans for an event on a predicate."""
         library = self.state.library
         if event + key not in library.code:
-            library.code[event + key] = tuple([Code.of(plan).enter for plan in library.relevant(event, key)])
+            library.code[event + key] = selectors(library.relevant(event, key))
         entries: tuple[Enter, ...] = library.code[event + key]
         return entries
 
     def add_plan(self, plan: Plan, first: bool = False) -> None:
-        self.state.own_library().add(plan, first)
+        self.own_library().add(plan, first)
+
+    def own_library(self) -> Library:
+        """The plan library, about to be changed."""
+        library = self.state.own_library()
+        self.code = library.code
         self.gate.changed()
+        return library
 
     def announce(self, event: str, goal: Parts) -> None:
         """Tell the intentions that wait for an event, and the plans that follow a goal's state."""
@@ -129,8 +150,8 @@ class Mind:
         """Queue an event for a new intention. A belief event that no plan is for goes no further."""
         if goal[0] in self.watched:
             self.announce(event, goal)
-        if event == "+!" or self.plans(event, f"{goal[0]}/{len(goal[1])}"):
-            self.events.append((event, goal))
+        if self.plans(event, key := f"{goal[0]}/{len(goal[1])}") or event == "+!":
+            self.events.append((event, goal, event + key))
 
     def intend(self) -> Intention:
         """A new intention, with no frame yet."""
@@ -176,52 +197,77 @@ class Mind:
         if name in self.watched and (held := self.gate.admit(self.current, call_deeds(name, args))):
             raise Refusal(held)
 
-    @property
-    def can_move(self) -> bool:
-        if (it := self.current) is not None:
-            return it.wait is None or any(event == "answer" and goal[1][0] == it.id for event, goal in self.events)
-        return bool(self.ready or self.events)
+    def run(self, steps: int) -> bool:
+        """Take up to so many steps, and say whether there may be more to take.
 
-    def run(self, steps: int) -> None:
-        """Take up to so many steps. Before each, one event gets its plan, as in Jason."""
-        events, ready, stale, host = self.events, self.ready, self.state.log.stale, self.host
+        Before each step one event gets its plan, as in Jason.
+        """
+        events, ready, stale = self.events, self.ready, self.stale
         while steps > 0:
             if stale:
-                host.settle()
+                self.host.settle()
             it = self.current
             if it is None:
                 if events:
-                    steps -= not ready
-                    self._react(*events.popleft())
-                    if stale:
-                        host.settle()
-                if not ready:
-                    if events:
-                        continue
-                    return
-                it = self.current = ready.popleft()
+                    it = self._react(events.popleft())
+                if it is None:
+                    if not ready:
+                        steps -= 1
+                        if events:
+                            continue
+                        return False
+                    it = self.current = ready.popleft()
             elif it.wait is not None and not waiting.take_answer(self, it):
-                return
+                return False
             frame = it.top
             try:
-                turn = steps if it.atomic or not (ready or events) else 1
-                while frame is not None and turn:
-                    turn -= 1
-                    steps -= 1
+                while frame is not None:
                     frame = frame.code.steps[frame.step](self, it, frame)
+                    steps -= 1
+                    if steps <= 0 or ((ready or events) and it.atomic is None):
+                        break
             except (Failure, RecursionError) as error:
+                steps -= 1
                 failure.fail(self, it, error)
             if stale:
-                host.settle_step(it)
-            if it.atomic is None or it.paused or (it.wait and it.wait.kind == "fork"):
+                self.host.settle_step(it)
+            if (frame := it.top) is None:
+                self.current = None
+                if not (ready or events):
+                    return False
+            elif it.wait is None and not it.paused and frame.step == frame.code.end:
+                steps += 1
+            elif it.atomic is None or it.paused or (it.wait and it.wait.kind == "fork"):
                 self.current = None
                 self.schedule(it)
+        return True
 
-    def _react(self, event: str, goal: Parts) -> None:
+    def _react(self, entry: Event) -> Intention | None:
+        """Give an event its intention. Gives that intention if it is the only one, and so has the turn."""
+        event, goal, key = entry
         if event == "answer":
             waiting.answered(self, goal)
-        else:
+        elif (plans := self.code.get(key)) is None or goal[0] in self.watched or self.ready:
             selection.start(self, self.intend(), event, goal)
+        else:
+            self.last_intention = id = self.last_intention + 1
+            it = self.current = self.intentions[id] = Intention(id)
+            it.is_plain = True
+            try:
+                for enter in plans:
+                    if (frame := enter(self.scope, it, None, goal)) is not None:
+                        it.top = frame
+                        return it
+                if event == "+!":
+                    raise selection.no_plan(self, event, goal)
+                del self.intentions[id]
+            except (Failure, RecursionError) as error:
+                failure.fail(self, it, error)
+            self.current = None
+            self.schedule(it)
+        if self.stale:
+            self.host.settle()
+        return None
 
 
 def _priority(it: Intention) -> float:

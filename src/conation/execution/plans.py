@@ -45,9 +45,9 @@ def add(m: Mind, given: Term, issuer: str, first: bool = False, place: Place | N
             raise Failure("wrong_arguments", str(error)) from None
     checked = [steps.checked(m, plan) for plan in found]
     for plan in reversed(checked) if first else checked:
-        for old in m.state.library.filed.get(plan.key, {}).values() if plan.name is not None else ():
+        for old in list(m.state.library.filed.get(plan.key, {}).values()) if plan.name is not None else ():
             if (old.name, old.issuer) == (plan.name, plan.issuer):
-                m.state.own_library().remove(old)
+                m.own_library().remove(old)
         m.add_plan(plan, first)
 
 
@@ -57,8 +57,7 @@ def remove(m: Mind, given: Term, issuer: str | None) -> None:
         for plan in m.state.library.plans():
             named = quote_plan(plan) if is_a(term, PLAN, 4) else bare(label_of(plan))
             if issuer in (None, plan.issuer) and match(bare(term), named) is not None:
-                m.state.own_library().remove(plan)
-                m.gate.changed()
+                m.own_library().remove(plan)
 
 
 def relevant(m: Mind, given: Term) -> list[Plan]:

@@ -6,7 +6,7 @@ import inspect
 from typing import TYPE_CHECKING
 
 from conation.execution import failure, selection, waiting
-from conation.execution.compiler import Code
+from conation.execution.compiler import selectors
 from conation.execution.gate import Refusal, call_deeds
 from conation.execution.intentions import Frame, Intention, Parts, Wait, detached
 from conation.language.checks import check
@@ -53,19 +53,6 @@ def caller(m: Mind, it: Intention, f: Frame) -> Frame | None:
     if f.hold is not None or f is it.atomic or m.plans("-!", f"{name}/{len(args)}"):
         return f
     return f if name in m.watched and m.gate.awaits(f.term) else f.parent
-
-
-def achieve(m: Mind, it: Intention, parent: Frame | None, goal: Parts, key: str | None) -> Frame | None:
-    """`!goal`."""
-    if key is None or goal[0] in m.watched:
-        selection.select(m, it, parent, "+!", goal)
-        return None
-    scope = m.scope
-    for enter in m.plans("+!", key):
-        if (frame := enter(scope, it, parent, goal)) is not None:
-            it.top = frame
-            return frame
-    raise selection.no_plan(m, "+!", goal)
 
 
 def spawn(m: Mind, it: Intention, goal: Parts) -> None:
@@ -118,8 +105,8 @@ def perform(m: Mind, it: Intention, f: Frame, step: Term) -> None:
     shared = literal("body", tuple(variables(step)))
     term = Struct(PLAN, (Var(), quote_trigger("+", shared), TRUE, step))
     plan = f.code.plan
-    code = Code.of(checked(m, unquote_plan(term, plan.steps[f.step].place, plan.issuer)))
-    it.top = code.enter(m.scope, it, f, parts(shared))
+    (enter,) = selectors([checked(m, unquote_plan(term, plan.steps[f.step].place, plan.issuer))])
+    it.top = enter(m.scope, it, f, parts(shared))
     return None
 
 

@@ -50,7 +50,7 @@ def cancel(m: Mind, it: Intention) -> None:
         return
     if wait.kind in ("question", "action"):
         m.host.abandon(it)
-    elif m.state.has("timers"):
+    elif m.state.is_timed:
         m.state.timers.cancel(("wait", it.id))
     for branch in wait.awaited if wait.kind == "fork" else ():
         if branch in m.intentions:

@@ -58,15 +58,15 @@ class Table:
             self.rows.move_to_end(row, False)
         elif self.rules:
             self.behind[row] = len(self.rules)
-        for positions, index in self.indexes.items():
-            _enter(index, positions, row, last)
+        for positions in self.indexes:
+            _enter(self.indexes[positions], positions, row, last)
 
     def delete(self, row: Terms) -> None:
         del self.rows[row]
         if self.behind:
             self.behind.pop(row, None)
-        for positions, index in self.indexes.items():
-            values = tuple([row[position] for position in positions])
+        for positions in self.indexes:
+            index, values = self.indexes[positions], tuple([row[position] for position in positions])
             bucket = index[values]
             if len(bucket) == 1:
                 del index[values]
@@ -138,10 +138,15 @@ class Beliefs:
 
     def add(self, key: str, row: Terms, annots: Terms, last: bool = False) -> Terms | None:
         """Believe a fact. Gives the annotations that are new, or None if nothing is."""
-        table = self.writable(key)
+        table = self.tables.get(key)
+        if table is None or table.owner is not self:
+            table = self.writable(key)
         known = table.rows.get(row)
-        if known is None:
+        if known is None and (last or table.indexes):
             table.put(row, annots, last)
+        elif known is None:
+            table.rows[row] = annots
+            table.rows.move_to_end(row, False)
         elif annots := tuple([annot for annot in annots if annot not in known]):
             table.rows[row] = known + annots
         else:
@@ -152,13 +157,17 @@ class Beliefs:
 
     def remove(self, key: str, row: Terms, annots: Terms) -> None:
         """Take these annotations from a fact. The fact goes with its last source."""
-        table = self.writable(key)
+        table = self.tables[key]
+        if table.owner is not self:
+            table = self.writable(key)
         known = table.rows[row]
         left = () if known is annots else tuple([annot for annot in known if annot not in annots])
         if left and any(is_a(annot, "source", 1) for annot in left):
             table.rows[row] = left
-        else:
+        elif table.indexes or table.behind:
             table.delete(row)
+        else:
+            del table.rows[row]
         if key in self.log.topics:
             self.log.record(key, row)
 

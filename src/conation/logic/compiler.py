@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from conation.logic.arithmetic import QUOTING, calculate, evaluate, is_calculated, signature
 from conation.logic.builtins import BUILTINS, is_internal
-from conation.logic.python import Block, Unit, block, expression
+from conation.logic.python import Block, Hole, Unit, block, expression
 from conation.logic.spelling import RELATIONS
 from conation.logic.terms import (
     FALSE,
@@ -43,6 +43,22 @@ from conation.logic.unification import includes, split, undo, unify
 Then: TypeAlias = Callable[[], Block]
 
 _MAX_NESTING = 12
+_ON_INTEGERS = {
+    "+": ("A + B", ""),
+    "-": ("A - B", ""),
+    "*": ("A * B", "and -1e150 < A < 1e150 and -1e150 < B < 1e150"),
+    "div": ("A // B", "and A >= 0 < B"),
+    "mod": ("A % B", "and A >= 0 < B"),
+}
+"""What an operator is in Python, and what must hold for that to be right."""
+_FIND = """
+for ROW in (
+    QUICK
+    if (table := s.tables.get(KEY)) is not None and SIMPLE
+    else s.find(KEY, N, AT, VALUES, t)
+):
+    THEN
+"""
 
 
 def _filled(template: Term, names: Sequence[Var], values: Terms) -> Term:
@@ -52,6 +68,7 @@ def _filled(template: Term, names: Sequence[Var], values: Terms) -> Term:
 RUNTIME: dict[str, Any] = {
     "Struct": Struct,
     "Var": Var,
+    "new": object.__new__,
     "OPEN": frozenset({Struct, Var}),
     "NUMBER": frozenset({int, float}),
     "filled": _filled,
@@ -65,6 +82,8 @@ class Compiler:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.known: set[Var] = set()
+        self.resolved: set[Var] = set()
+        """Those that need no resolving here: just declared, or known to be simple."""
         self.nesting = 0
         self._locals: dict[Var, str] = {}
 
@@ -78,7 +97,14 @@ class Compiler:
 
     def declare(self, unbound: Sequence[Var]) -> Block:
         """Make each of these variables that has not been met."""
-        return [s for var in unbound if self.is_fresh(var) for s in block("(X,)", X=self.build(var))]
+        code: Block = []
+        for var in filter(self.is_fresh, unbound):
+            code += block(
+                "X = new(Var); X.name = NAME; X.ref = None", X=self.local(var), NAME=self.unit.constant(var.name)
+            )
+            self.known.add(var)
+            self.resolved.add(var)
+        return code
 
     def assign(self, var: Var, value: ast.expr) -> Block:
         self.known.add(var)
@@ -93,7 +119,7 @@ class Compiler:
         constant = self.unit.constant
         if type(term) is Var:
             if term in self.known:
-                return self.value(term)
+                return expression("X", X=self.local(term)) if term in self.resolved else self.value(term)
             self.known.add(term)
             return expression("(X := Var(NAME))", X=self.local(term), NAME=constant(term.name))
         inert = quoted or not any(map(is_calculated, subterms(term)))
@@ -105,9 +131,9 @@ class Compiler:
             return expression("resolve(X)" if inert else "evaluate(s, X)", X=made)
         name, args, annots = (term.name, term.args, term.annots) if type(term) is Struct else parts(term)
         inner = quoted or signature(term) in QUOTING
-        made_args = [self.build(arg, inner, depth + 1) for arg in args]
         if not quoted and is_calculated(term):
-            return self._calculation(name, made_args)
+            return self._calculation(name, [self._operand(arg, inner, depth + 1) for arg in args])
+        made_args = [self.build(arg, inner, depth + 1) for arg in args]
         if not annots and not is_variable(term):
             return expression("Struct(NAME, (ARGS,))", NAME=constant(name), ARGS=made_args)
         made_annots = [self.build(annot, inner, depth + 1) for annot in annots]
@@ -118,36 +144,57 @@ class Compiler:
             return self.unit.constant(tuple(terms))
         return expression("(ALL,)", ALL=[self.build(term, quoted) for term in terms])
 
+    def _operand(self, term: Term, quoted: bool = False, depth: int = 0) -> ast.expr:
+        """A term for something that follows bound variables by itself, and is quicker if it need not."""
+        if type(term) is Var and term in self.known:
+            return expression("X.ref if type(X) is Var and X.ref is not None else X", X=self.local(term))
+        return self.build(term, quoted, depth)
+
     def _calculation(self, name: str, args: list[ast.expr]) -> ast.expr:
         operator = self.unit.constant(name)
-        if name not in ("+", "-") or len(args) != 2:
+        if name not in _ON_INTEGERS or len(args) != 2:
             return expression("calculate(s, NAME, ARGS)", NAME=operator, ARGS=args)
-        template = f"A {name} B if type(A := X) is type(B := Y) is int else calculate(s, NAME, A, B)"
-        return expression(template, NAME=operator, X=args[0], Y=args[1], **self._temporaries())
+        quick, also = _ON_INTEGERS[name]
+        return self._on_integers(quick, also, "calculate(s, NAME, A, B)", args, NAME=operator)
 
-    def _temporaries(self) -> dict[str, str]:
-        return {"A": self.unit.fresh("a"), "B": self.unit.fresh("b")}
+    def _on_integers(self, quick: str, also: str, slow: str, operands: list[ast.expr], **holes: Hole) -> ast.expr:
+        """An operation on A and B: Python's own if both are integers."""
+        x, y = operands
+        if isinstance(y, ast.Constant) and type(y.value) is int:
+            if isinstance(x, ast.IfExp) and isinstance(x.orelse, ast.Name):
+                return expression(f"{quick} if type(A) is int {also} else {slow}", A=x.orelse, B=y, **holes)
+            template = f"{quick} if type(A := X) is int {also} else {slow}"
+            return expression(template, X=x, A=self.unit.fresh("a"), B=y, **holes)
+        template = f"{quick} if type(A := X) is type(B := Y) is int {also} else {slow}"
+        return expression(template, X=x, Y=y, A=self.unit.fresh("a"), B=self.unit.fresh("b"), **holes)
 
     def match(self, patterns: Terms, values: ast.expr, then: Then) -> Block:
         """Run `then` if a tuple of values unifies with the patterns. The caller undoes the bindings."""
         if len(patterns) > _MAX_NESTING:
             whole = expression("Struct('', VALUES)", VALUES=values)
             return self._unify(self.build(Struct("", patterns)), whole, then)
-        names = [self.unit.fresh("x") for _ in patterns]
+        direct = {at: var for at, var in enumerate(patterns) if type(var) is Var and self._is_first(var, patterns[:at])}
+        names = [self.local(direct[at]) if at in direct else self.unit.fresh("x") for at in range(len(patterns))]
+        self.known.update(direct.values())
         targets: list[ast.expr] = [ast.Name(name, ast.Store(), lineno=1, col_offset=0) for name in names]
 
         def step(at: int) -> Block:
             if at == len(patterns):
                 return then()
+            if at in direct:
+                return step(at + 1)
             return self.match_one(patterns[at], expression("X", X=names[at]), lambda: step(at + 1))
 
         return (block("(ALL,) = VALUES", ALL=targets, VALUES=values) if patterns else []) + step(0)
+
+    def _is_first(self, var: Var, earlier: Terms) -> bool:
+        return self.is_fresh(var) and var not in variables(*earlier)
 
     def match_one(self, pattern: Term, value: ast.expr, then: Then) -> Block:
         if type(pattern) is Var and self.is_fresh(pattern):
             return self.assign(pattern, value) + then()
         if type(pattern) is not Struct and type(pattern) is not Var and not is_calculated(pattern):
-            template = "if X == K or type(X) in OPEN and unify(K, X, t): THEN"
+            template = "if unify(K, X, t) if type(X) in OPEN else X == K: THEN"
             return block(template, X=value, K=self.unit.constant(pattern), THEN=then())
         if type(pattern) is Struct and not pattern.ground and self._can_split(pattern):
             self.nesting += 1
@@ -167,6 +214,7 @@ class Compiler:
 
     def condition(self, condition: Term, then: Then) -> Block:
         """Run `then` once for each solution. Bindings last until `then` falls through."""
+        self.resolved.clear()
         if condition == TRUE:
             return then()
         self.nesting += 1
@@ -184,9 +232,12 @@ class Compiler:
         if name in RELATIONS and len(args) == 2:
             return self.relation(name, args[0], args[1], then)
         if is_internal(name):
-            made = self.build_all(args, name in BUILTINS and bool(BUILTINS[name].conditions))
-            return block("for _ in s.call(NAME, ARGS, t): THEN", NAME=self.unit.constant(name), ARGS=made, THEN=then())
+            return self.call(name, args, then)
         return self.belief(f"{name}/{len(args)}", args, annots, then)
+
+    def call(self, name: str, args: Terms, then: Then) -> Block:
+        made = self.build_all(args, name in BUILTINS and bool(BUILTINS[name].conditions))
+        return block("for _ in s.call(NAME, ARGS, t): THEN", NAME=self.unit.constant(name), ARGS=made, THEN=then())
 
     def apart(self, condition: Term, then: Then) -> Block:
         """A condition whose variables are forgotten afterwards."""
@@ -212,14 +263,14 @@ class Compiler:
             left, right = right, left
         if name == "=" and type(left) is Var and self.is_fresh(left) and left not in variables(right):
             return self.assign(left, self.build(right)) + then()
-        holes = {"X": self.build(left), "Y": self.build(right), "NAME": self.unit.constant(name)}
+        x, y, relation = self._operand(left), self._operand(right), self.unit.constant(name)
         if name in ("=", "=.."):
             test = "unify(X, Y, t)" if name == "=" else "s.relate(NAME, X, Y, t)"
             template = f"M = len(t)\nif {test}: THEN\nundo(t, M)"
-            return block(template, M=self.unit.fresh("m"), THEN=then(), **holes)
-        operator = "!=" if name == "\\==" else name
-        test = f"A {operator} B if type(A := X) is type(B := Y) in NUMBER else s.relate(NAME, A, B, t)"
-        return block(f"if {test}: THEN", THEN=then(), **holes, **self._temporaries())
+            return block(template, M=self.unit.fresh("m"), X=x, Y=y, NAME=relation, THEN=then())
+        quick = "A != B" if name == "\\==" else f"A {name} B"
+        holds = self._on_integers(quick, "", "s.relate(NAME, A, B, t)", [x, y], NAME=relation)
+        return block("if HOLDS: THEN", HOLDS=holds, THEN=then())
 
     def belief(self, key: str, args: Terms, annots: Terms, then: Then) -> Block:
         constant = self.unit.constant
@@ -233,7 +284,9 @@ class Compiler:
             if type(arg) is Var and self.is_fresh(arg) and mentions.count(arg) == 1
         }
         positions = tuple([at for at in range(len(args)) if at not in wanted])
-        values, row = self.build_all([args[at] for at in positions]), self.unit.fresh("row")
+        given = [args[at] for at in positions]
+        quick = self._quick_lookup(given, positions, len(args))
+        values, row = self.build_all(given), self.unit.fresh("row")
         taken = [
             statement
             for at, var in wanted.items()
@@ -241,8 +294,27 @@ class Compiler:
             for statement in self.assign(var, expression("ROW[AT]", ROW=row, AT=constant(at)))
         ]
         shape = {"KEY": constant(key), "N": constant(len(args)), "AT": constant(positions)}
-        template = "for ROW in s.find(KEY, N, AT, VALUES, t): THEN"
-        return block(template, ROW=row, VALUES=values, THEN=taken + then(), **shape)
+        template = _FIND if quick else "for ROW in s.find(KEY, N, AT, VALUES, t): THEN"
+        return block(template, ROW=row, VALUES=values, THEN=taken + then(), **shape, **quick)
+
+    def all_simple(self, terms: Sequence[Term], test: ast.expr) -> ast.expr:
+        """A test, and that each variable in the terms holds a number, an atom or a string."""
+        for var in variables(*terms):
+            test = expression("A and type(X) not in OPEN", A=test, X=self.local(var))
+        return test
+
+    def _quick_lookup(self, given: list[Term], positions: tuple[int, ...], arity: int) -> dict[str, Hole]:
+        """`Table.lookup` written out, for values that are numbers, atoms or strings; if they may be."""
+        if any(type(term) is Struct or self.is_fresh(term) or is_calculated(term) for term in given):
+            return {}
+        values = [expression("X", X=self.local(term)) if type(term) is Var else self.build(term) for term in given]
+        simple = self.all_simple(given, expression("not table.rules"))
+        if not positions and arity:
+            return {"QUICK": expression("table.rows"), "SIMPLE": simple}
+        if len(positions) == arity:
+            return {"QUICK": expression("(0,) if (ALL,) in table.rows else ()", ALL=values), "SIMPLE": simple}
+        indexed = expression("A and (index := table.indexes.get(AT))", A=simple, AT=self.unit.constant(positions))
+        return {"QUICK": expression("index.get((ALL,), ())", ALL=values), "SIMPLE": indexed}
 
 
 class _RuleCompiler(Compiler):

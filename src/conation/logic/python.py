@@ -15,6 +15,9 @@ from typing import Any, TypeAlias
 Hole: TypeAlias = str | ast.expr | Sequence[ast.stmt] | Sequence[ast.expr]
 Block: TypeAlias = list[ast.stmt]
 
+_constants = count()
+"""Constants are numbered across units, so that code from several can be joined."""
+
 
 def block(template: str, **holes: Hole) -> Block:
     statements: Block = _fill(_parsed(template), holes)
@@ -67,9 +70,10 @@ class Unit:
         return f"{stem}{next(self._numbers)}"
 
     def constant(self, value: Any) -> ast.expr:
-        if value is None or type(value) in (bool, int, float, str):
+        elements = value if type(value) is tuple else (value,)
+        if all(element is None or type(element) in (bool, int, float, str) for element in elements):
             return ast.Constant(value, lineno=1, col_offset=0)
-        name = self.fresh("k")
+        name = f"k{next(_constants)}"
         self.globals[name] = value
         return expression("NAME", NAME=name)
 

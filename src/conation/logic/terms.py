@@ -193,6 +193,11 @@ def annotated(term: Term, annots: Terms) -> Atom | Struct:
     return literal(name, args, tuple(dict.fromkeys(own + annots)))
 
 
+def from_agent(name: str) -> Terms:
+    """The annotations of what comes from an agent."""
+    return FROM_SELF if name == SELF else (Struct("source", (Atom(name),)),)
+
+
 def sourced(annots: Terms, source: Terms = FROM_SELF) -> Terms:
     """The annotations, with this source if they name none."""
     return annots if any(is_a(annot, "source", 1) for annot in annots) else annots + source

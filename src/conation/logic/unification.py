@@ -39,12 +39,22 @@ from conation.logic.terms import (
 
 Trail: TypeAlias = list[Var]
 
+_OPEN = frozenset({Var, Struct})
+
 
 def unify(a: Term, b: Term, trail: Trail) -> bool:
     """Make two terms equal. As in Jason, `b` may have more annotations than `a`.
 
     Bindings made before a failure stay on the trail.
     """
+    if type(b) is Var and b.ref is None and type(a) not in _OPEN:
+        b.ref = a
+        trail.append(b)
+        return True
+    if type(a) is Var and a.ref is None and type(b) not in _OPEN:
+        a.ref = b
+        trail.append(a)
+        return True
     todo: list[tuple[Term, Term]] = []
     while True:
         while type(a) is Var and a.ref is not None:

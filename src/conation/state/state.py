@@ -24,6 +24,8 @@ class State:
         self.log = Log()
         self.beliefs = beliefs.Beliefs(self.log, facts)
         self.library = library
+        self.is_timed = False
+        """Whether it has ever had a timer."""
 
     def has(self, table: str) -> bool:
         """Whether a table has been used."""
@@ -69,6 +71,7 @@ class State:
 
     @cached_property
     def timers(self) -> Timers:
+        self.is_timed = True
         return Timers(self.log)
 
     @cached_property

@@ -21,6 +21,7 @@ from conation.logic.terms import (
     Var,
     copied,
     distinct,
+    from_agent,
     is_variable,
     items,
     listed,
@@ -112,7 +113,7 @@ def _abolish(scope: Scope, pattern: Term) -> Answers:
 
 
 def _assert(scope: Scope, term: Term, last: bool) -> Answers:
-    m, source = mind(scope), (Struct("source", (Atom(issuer(scope)),)),)
+    m, source = mind(scope), from_agent(issuer(scope))
     head, body = term.args if isinstance(term := distinct(term), Struct) and term.name == RULE else (term, None)
     belief = stamp(parts(head), source)
     m.gate.admit(running(scope), [Deed("belief", literal(*belief))])

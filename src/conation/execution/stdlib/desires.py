@@ -45,7 +45,7 @@ def _intend(scope: Scope, goal: Term, intention: Term | None = None) -> list[Ter
 def _desire(scope: Scope, goal: Term, intention: Term | None = None) -> Answers:
     """A goal that is intended, that waits for its plan, or that deliberation has as a candidate."""
     m = mind(scope)
-    waiting: list[Term] = [literal(*posted) for event, posted in m.events if event == "+!"]
+    waiting: list[Term] = [literal(*posted) for event, posted, _ in m.events if event == "+!"]
     if m.state.has("goals"):
         waiting += [
             row.term for row in m.state.goals.group("candidate") + m.state.goals.group("adopted") if not row.intention

@@ -10,7 +10,7 @@ from conation.execution.messages import AWAITED, ORDERS, PERFORMATIVES, QUESTION
 from conation.execution.stdlib.register import internal, issuer, mind, own_plans_only, running, string
 from conation.language.quantities import amount
 from conation.logic.builtins import Answers
-from conation.logic.errors import Failure, suggestion
+from conation.logic.errors import Failure
 from conation.logic.scope import Scope
 from conation.logic.spelling import spell, text
 from conation.logic.terms import NIL, SELF, Atom, Term, copied, is_list, parts

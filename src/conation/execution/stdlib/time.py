@@ -16,7 +16,7 @@ from conation.logic.builtins import Answers
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
 from conation.logic.spelling import BODY, TRIGGER, spell
-from conation.logic.terms import Atom, Struct, Term, Var, is_a, literal, parts
+from conation.logic.terms import Term, Var, from_agent, is_a, literal, parts
 
 _UNITS = {"": 0.001, "ms": 0.001, **SECONDS, **{word[0]: seconds for word, seconds in SECONDS.items()}}
 
@@ -72,7 +72,7 @@ def _wait(scope: Scope, awaited: Term, timeout: Term | None = None, elapsed: Ter
 
 def _event(scope: Scope, trigger: Term) -> tuple[str, Parts]:
     event, head = plans.trigger(trigger)
-    return event, detached(stamp(parts(evaluate(scope, head)), (Struct("source", (Atom(issuer(scope)),)),)))
+    return event, detached(stamp(parts(evaluate(scope, head)), from_agent(issuer(scope))))
 
 
 @internal(".at", "step")
