@@ -1,6 +1,7 @@
 """How memory and time grow with agents, beliefs, plans and source, and how long a start takes."""
 
 import gc
+import os
 import subprocess
 import sys
 import tempfile
@@ -69,7 +70,9 @@ def start():
         for _ in range(10):
             before = time.perf_counter()
             command = [Path(sys.executable).with_name("conation"), "run", "one.asl"]
-            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            subprocess.run(
+                command, cwd=folder, check=True, capture_output=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+            )
             times.append(time.perf_counter() - before)
     report("seconds for `conation run` of a one-line program", min(times), most=0.3)
 

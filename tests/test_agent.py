@@ -141,10 +141,12 @@ def test_an_unhandled_failure_is_logged(caplog):
 
 
 def test_deliberation_runs_only_when_what_it_read_has_changed(monkeypatch):
-    from conation.agent import cycle
+    from conation.agent import deliberation
 
     agent, runs = ran("task buy(book). +!buy(X) : in_stock(X)."), []
-    monkeypatch.setattr(cycle, "deliberate", lambda *args, real=cycle.deliberate: runs.append(real(*args)))
+    monkeypatch.setattr(
+        deliberation, "deliberate", lambda *args, real=deliberation.deliberate: runs.append(real(*args))
+    )
     agent.tell("in_stock(pen)")
     agent.run()
     assert runs == []

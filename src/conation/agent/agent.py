@@ -28,7 +28,6 @@ from conation.agent import snapshot
 from conation.agent.blueprint import Blueprint
 from conation.agent.clock import Clock, seconds
 from conation.agent.cycle import Cycle
-from conation.agent.goals import DELIBERATION
 from conation.agent.readiness import check_calls, check_patterns
 from conation.agent.rounds import Rounds
 from conation.agent.views import Explanation, Goal, NormInstance, Verdict
@@ -60,6 +59,7 @@ from conation.logic.values import to_python, to_term
 from conation.motives.character import Character
 from conation.state.goals import GoalRow
 from conation.state.journal import Entry
+from conation.state.log import DELIBERATION
 from conation.state.questions import Question
 
 F = TypeVar("F", bound=Callable[..., Any])

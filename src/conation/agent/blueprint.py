@@ -6,7 +6,7 @@ from conation.language.program import Program
 from conation.language.survey import history_asked
 from conation.language.syntax import Fact, only
 from conation.logic.terms import parts, predicate, sourced
-from conation.motives.theory import character_of
+from conation.motives.character import character_of
 from conation.state.initial import initial_view
 from conation.state.library import Library
 

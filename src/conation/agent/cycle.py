@@ -13,12 +13,6 @@ from typing import TYPE_CHECKING, Any
 from conation.agent import inbox
 from conation.agent.blueprint import Blueprint
 from conation.agent.clock import Clock
-from conation.agent.deliberation import deliberate
-from conation.agent.duties import Duties
-from conation.agent.goals import DELIBERATION, Goals
-from conation.agent.guidance import Guidance
-from conation.agent.history import History
-from conation.agent.questions import Questions
 from conation.execution import lifetimes, revision, waiting
 from conation.execution.actions import Action
 from conation.execution.failure import Fault, Outcome
@@ -33,10 +27,15 @@ from conation.motives.character import Character
 from conation.state.deeds import Objection
 from conation.state.journal import Entry
 from conation.state.ledger import Stock
-from conation.state.log import Reader
+from conation.state.log import DELIBERATION, Reader
 from conation.state.state import State
 
 if TYPE_CHECKING:
+    from conation.agent.duties import Duties
+    from conation.agent.goals import Goals
+    from conation.agent.guidance import Guidance
+    from conation.agent.history import History
+    from conation.agent.questions import Questions
     from conation.agent.rounds import Rounds
 
 logger = logging.getLogger("conation")
@@ -46,7 +45,7 @@ _MAX_RIPPLES = 10_000
 
 
 class Cycle:
-    """Wires the parts together. A part is made when it is first needed."""
+    """Wires the parts together. A part is imported and made when it is first needed."""
 
     def __init__(
         self, blueprint: Blueprint, name: str, clock: Clock, seed: int, output: Callable[[str], object] | None
@@ -73,22 +72,32 @@ class Cycle:
 
     @cached_property
     def duties(self) -> Duties:
+        from conation.agent.duties import Duties
+
         return Duties(self)
 
     @cached_property
     def guidance(self) -> Guidance:
+        from conation.agent.guidance import Guidance
+
         return Guidance(self)
 
     @cached_property
     def history(self) -> History:
+        from conation.agent.history import History
+
         return History(self)
 
     @cached_property
     def goals(self) -> Goals:
+        from conation.agent.goals import Goals
+
         return Goals(self)
 
     @cached_property
     def questions(self) -> Questions:
+        from conation.agent.questions import Questions
+
         return Questions(self)
 
     def boot(self) -> None:
@@ -168,6 +177,8 @@ class Cycle:
     def settle(self) -> None:
         self.review()
         while self.state.log.stale:
+            from conation.agent.deliberation import deliberate
+
             deliberate(self)
             self.review()
 

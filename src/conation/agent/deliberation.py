@@ -10,7 +10,6 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from conation.agent import moves
-from conation.agent.goals import DELIBERATION, RECONSIDERATION
 from conation.agent.prospects import Prospects
 from conation.agent.quandaries import Quandaries
 from conation.agent.wishes import Outlook, Wish, Wishes
@@ -27,6 +26,7 @@ from conation.norms.dilemmas import Binding
 from conation.state.goals import GoalRow, GoalState, Restraint
 from conation.state.ledger import ZERO, total
 from conation.state.library import PLANS
+from conation.state.log import DELIBERATION, RECONSIDERATION
 from conation.state.questions import Question
 
 if TYPE_CHECKING:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from conation.agent.goals import DELIBERATION
 from conation.agent.readiness import check_pattern
 from conation.execution import lifetimes
 from conation.execution.gate import Check, Refusal, is_licensed
@@ -31,6 +30,7 @@ from conation.norms import lifecycle, verdicts
 from conation.norms.dilemmas import Binding
 from conation.norms.enactment import lifts, rank
 from conation.state.deeds import Deed, Objection
+from conation.state.log import DELIBERATION
 from conation.state.norms import Enacted, Instance, NormState, occasion
 
 if TYPE_CHECKING:

@@ -15,14 +15,12 @@ from conation.logic.errors import Failure, suggestion
 from conation.logic.scope import Read, View
 from conation.logic.terms import FROM_SELF, TRUE, Struct, Term, bare, copied, literal, parts
 from conation.state.goals import GoalRow, GoalState
-from conation.state.log import Reader
+from conation.state.log import DELIBERATION
 from conation.state.norms import NormState
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
 
-DELIBERATION: Reader = ("deliberation", 0)
-RECONSIDERATION: Reader = ("reconsideration", 0)
 RECENT = 7 * SECONDS["day"]
 """How long after it was achieved a task is too soon to repeat unasked."""
 

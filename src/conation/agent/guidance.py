@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from conation.agent.goals import DELIBERATION
 from conation.agent.readiness import check_pattern
 from conation.commitment import advice
 from conation.execution.gate import Check
@@ -18,6 +17,7 @@ from conation.logic.terms import SELF, Struct
 from conation.norms.enactment import rank
 from conation.state.deeds import Deed, Objection
 from conation.state.ledger import ZERO
+from conation.state.log import DELIBERATION
 from conation.state.norms import Given
 
 if TYPE_CHECKING:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
-from conation.agent.goals import DELIBERATION, RECONSIDERATION
 from conation.execution.stdlib import desires
 from conation.execution.stdlib.register import internal, mind, own_plans_only, running
 from conation.language.quantities import amount, duration, exact, plain, share
@@ -33,6 +32,7 @@ from conation.logic.terms import (
 from conation.logic.unification import Trail, match, undo, unify
 from conation.state.goals import GoalRow
 from conation.state.ledger import ZERO
+from conation.state.log import DELIBERATION, RECONSIDERATION
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from conation.agent.goals import DELIBERATION
 from conation.execution.intentions import Intention
 from conation.logic.errors import ConationError
 from conation.logic.terms import FALSE, TRUE, Term, parts
 from conation.state.deeds import Objection
+from conation.state.log import DELIBERATION
 from conation.state.questions import Option, Question
 
 if TYPE_CHECKING:

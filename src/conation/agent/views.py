@@ -6,22 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from conation.agent.prospects import Prospects
 from conation.language.syntax import Modality
 from conation.logic.terms import Term, bare
-from conation.norms.consistency import (
-    Consistency,
-    consistent_with_intentions,
-    consistent_with_norms,
-    grade,
-    weakest,
-)
 from conation.state.goals import GoalRow, GoalState
 from conation.state.journal import Entry
 from conation.state.norms import Instance, NormState
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
+    from conation.norms.consistency import Consistency
 
 
 @dataclass(frozen=True)
@@ -94,19 +87,9 @@ class NormInstance:
 
         For a prohibition or a permission, those are the ways that it leaves to obligations and intentions.
         """
-        state, row = self._cycle.state, self._row
-        ways = Prospects(self._cycle, self._cycle.mind.scope.view()).ways
-        obliged = [bare(instance.content) for instance in state.instances.group(Modality.OBLIGED.value)]
-        adopted = [goal for goal in state.goals.group("adopted") if goal.way]
-        if row.modality is Modality.OBLIGED:
-            others = [goal for goal in adopted if bare(goal.term) != bare(row.content)]
-            intended = [effect for goal in others if goal.way for effect in (bare(goal.term), *goal.way.effects)]
-            found = ways(row.content)
-            return grade(consistent_with_norms(w, obliged) and consistent_with_intentions(w, intended) for w in found)
-        enacted = state.norms.rows.get(row.enacted)
-        names = {row.name, *(enacted.lifts if enacted else ())}
-        goals = obliged + [goal.term for goal in adopted]
-        return weakest(grade(names.isdisjoint(o.name for o in way.objections) for way in ways(goal)) for goal in goals)
+        from conation.agent.grades import graded
+
+        return graded(self._cycle, self._row)
 
     def __repr__(self) -> str:
         return f"<NormInstance {self.name}: {self.modality} {self.content} {self.state}>"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import insort
 from collections import deque
-from collections.abc import Awaitable, Container, Mapping
+from collections.abc import Awaitable, Container, Mapping, MutableSequence
 from datetime import tzinfo
 from typing import Any, Protocol, TypeAlias
 
@@ -27,6 +27,7 @@ from conation.state.state import State
 Event: TypeAlias = tuple[str, Parts, str]
 """A kind such as `+!`, a literal, and their trigger. `answer` names an intention whose question was answered."""
 
+_LONG = 100
 _NOBODY: Mapping[Any, int] = {}
 
 
@@ -108,8 +109,9 @@ class Mind:
         self.gate = Gate(self)
         self.watched: Container[str] = EVERYTHING
         """The names for which compiled code must leave its fast path."""
-        self.events: deque[Event] = deque()
-        self.ready: deque[Intention] = deque()
+        self.events: MutableSequence[Event] = []
+        self.ready: MutableSequence[Intention] = []
+        """This and `events` start as lists, which are small, and become deques if they grow long."""
         self.intentions: dict[int, Intention] = {}
         self.listening: dict[str, tuple[int, ...]] = {}
         """The intentions that wait for an event, by its name."""
@@ -163,7 +165,7 @@ class Mind:
         """Give an intention its place in the queue, if it can move."""
         if it.top is not None and it.wait is None and not it.paused and it is not self.current:
             if it.atomic is not None:
-                self.ready.appendleft(it)
+                self.ready.insert(0, it)
             elif self.prioritised:
                 insort(self.ready, it, key=lambda other: -_priority(other))
             else:
@@ -209,14 +211,17 @@ class Mind:
             it = self.current
             if it is None:
                 if events:
-                    it = self._react(events.popleft())
+                    event = events[0]
+                    del events[0]
+                    it = self._react(event)
                 if it is None:
                     if not ready:
                         steps -= 1
                         if events:
                             continue
                         return False
-                    it = self.current = ready.popleft()
+                    it = self.current = ready[0]
+                    del ready[0]
             elif it.wait is not None and not waiting.take_answer(self, it):
                 return False
             frame = it.top
@@ -240,6 +245,8 @@ class Mind:
             elif it.atomic is None or it.paused or (it.wait and it.wait.kind == "fork"):
                 self.current = None
                 self.schedule(it)
+        if type(events) is list and len(events) + len(ready) > _LONG:
+            self.events, self.ready = deque(events), deque(ready)
         return True
 
     def _react(self, entry: Event) -> Intention | None:

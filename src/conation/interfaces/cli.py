@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import re
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from conation import ConationError, VirtualClock
 from conation.interfaces.terminal import WrongCall, run_files, say
@@ -21,64 +20,54 @@ DEMOS = {
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _UNITS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 
-app = typer.Typer(
-    help="Agents that decide what to take on, keep to rules, ask when they should, and can say why.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-
-
-class ClockKind(StrEnum):
-    real = "real"
-    virtual = "virtual"
+PATH = click.Path(path_type=Path, readable=False)
+quiet_option = click.option("--quiet", "-q", is_flag=True, help="Do not tell the decisions.")
 
 
 def _duration(text: str) -> float:
     written = re.fullmatch(r"\s*(\d+\.?\d*)\s*([a-z]*)\s*", text)
     unit = (written[2] or "s") if written else ""
     if written is None or not (scale := _UNITS.get(unit) or _UNITS.get(unit.removesuffix("s"))):
-        raise typer.BadParameter(f"{text!r} is not a duration; write it as 30s, 2h or '14 days'")
+        raise ValueError(f"{text!r} is not a duration; write it as 30s, 2h or '14 days'")
     return float(written[1]) * scale
 
 
 def _population(argument: str) -> tuple[Path, int]:
     counted = re.fullmatch(r"(.+):(\d+)", argument)
     if counted and int(counted[2]) == 0:
-        raise typer.BadParameter(f"{argument} asks for no agents")
+        raise ValueError(f"{argument} asks for no agents")
     return (Path(counted[1]), int(counted[2])) if counted else (Path(argument), 1)
 
 
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Do not tell the decisions.")]
+@click.group()
+@click.version_option(package_name="conation")
+def conation() -> None:
+    """Agents that decide what to take on, keep to rules, ask when they should, and can say why."""
 
 
-@app.command()
+@conation.command()
+@click.argument("files", metavar="FILE[:COUNT]...", nargs=-1, required=True, type=_population)
+@click.option("--actions", metavar="FILE.py", type=PATH, help="Functions that are marked @conation.action.")
+@click.option("--clock", type=click.Choice(["real", "virtual"]), default="real", help="A virtual clock skips waits.")
+@click.option("--seed", default=0, help="Decides ties and chance.")
+@click.option("--for", "duration", metavar="DURATION", type=_duration, help="Run this long, such as 2h.")
+@quiet_option
 def run(
-    files: Annotated[list[str], typer.Argument(metavar="FILE[:COUNT]...", help="Each is an agent, or COUNT agents.")],
-    actions: Annotated[Path | None, typer.Option(metavar="FILE.py", help="Functions marked @conation.action.")] = None,
-    clock: Annotated[ClockKind, typer.Option(help="A virtual clock skips waits.")] = ClockKind.real,
-    seed: Annotated[int, typer.Option(help="Decides ties and chance.")] = 0,
-    duration: Annotated[
-        float | None,
-        typer.Option("--for", parser=_duration, metavar="DURATION", help="Run this long, such as 2h."),
-    ] = None,
-    quiet: Quiet = False,
+    files: list[tuple[Path, int]], actions: Path | None, clock: str, seed: int, duration: float | None, quiet: bool
 ) -> None:
-    """Run agents. What they print goes to standard output, and their decisions to standard error."""
-    chosen = VirtualClock() if clock is ClockKind.virtual else None
-    raise typer.Exit(run_files(list(map(_population, files)), actions, chosen, seed, duration, quiet))
+    """Run each file as an agent, or as COUNT agents.
+
+    What they print goes to standard output, and their decisions to standard error.
+    """
+    sys.exit(run_files(files, actions, VirtualClock() if clock == "virtual" else None, seed, duration, quiet))
 
 
-@app.command()
-def demo(
-    name: Annotated[str | None, typer.Argument(help=f"One of {', '.join(DEMOS)}. Without it, all of them.")] = None,
-    source: Annotated[bool, typer.Option("--source", help="Show the program instead of running it.")] = False,
-    quiet: Quiet = False,
-) -> None:
-    """Run the examples that come with conation."""
-    if name is not None and name not in DEMOS:
-        raise typer.BadParameter(f"there is no demo {name!r}; there are {', '.join(DEMOS)}")
+@conation.command()
+@click.argument("name", type=click.Choice(list(DEMOS)), required=False)
+@click.option("--source", is_flag=True, help="Show the program instead of running it.")
+@quiet_option
+def demo(name: str | None, source: bool, quiet: bool) -> None:
+    """Run one of the examples that come with conation, or all."""
     code = 0
     for shown in [name] if name else DEMOS:
         about, stems = DEMOS[shown]
@@ -89,12 +78,14 @@ def demo(
             say(f"== {shown}: {about} ==", bold=True)
             code |= run_files([(path, 1) for path in paths], None, VirtualClock(), 0, None, quiet)
             say("")
-    raise typer.Exit(code)
+    sys.exit(code)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        conation()
     except ConationError as error:
         say(f"error: {error}")
         sys.exit(2 if isinstance(error, WrongCall) else 1)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import typer
+import click
 
 from conation import Agent, ConationError, Entry, Program, Question, Society, VirtualClock
 
@@ -30,7 +30,7 @@ def _plain(text: str) -> str:
 def say(text: str, **style: Any) -> None:
     """Write to standard error, after all that has been printed so far."""
     sys.stdout.flush()
-    typer.secho(_plain(text), err=True, **style)
+    click.secho(_plain(text), err=True, **style)
 
 
 def _existing(path: Path) -> Path:
@@ -83,7 +83,7 @@ def run_files(
             agents[0].verify()
         try:
             _run_and_ask(society, duration)
-        except (KeyboardInterrupt, typer.Abort):
+        except (KeyboardInterrupt, click.Abort):
             say("Stopped.")
             return _INTERRUPTED
         for agent, question in _open_questions(society):
@@ -113,6 +113,6 @@ def _run_and_ask(society: Society, duration: float | None) -> None:
 def _ask(agent: Agent, question: Question) -> None:
     ids = [option.id for option in question.options]
     say(f"{agent.name} asks: {question}", bold=True)
-    while (answer := typer.prompt(f"Answer ({'/'.join(ids)})", err=True).strip().lower()) not in ids:
+    while (answer := click.prompt(f"Answer ({'/'.join(ids)})", err=True).strip().lower()) not in ids:
         say(f"Please answer with one of {', '.join(ids)}.")
     agent.answer(question.id, answer)

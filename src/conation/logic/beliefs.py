@@ -57,6 +57,7 @@ class Table:
         if not last:
             self.rows.move_to_end(row, False)
         elif self.rules:
+            self.behind = self.behind or {}
             self.behind[row] = len(self.rules)
         for positions in self.indexes:
             _enter(self.indexes[positions], positions, row, last)
@@ -77,7 +78,7 @@ class Table:
 
     def copy(self, owner: object) -> Table:
         table = Table(owner)
-        table.rows, table.rules, table.behind = self.rows.copy(), self.rules, self.behind.copy()
+        table.rows, table.rules, table.behind = self.rows.copy(), self.rules, self.behind and self.behind.copy()
         return table
 
 

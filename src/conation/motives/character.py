@@ -13,6 +13,8 @@ from functools import cache
 from itertools import pairwise, permutations, product
 from typing import TypeAlias
 
+from conation.language.program import Program
+from conation.language.statements import placed
 from conation.language.syntax import Attitude
 from conation.logic.errors import Failure, suggestion
 
@@ -130,3 +132,10 @@ def _spell(order: Order) -> str:
         else:
             chains.append(f"{a} > {b}")
     return ", ".join(chains) or "indifferent"
+
+
+def character_of(program: Program) -> Character:
+    if program.character is None:
+        return Character()
+    with placed(program.character.place):
+        return Character(program.character.text)

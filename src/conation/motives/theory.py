@@ -15,23 +15,15 @@ from typing import Self
 
 from conation.language.program import Program
 from conation.language.source import ProgramError
-from conation.language.statements import placed
 from conation.language.syntax import Fact, only
 from conation.logic.scope import View
 from conation.logic.terms import bare, complement
-from conation.motives.character import Character
+from conation.motives.character import Character, character_of
 from conation.motives.extension import Extension
 from conation.motives.grounding import Grounding
 from conation.motives.rules import GroundRule
 from conation.motives.search import Literals, Rules, Search, after
 from conation.state.initial import initial_view
-
-
-def character_of(program: Program) -> Character:
-    if program.character is None:
-        return Character()
-    with placed(program.character.place):
-        return Character(program.character.text)
 
 
 def is_guarded(character: Character, rules: Sequence[GroundRule]) -> bool:

@@ -11,6 +11,8 @@ from conation.logic.terms import Terms
 
 Reader: TypeAlias = tuple[str, int]
 """A kind and a number, such as `("wait", 3)`."""
+DELIBERATION: Reader = ("deliberation", 0)
+RECONSIDERATION: Reader = ("reconsideration", 0)
 
 
 class Log:
