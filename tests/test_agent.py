@@ -137,7 +137,7 @@ def test_a_suspended_goal_keeps_its_reservation():
 def test_an_unhandled_failure_is_logged(caplog):
     with caplog.at_level(logging.WARNING, "conation"):
         Agent("!g.", name="ada").run()
-    assert "[ada] there is no plan for +!g" in caplog.text
+    assert "[ada] <program>:1:1: there is no plan for +!g" in caplog.text
 
 
 def test_deliberation_runs_only_when_what_it_read_has_changed(monkeypatch):

@@ -13,6 +13,7 @@ Wherever text is parsed, capitalised keyword arguments bind its variables, as SQ
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
@@ -69,6 +70,8 @@ _parsed = lru_cache(maxsize=1024)(parse_term)
 
 def _read(text: str | Struct, values: dict[str, object]) -> tuple[Term, Bindings]:
     """A text's term, and the bindings that keyword arguments give its variables."""
+    if not isinstance(text, (str, Struct)):
+        raise ConationError(f"expected AgentSpeak text, not {text!r}")
     term, names = (text, {}) if isinstance(text, Struct) else _parsed(text)
     for name in values:
         if name not in names:
@@ -169,6 +172,8 @@ class Agent:
 
         def register(function: F) -> F:
             cycle = self._cycle
+            if not callable(function) or inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+                raise ConationError(f"an action must be a function, and not a generator; {function!r} is not")
             new = Action(
                 function,
                 name=name,

@@ -44,6 +44,6 @@ class VirtualClock(Clock):
 
 def seconds(duration: float | timedelta | None) -> float | None:
     length = duration.total_seconds() if isinstance(duration, timedelta) else duration
-    if length is not None and not length >= 0:
-        raise ConationError(f"cannot run for {duration}")
+    if length is not None and not (isinstance(length, (int, float)) and length >= 0):
+        raise ConationError(f"cannot run for {duration!r}; give seconds or a timedelta")
     return length

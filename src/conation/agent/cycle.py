@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from conation.agent.guidance import Guidance
     from conation.agent.history import History
     from conation.agent.questions import Questions
+    from conation.agent.restraint import Restraints
     from conation.agent.rounds import Rounds
 
 logger = logging.getLogger("conation")
@@ -100,6 +101,12 @@ class Cycle:
 
         return Questions(self)
 
+    @cached_property
+    def restraint(self) -> Restraints:
+        from conation.agent.restraint import Restraints
+
+        return Restraints(self)
+
     def boot(self) -> None:
         """Apply the program's statements."""
         program, mind = self.program, self.mind
@@ -145,6 +152,8 @@ class Cycle:
             kind, id = self.state.timers.delete(timer.id).owner
             if kind == "wait":
                 waiting.time_is_up(self.mind, self.mind.intentions[id])
+            elif (kind, id) == DELIBERATION:
+                self.state.log.touch(DELIBERATION)
             else:
                 (self.duties if kind == "instance" else self.goals).time_is_up(id)
             self.review()
@@ -176,11 +185,13 @@ class Cycle:
 
     def settle(self) -> None:
         self.review()
-        while self.state.log.stale:
+        for _ in range(_MAX_RIPPLES):
+            if not self.state.log.stale:
+                return
             from conation.agent.deliberation import deliberate
 
             deliberate(self)
-            self.review()
+        raise ConationError(f"{self.name} cannot settle on its goals: each decision undoes the last")
 
     def settle_step(self, it: Intention) -> None:
         self.cause = it

@@ -19,11 +19,12 @@ from conation.commitment.reasons import Reasons, question
 from conation.commitment.strategies import in_effect
 from conation.foresight.reach import Changeable, has_plan
 from conation.language.syntax import Attitude, Modality
-from conation.logic.scope import Read
-from conation.logic.terms import Struct, Term, bare, complement, is_ground, parts
+from conation.logic.arithmetic import number
+from conation.logic.scope import CLOCK, Read
+from conation.logic.terms import Struct, Term, Terms, bare, complement, is_ground, parts
 from conation.motives.expectation import Expectations
 from conation.norms.dilemmas import Binding
-from conation.state.goals import GoalRow, GoalState, Restraint
+from conation.state.goals import GoalRow, GoalState
 from conation.state.ledger import ZERO, total
 from conation.state.library import PLANS
 from conation.state.log import DELIBERATION, RECONSIDERATION
@@ -42,6 +43,11 @@ def deliberate(cycle: Cycle) -> None:
     log.forget(DELIBERATION)
     log.watch(DELIBERATION, deliberation.reads)
     moves.make(cycle, deliberation, decision)
+    cycle.goals.just_adopted = {choice.goal.id for choice in decision.selection if choice.is_move and choice.way}
+    try:
+        cycle.review()
+    finally:
+        cycle.goals.just_adopted = ()
     if not decision.is_ideal or any(goal.intention is None for goal in cycle.state.goals.group("adopted")):
         for topic in (
             cycle.state.ledger.stocks.topic,
@@ -49,7 +55,12 @@ def deliberate(cycle: Cycle) -> None:
             cycle.state.goals.topic,
         ):
             deliberation.view.note(topic)
-    log.watch(DELIBERATION, deliberation.reads)
+    log.watch(DELIBERATION, [read for read in deliberation.reads if read[0] != CLOCK])
+    moments = [number(values[0]) for topic, _, values in deliberation.reads if topic == CLOCK]
+    if cycle.state.is_timed:
+        cycle.state.timers.cancel(DELIBERATION)
+    if moments and cycle.state.goals.has("candidate"):
+        cycle.state.timers.deadline(DELIBERATION, min(moments))
 
 
 class Deliberation:
@@ -65,8 +76,8 @@ class Deliberation:
         """The goals that are not pursued this time, and why."""
         self.questions: list[Question] = []
         self.outlooks: list[Outlook] = []
-        self.raised: set[int] = set()
-        """The goals that some motive has raised."""
+        self.grounds: dict[int, Terms] = {}
+        """The goals that some motive has raised, each with the literals of that motive's `if`."""
         self.duties = self._duties()
         self._recheck_unbegun()
         changeable = self._changeable()
@@ -127,6 +138,10 @@ class Deliberation:
             if self._set_aside_unusable(parts):
                 continue
             self.outlooks = self._choose(parts)
+            if self.cycle.restraint.hold(
+                {term: wish.rule.text for term, wish in self.restraints(self.outlooks).items()}
+            ):
+                self.prospects.forget()
             if self.quandaries.settle():
                 continue
             decision = self._commit(self.outlooks)
@@ -161,8 +176,8 @@ class Deliberation:
         if is_stronger or duty > goal.duty or [m for m, _ in raised_by] != [m for m, _ in goal.raised_by]:
             standing = {"attitude": attitude, "priority": priority} if is_stronger else {}
             goal = goals.update(goal.id, duty=max(duty, goal.duty), raised_by=raised_by, **standing)
-        if goal.id not in self.raised:
-            self.raised.add(goal.id)
+        if goal.id not in self.grounds:
+            self.grounds[goal.id] = wish.grounds if wish else ()
             self.state.log.touch(("goal", goal.id))
         return goal
 
@@ -271,17 +286,6 @@ class Deliberation:
                 if wish := restraints.get(complement(effect)):
                     return f"it would bring about {effect}, against `{wish.rule.text}`"
         return prospect.obstacle or "no plan for it applies now"
-
-    def hold_restraints(self) -> None:
-        table, restraints = self.state.restraints, self.restraints(self.outlooks)
-        held = {row.term: row for row in table}
-        for term, row in held.items():
-            if term not in restraints:
-                table.delete(row.id)
-        for term, wish in restraints.items():
-            if term not in held:
-                table.put(Restraint(table.next_id(), term))
-                self.cycle.note("restraint", f"Will keep from {complement(term)}, because of `{wish.rule.text}`.", term)
 
 
 def _lost(outlook: Outlook, goal: GoalRow) -> str:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from conation.execution import failure, selection
 from conation.execution.failure import Fault, Outcome
 from conation.execution.intentions import Intention
+from conation.foresight.ways import Lookahead
 from conation.language.quantities import SECONDS, amount, deadline, exact
 from conation.language.statements import TASK_CLAUSES
 from conation.logic.errors import Failure, suggestion
@@ -38,6 +40,8 @@ class Goals:
         self.cycle = cycle
         self.table = cycle.state.goals
         self.log = cycle.state.log
+        self.just_adopted: Collection[int] = ()
+        """The goals whose reservations made the changes that are being dealt with."""
 
     def delegate(self, term: Term, clauses: Mapping[str, Term], key: str | None = None) -> GoalRow:
         """Take a task as a candidate. A mistake in it raises a Failure, and changes nothing."""
@@ -96,7 +100,10 @@ class Goals:
         return self.table[goal.id]
 
     def is_own_doing(self, goal: GoalRow) -> bool:
-        return self.cycle.cause is not None and self.cycle.mind.trunk_of(self.cycle.cause).id == goal.intention
+        cause = self.cycle.cause
+        return goal.id in self.just_adopted or (
+            cause is not None and self.cycle.mind.trunk_of(cause).id == goal.intention
+        )
 
     def review(self, id: int) -> None:
         """See what a change in the beliefs means for a goal."""
@@ -215,7 +222,9 @@ class Goals:
         for goal in self.table.group("adopted") + self.table.group("suspended"):
             if initiative.id in goal.counts_on:
                 others = tuple([id for id in goal.counts_on if id != initiative.id])
-                goal = self.table.update(goal.id, counts_on=others, tried=(*goal.tried, bare(initiative.term)))
+                goal = self.table.update(
+                    goal.id, counts_on=others, counted_on=(*goal.counted_on, bare(initiative.term))
+                )
                 if state is not GoalState.ACHIEVED:
                     sentence = f"Puts {bare(goal.term)} aside, because it counted on {bare(initiative.term)}."
                     self.close(goal, GoalState.CANDIDATE, sentence, "dropped")
@@ -228,12 +237,28 @@ class Goals:
             self.log.touch(DELIBERATION)
             if isinstance(outcome, Fault):
                 self.cycle.note("error", str(outcome), goal.term, error=outcome.kind)
+        elif outcome == "succeeded" and self._is_still_owed(goal):
+            self._way_failed(
+                goal, it, Fault("unfulfilled", "its failure was handled, but the duty remains", None, "", (), ())
+            )
         elif outcome == "succeeded":
             self.close(goal, GoalState.ACHIEVED, f"Has achieved {bare(goal.term)}.")
         elif isinstance(outcome, Fault):
             self._way_failed(goal, it, outcome)
         else:
             self.close(goal, GoalState.CANCELLED, f"The goal {bare(goal.term)} is dropped by a plan.")
+
+    def _is_still_owed(self, goal: GoalRow) -> bool:
+        owed = self.cycle.state.instances.group(Struct("owed", (bare(goal.term),))) if goal.duty else []
+        return any(instance.id <= goal.duty for instance in owed)
+
+    def _is_seen_to_be_forbidden(self, goal: GoalRow) -> bool:
+        """If so, its way need not count as tried: it will wait until it is lawful."""
+        ways = Lookahead(self.cycle.state, self.cycle.mind.gate, self.cycle.mind.scope.view()).ways(goal.term)
+        with suppress(Failure):
+            alike = [way for way in ways if goal.way and way.identity == goal.way.identity]
+            return all(way.objections and goal.way and way.objections != goal.way.objections for way in alike)
+        return False
 
     def _way_failed(self, goal: GoalRow, it: Intention, fault: Fault) -> None:
         assert goal.way is not None
@@ -244,7 +269,8 @@ class Goals:
         elif fault.kind == "declined":
             self.suspend(self.release(goal, state=GoalState.CANDIDATE))
         else:
-            tried = goal.tried if fault.interrupted else (*goal.tried, goal.way.identity)
+            is_waiting = fault.kind == "forbidden" and self._is_seen_to_be_forbidden(goal)
+            tried = goal.tried if is_waiting else (*goal.tried, goal.way.identity)
             doubt = "its last way had already acted when it failed" if it.acted else ""
             self.release(goal, state=GoalState.CANDIDATE, tried=tried, doubt=doubt)
 

@@ -30,7 +30,6 @@ def make(cycle: Cycle, deliberation: Deliberation, decision: Decision) -> None:
     for choice in chosen:
         if choice.way is not None:
             moves.adopt(choice)
-    deliberation.hold_restraints()
     moves.explain_the_rest()
     cycle.questions.use_up({choice.move for choice in chosen})
     cycle.questions.keep_only(deliberation.questions)
@@ -75,7 +74,7 @@ class _Moves:
             self.cycle.goals.close(goal, GoalState.CANCELLED, sentence, "dropped")
         else:
             self.cycle.note("changed" if choice.way else "dropped", sentence, goal.term)
-            self.cycle.goals.release(self.goals[goal.id], state=GoalState.CANDIDATE)
+            self.cycle.goals.release(self.goals[goal.id], state=GoalState.CANDIDATE, changed=bool(choice.way))
 
     def adopt(self, choice: Choice) -> None:
         goal, way, cycle = choice.goal, choice.way, self.cycle
@@ -142,7 +141,7 @@ class _Moves:
             term, choice = bare(goal.term), weighed.get(goal.id)
             if choice and choice.kind == "drop" and (goal.origin == "task" or not choice.candidate.displaced):
                 continue
-            if (goal.origin == "motive" and goal.id not in deliberation.raised) or (
+            if (goal.origin == "motive" and goal.id not in deliberation.grounds) or (
                 choice and choice.kind == "drop" and not goal.duty
             ):
                 self.cycle.goals.close(goal, GoalState.CANCELLED, f"No longer wants {term}.")
@@ -152,7 +151,8 @@ class _Moves:
                 weighed_why = (
                     deliberation.obstacle(choice.candidate, self.reasons) if choice and choice.kind == "wait" else ""
                 )
-                self._wait(goal, deliberation.aside.get(term) or weighed_why or self._lost(lost.get(term)))
+                why = deliberation.aside.get(term) or weighed_why
+                self._wait(goal, why or (self._lost(lost[term]) if term in lost else self._unraised(goal)))
         for term, conflict in lost.items():
             last = self.cycle.state.journal.find(term)
             is_news = (last is None or last.kind != "outranked") and not self.goals.has(Struct("open", (term,)))
@@ -160,9 +160,12 @@ class _Moves:
                 sentence = f"Does not pursue its {conflict.loser.attitude.word} {term}, because {self._lost(conflict)}."
                 self.cycle.note("outranked", sentence, term, conflict=conflict.type)
 
-    def _lost(self, conflict: Conflict | None) -> str:
-        if conflict is None:
-            return "an equally good motive was chosen"
+    def _unraised(self, goal: GoalRow) -> str:
+        """Why a motive's goal is in no chosen extension, though nothing there contradicts it."""
+        needed = [term for term in self.deliberation.grounds.get(goal.id, ()) if term in self.deliberation.aside]
+        return f"it is wanted only with {needed[0]}, which waits" if needed else "an equally good motive was chosen"
+
+    def _lost(self, conflict: Conflict) -> str:
         character, loser = self.cycle.character, conflict.loser.attitude
         higher = [
             rule.attitude for rule in conflict.winners if not rule.is_belief and character.above(rule.attitude, loser)

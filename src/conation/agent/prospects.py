@@ -15,7 +15,7 @@ from conation.foresight.ways import Lookahead
 from conation.language.syntax import Attitude
 from conation.logic.errors import Failure
 from conation.logic.scope import View
-from conation.logic.terms import Struct, Term, bare, complement
+from conation.logic.terms import Struct, Term, bare, complement, parts
 from conation.state.goals import GoalRow, Way
 from conation.state.ledger import total
 
@@ -43,21 +43,24 @@ class Prospects:
         self.cycle = cycle
         self.view = view
         self._found: dict[int, Prospect] = {}
-        self.initiatives: list[GoalRow] = []
-        """The open ones, and for each other a row that is stored only if it is adopted."""
-        goals = cycle.state.goals
-        for number, initiative in enumerate(cycle.program.initiatives, 1):
-            running = [
-                g for g in goals.group("adopted") if g.origin == "initiative" and g.key == f"initiative {number}"
-            ]
-            row = GoalRow(
-                -number,
-                view.value(initiative.goal),
-                "initiative",
-                value=Fraction(0),
-                key=f"initiative {number}",
-            )
-            self.initiatives.append(running[0] if running else row)
+        self._offers = [
+            GoalRow(-number, view.value(initiative.goal), "initiative", value=Fraction(0), key=f"initiative {number}")
+            for number, initiative in enumerate(cycle.program.initiatives, 1)
+        ]
+
+    @property
+    def initiatives(self) -> list[GoalRow]:
+        """The adopted ones; and each other that is not wanted anyway, as a row that is stored only if it is adopted."""
+        goals = self.cycle.state.goals
+        latest = [goals.find(Struct("key", (offer.key or "",))) for offer in self._offers]
+        return [
+            row if row and row.is_open else offer
+            for row, offer in zip(latest, self._offers, strict=True)
+            if (row and row.is_open) or not goals.has(Struct("open", (bare(offer.term),)))
+        ]
+
+    def forget(self) -> None:
+        self._found.clear()
 
     def ways(self, goal: Term, view: View | None = None) -> list[Way]:
         """Every applicable way, lawful or not."""
@@ -85,24 +88,28 @@ class Prospects:
             return Prospect(usable, enabled, passed_over=tuple([way for way in untried if way.walls]))
         if untried:
             return Prospect((), obstacle=min((self._flaw(goal, way) for way in untried), key=len))
-        if any(str(tried) != str(bare(row.term)) for tried in goal.tried for row in self.initiatives or [goal]):
+        if goal.tried:
             return Prospect((), obstacle="every way to it has failed", exhausted=True)
         if has_plan(self.cycle.state.library, goal.term):
             return Prospect((), obstacle="no plan for it applies now")
-        return Prospect((), obstacle="there is no plan for it")
+        is_action = parts(goal.term)[0] in self.cycle.actions
+        hint = f". To have it call the action, add `+!{goal.term} <- {goal.term}.`" if is_action else ""
+        return Prospect((), obstacle="there is no plan for it" + hint)
 
     def _flaw(self, goal: GoalRow, way: Way) -> str:
         if way.walls:
             return str(way.walls[0])
         if way.stuck is not None:
             return f"it needs {way.stuck}, for which no plan applies now"
-        is_late = goal.deadline is not None and self.cycle.now() + way.takes > goal.deadline
+        duties = self.cycle.state.instances.group(Struct("owed", (bare(goal.term),))) if way.takes else []
+        deadlines = [goal.deadline, max((duty.deadline or float("inf") for duty in duties), default=None)]
+        is_late = any(due is not None and self.cycle.now() + way.takes > due for due in deadlines)
         return "no way to it is quick enough for its deadline" if is_late else ""
 
     def _enabled(self, goal: GoalRow, known: Collection[Term]) -> Iterator[tuple[Way, Way]]:
         """The ways that would be applicable after an initiative."""
         for initiative in self.initiatives if goal.origin != "initiative" and goal.way is None else ():
-            if bare(initiative.term) in goal.tried:
+            if bare(initiative.term) in goal.counted_on:
                 continue
             for first in [initiative.way] if initiative.way else self.of(initiative).ways:
                 course = Course(self.view)

@@ -12,7 +12,7 @@ from conation.language.statements import TASK_CLAUSES
 from conation.logic.arithmetic import evaluate
 from conation.logic.builtins import Answers
 from conation.logic.errors import Failure, suggestion
-from conation.logic.scope import Scope, View
+from conation.logic.scope import CLOCK, Scope, View
 from conation.logic.terms import (
     NIL,
     TRUE,
@@ -144,6 +144,8 @@ def _total(scope: Scope, quantity: Term, pattern: Term, period: Term, total: Ter
         try:
             if row.time > since and unify(pattern, copied((row.deed.seen_by(pattern),))[0], trail):
                 found += exact(evaluate(scope, quantity), "what `.total` adds up")
+                if period != "ever":
+                    scope.note(CLOCK, (), (row.time + duration(period),))
         finally:
             undo(trail)
     return [(quantity, pattern, period, plain(found))]

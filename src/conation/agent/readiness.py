@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 def check_ready(cycle: Cycle) -> None:
     if not cycle.blueprint.warned:
         cycle.blueprint.warned = True
-        for warning in warnings(cycle.program, cycle.actions):
+        effects = [effect for action in cycle.actions.values() for effect, _ in action.effects]
+        for warning in warnings(cycle.program, cycle.actions, effects):
             cycle.note("warning", warning)
 
 

@@ -14,7 +14,6 @@ from conation.agent.readiness import check_ready
 from conation.execution import failure, waiting
 from conation.execution.intentions import Intention
 from conation.execution.messages import INTERCEPTOR, Message
-from conation.execution.mind import Event
 from conation.language.program import Program
 from conation.logic.errors import ConationError, Failure, suggestion
 
@@ -37,8 +36,8 @@ class Rounds:
         self.numbers: dict[Any, int] = {}
         self.awake: set[int] = set()
         self.gone: set[int] = set()
-        self.mail: list[tuple[str, int, Message | Event]] = []
-        """Each with the name of its sender and the number of its receiver."""
+        self.mail: list[tuple[str, int, Any]] = []
+        """Messages and ready-made events, each with the name of its sender and the number of its receiver."""
         self.alarms: list[tuple[float, int]] = []
         self.due: dict[int, float] = {}
         """Each member's next timer. An alarm that differs from it is out of date."""

@@ -116,7 +116,7 @@ def load(cycle: Cycle, snapshot: dict[str, Any]) -> None:
         tables[topic].last_id = last_id
         for row in rows:
             tables[topic].put(row)
-    mind.gate.checks = (cycle.duties, cycle.guidance)
+    mind.gate.checks = (cycle.duties, cycle.guidance, cycle.restraint)
     if saved["recorded"]:
         cycle.history.keep(saved["recorded"])
     for reader, reads in saved["reads"].items():

@@ -9,7 +9,7 @@ from itertools import islice
 from conation.language.syntax import Attitude, Motive
 from conation.logic.groups import components
 from conation.logic.scope import View
-from conation.logic.terms import Struct, Term, bare, is_ground, substitute
+from conation.logic.terms import Struct, Term, Terms, bare, is_ground, substitute
 from conation.motives.character import Character
 from conation.motives.extension import Extension
 from conation.motives.grounding import Grounding
@@ -28,6 +28,8 @@ class Wish:
 
     term: Term
     rule: GroundRule
+    grounds: Terms
+    """The literals of that motive's `if`."""
     raised_by: tuple[tuple[Term, Term], ...]
     """Each statement's instance that wants it, and that instance's `when`."""
 
@@ -100,7 +102,9 @@ class Wishes:
                     behind.setdefault(number, []).append((instance, substitute(rule.motive.when, bindings)))
         for number, rule in extension.added_by.items():
             if not rule.is_belief:
-                outlook.wishes[term(number)] = Wish(term(number), rule, tuple(behind.get(number, ())))
+                outlook.wishes[term(number)] = Wish(
+                    term(number), rule, tuple(map(term, rule.needs)), tuple(behind.get(number, ()))
+                )
         for conflict in extension.conflicts:
             is_impossible = all(rule.is_belief for rule in conflict.winners)
             if conflict.loser.tag is not None and not (is_impossible and self.character.style == "blind"):

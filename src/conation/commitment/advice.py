@@ -60,7 +60,7 @@ def advise(advice: Advice, groups: list[Group], limits: list[Limit], view: View)
     pairs: set[frozenset[int]] = set()
     for group in goals:
         bindings = match(advice.pattern, group[0].goal.term)
-        moves = [choice for choice in group if choice.kind == advice.move]
+        moves = [choice for choice in group if _is_meant(advice, choice)]
         if advice.other is None:
             for choice in moves if applies(advice, bindings, view) else ():
                 _mark(advice, choice)
@@ -80,8 +80,19 @@ def advise(advice: Advice, groups: list[Group], limits: list[Limit], view: View)
                 _link(advice, both, groups, limits)
 
 
+def _is_meant(advice: Advice, choice: Choice) -> bool:
+    """So that nothing spins, a preferred drop also counts for staying dropped, and a preferred change counts once."""
+    if advice.force == "prefer" and advice.move == "drop":
+        return choice.way is None
+    return choice.kind == advice.move and not (
+        advice.force == "prefer" and choice.kind == "change" and choice.goal.changed
+    )
+
+
 def _mark(advice: Advice, choice: Choice) -> None:
     choice.advised += signed(advice)
+    if advice.force == "avoid":
+        choice.avoided_by = advice.name
     if advice.force == "never":
         choice.forbidden_by = choice.forbidden_by or advice.name
     elif advice.force == "confirm":

@@ -24,7 +24,7 @@ def _choices(candidate: Candidate, initiatives: list[Choice]) -> list[Choice]:
         awaited = tuple([other for other in initiatives if other.kind == "keep" and other.goal.id in goal.counts_on])
         changes = [] if goal.origin == "initiative" else [Choice(candidate, "change", way) for way in candidate.ways]
         return [Choice(candidate, "keep", goal.way, awaited), Choice(candidate, "drop"), *changes]
-    untried = [other for other in initiatives if bare(other.goal.term) not in goal.tried]
+    untried = [other for other in initiatives if bare(other.goal.term) not in goal.counted_on]
     starts: list[tuple[Way, tuple[Choice, ...]]] = [(way, ()) for way in candidate.ways]
     starts += [(way, (other,)) for way, enabler in candidate.enabled for other in untried if other.way is enabler]
     adoptions = [Choice(candidate, "adopt", way, more) for way, first in starts for more in _help(way, first, untried)]

@@ -21,6 +21,8 @@ from conation.state.questions import Option
 MAX_TIES = 4
 """How many equally good states are looked for."""
 
+_REFUSED = "you said no to that"
+
 Contradictions: TypeAlias = Callable[[Collection[Term]], Iterable[tuple[Terms, str]]]
 
 
@@ -106,7 +108,7 @@ def _problem(candidates: Sequence[Candidate], situation: Situation) -> Problem:
     for answer in situation.answers:
         refused = [by_move.get(_without_way(move), []) for move in answer.refuses]
         if refused and all(refused):
-            limits.append(not_together(refused, "you said no to that"))
+            limits.append(not_together(refused, _REFUSED))
     return Problem(groups, limits)
 
 
@@ -159,7 +161,20 @@ def _decide_part(part: Problem, situation: Situation, decision: Decision) -> Non
         lawful, aims = part, [lambda choice: -bool(choice.forbidden_by), *aims]
         states, proven = _best_states(part, aims, situation)
     unmoved = [group[0] for group in part.groups]
-    states = states or [unmoved]
+    short = [limit.resource for limit in part.broken(unmoved) if limit.resource]
+    unpaid = _unaffordable(part, unmoved)
+    for choice in (
+        choice for group in part.groups for choice in group if short and choice.kind == "drop" and choice.asks
+    ):
+        choice.asks = f"there are no longer enough {short[0]} for it"
+    if not states:
+        is_refused = any(limit.reason == _REFUSED for limit in part.limits)
+        states = [
+            [
+                group[1] if group[0].kind == "keep" and group[0].goal.id in unpaid and not is_refused else group[0]
+                for group in part.groups
+            ]
+        ]
     differing = {
         choice.candidate for choices in zip(*states, strict=True) if len(set(choices)) > 1 for choice in choices
     }

@@ -45,6 +45,7 @@ class Choice:
     way: Way | None = None
     counts_on: tuple[Choice, ...] = ()
     advised: Fraction = ZERO
+    avoided_by: str = ""
     forbidden_by: str = ""
     """The `never` advice that rules it out."""
     asks: str = ""

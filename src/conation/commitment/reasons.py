@@ -81,7 +81,13 @@ class Reasons:
         )
         blocking = self._blocking(nearest)
         if not blocking:
-            return "the strategy in force finds it not worth what it costs"
+            advised = nearest.avoided_by or nearest.way is None or nearest.way.bonus < 0
+            named = f"advice {nearest.avoided_by}" if nearest.avoided_by else "advice"
+            return (
+                f"{named} weighs against it"
+                if advised
+                else "leaving it scores higher, by the advice and strategy in force"
+            )
         return ". Also, ".join(dict.fromkeys(self._blocked(nearest, limit) for limit in blocking))
 
     def _blocking(self, choice: Choice) -> list[Limit]:

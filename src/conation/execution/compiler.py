@@ -19,7 +19,7 @@ from conation.execution.intentions import Frame, Intention, Parts
 from conation.language.quantities import exact
 from conation.language.survey import ADDS
 from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, name_of, steps_of, trigger_key
-from conation.logic.arithmetic import CONNECTIVES, is_calculated, signature
+from conation.logic.arithmetic import CONNECTIVES, FUNCTIONS, signature
 from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.compiler import RUNTIME, Compiler, Then, without_arithmetic
 from conation.logic.errors import Incalculable
@@ -37,6 +37,7 @@ from conation.logic.terms import (
     is_variable,
     literal,
     parts,
+    subterms,
     variables,
 )
 
@@ -105,7 +106,7 @@ else:
     SLOW
 """
 _LAST = "f.parent if f.hold is None and f is not it.atomic and m.code.get(KEY) == () else steps.caller(m, it, f)"
-_QUICK_CHANGES = {"+": "add_quickly", "-": "remove_quickly", "-+": "replace_quickly"}
+_QUICK = {"+": "add_quickly", "-": "remove_quickly", "-+": "replace_quickly"}
 
 
 class Code:
@@ -335,9 +336,17 @@ class _PlanCompiler(Compiler):
         if kind == "do" and is_variable(term):
             made = block("goal = X", X=self.build(term)) + self._stores()
             return made + block("steps.perform(m, it, f, goal)\nf.step = N", N=constant(after))
-        work = self._send(step, after) if kind == "do" and is_a(term, ".send", 3) else self._work(step, after)
+        is_known = self.known.issuperset(variables(term))
+        work = self._work(step, after)
+        if is_known and not self._is_last_call(step, after):
+            work = self._short_cut(step, work)
         ending = block("if top is f: END", END=self._end()) * (self._ends(after) and kind != "!!")
         return work + block("f.step = N\nENDING\nreturn top", N=constant(after), ENDING=ending)
+
+    def _is_last_call(self, step: Simple, after: int) -> bool:
+        """Whether a step ends the plan by posting the plan's own event."""
+        event = "+!" if step.kind == "!" else "+" if step.kind in ADDS else step.kind
+        return self._ends(after) and not is_variable(step.term) and trigger_key(event, step.term) == self.plan.key
 
     def _work(self, step: Simple, after: int) -> Block:
         """Do a step, and put the frame that is next in `top`."""
@@ -346,8 +355,7 @@ class _PlanCompiler(Compiler):
         made += self._stores()
         if kind in ("!!", "do"):
             return made + block(f"top = steps.{'spawn' if kind == '!!' else 'act'}(m, it, goal)")
-        event = "+!" if kind == "!" else "+" if kind in ADDS else "-"
-        is_last = self._ends(after) and not is_variable(term) and trigger_key(event, term) == self.plan.key
+        is_last = self._is_last_call(step, after)
         parent = expression("steps.caller(m, it, f)" if is_last else "f")
         if kind == "!" and is_variable(term):
             return made + block('top = selection.select(m, it, f, "+!", goal)')
@@ -355,25 +363,27 @@ class _PlanCompiler(Compiler):
             quick = expression(_LAST, KEY=constant(trigger_key("-!", term))) if is_last else parent
             names = {"NAME": constant(str(name_of(term))), "KEY": constant(trigger_key("+!", term))}
             return made + block(_ACHIEVE, SLOW=parent, PARENT=quick, **names)
-        if kind in _QUICK_CHANGES and not (is_variable(term) or parts(term)[2] or is_last):
-            keys = constant(tuple([trigger_key(sign, term) for sign in ("", "+", "-")]))
-            return made + block(f"top = revision.{_QUICK_CHANGES[kind]}(m, it, f, goal, KEYS)", KEYS=keys)
         template = f"top = revision.{'add' if kind in ADDS else 'remove'}(m, it, PARENT, goal, KIND)"
         return made + block(template, PARENT=parent, KIND=constant(kind))
 
-    def _send(self, step: Simple, after: int) -> Block:
-        """The commonest message, a plain goal, goes as an event that is ready to be queued."""
-        receiver, performative, content = parts(step.term)[1]
-        is_plain_goal = performative == "achieve" and is_literal(content) and not parts(content)[2]
-        if not is_plain_goal or is_calculated(content) or not self.known.issuperset(variables(receiver, content)):
-            return self._work(step, after)
-        name, args, _ = parts(content)
-        simple = self.all_simple([receiver, content], expression('".send" not in m.watched'))
-        self.resolved.update(variables(step.term))
-        holes = {"NAME": self.unit.constant(str(name)), "KEY": self.unit.constant(trigger_key("+!", content))}
-        holes |= {"TO": self.build(receiver), "ARGS": self.build_all(args)}
-        self.resolved.clear()
-        return block(_SEND, SIMPLE=simple, SLOW=self._work(step, after), **holes)
+    def _short_cut(self, step: Simple, general: Block) -> Block:
+        """The commonest changes of belief and the commonest message, for when every variable is simple."""
+        term, constant = step.term, self.unit.constant
+        is_send = step.kind == "do" and is_a(term, ".send", 3) and parts(term)[1][1] == "achieve"
+        inner = parts(term)[1][2] if is_send else term
+        has_function = any(signature(part) in FUNCTIONS for part in subterms(term))
+        if not (is_send or step.kind in _QUICK) or not is_literal(inner) or parts(inner)[2] or has_function:
+            return general
+        name, args, _ = parts(inner)
+        watched = expression("NAME not in m.watched", NAME=constant(str(name_of(term))))
+        self.resolved.update(variables(term))
+        holes = {"SIMPLE": self.all_simple([term], watched), "NAME": constant(str(name)), "ARGS": self.build_all(args)}
+        if is_send:
+            receiver = self.build(parts(term)[1][0])
+            return block(_SEND, TO=receiver, KEY=constant(trigger_key("+!", inner)), SLOW=general, **holes)
+        keys = constant(tuple([trigger_key(sign, term) for sign in ("", "+", "-")]))
+        template = f"if SIMPLE: top = revision.{_QUICK[step.kind]}(m, it, f, (NAME, ARGS, SOURCE), KEYS)\nelse: SLOW"
+        return block(template, SOURCE=constant(self.source), KEYS=keys, SLOW=general, **holes)
 
     def _parts(self, term: Term, stamped: bool) -> ast.expr:
         """An expression for a literal's parts. A goal or a belief is stamped with its source."""

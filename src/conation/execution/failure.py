@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from conation.execution import branches, lifetimes, messages, selection, waiting
@@ -10,6 +10,7 @@ from conation.execution.intentions import Frame, Intention, Parts
 from conation.language.source import Place
 from conation.logic.errors import Failure
 from conation.logic.terms import FROM_SELF, Atom, Struct, Term, Terms, Var, copied, literal, substitute
+from conation.logic.unification import overlap
 
 if TYPE_CHECKING:
     from conation.execution.mind import Mind
@@ -40,8 +41,6 @@ class Fault:
     goals: tuple[str, ...]
     """Innermost first."""
     subjects: Terms
-    interrupted: bool = False
-    """Whether a prohibition that began in mid-plan stopped it."""
 
     def __str__(self) -> str:
         where = f"{self.place}: " if self.place else ""
@@ -57,10 +56,7 @@ def fail(m: Mind, it: Intention, error: Failure | RecursionError, start: Frame |
     if isinstance(error, RecursionError):
         error = Failure("too_deep", "this is nested too deeply to work out")
     frames = it.frames()
-    fault, annots = (
-        replace(_fault(error, frames), interrupted=bool(start) and error.kind == "forbidden"),
-        _annotations(error, it.top),
-    )
+    fault, annots = _fault(m, error, frames), _annotations(error, it.top)
     if isinstance(error, Unmet):
         lifetimes.report(m, error.goal, "failed")
     if isinstance(error, Unmet) and _handle(m, it, error.goal, annots):
@@ -118,7 +114,7 @@ def _annotations(error: Failure, frame: Frame | None) -> Terms:
     return (*(Struct(name, (value,)) for name, value in details.items()), *error.annots)
 
 
-def _fault(error: Failure, frames: list[Frame]) -> Fault:
+def _fault(m: Mind, error: Failure, frames: list[Frame]) -> Fault:
     shown = frames if len(frames) <= _SHOWN_GOALS else frames[: _SHOWN_GOALS - 1] + frames[-1:]
     goals = [f"{frame.code.plan.event.removeprefix('+!') or '!'}{frame.term}" for frame in shown]
     if len(frames) > _SHOWN_GOALS:
@@ -126,7 +122,10 @@ def _fault(error: Failure, frames: list[Frame]) -> Fault:
     own = (literal(*error.goal[:2]),) if isinstance(error, Unmet) else ()
     subjects = copied((*own, *(frame.term for frame in shown)))
     if not frames:
-        return Fault(error.kind, str(error), None, "", (), subjects)
+        places = [goal.place for goal in m.host.program.goals if own and overlap(goal.term, own[0])]
+        return Fault(
+            error.kind, str(error), next(iter(places), None), "", tuple([f"!{goal}" for goal in own]), subjects
+        )
     plan, step = frames[0].code.plan, frames[0].step
     place = plan.steps[step].place if step < len(plan.steps) else plan.place
     name = f"{plan.event}{plan.head}" if plan.name is None else f"@{plan.name}"

@@ -72,7 +72,7 @@ class Wait:
     awaited: Terms = ()
     """The agents whose replies are still to come, or the intentions of a fork's branches."""
     replies: Terms | None = None
-    """Those so far, if several agents were asked."""
+    """Those so far, if several agents were asked; or the user's, given while the intention is paused."""
 
 
 class Intention:

@@ -182,6 +182,8 @@ class Mind:
         if it.paused != paused:
             it.paused = paused
             (self.unschedule if paused else self.schedule)(it)
+            if it.wait and it.wait.kind == "question" and it.wait.replies and not paused:
+                self.events.append(("answer", ("", (it.id, *it.wait.replies), ()), ""))
             for frame in it.frames():
                 lifetimes.report(self, frame.goal, "suspended" if paused else "resumed")
         for branch in it.wait.awaited if it.wait and it.wait.kind == "fork" else ():

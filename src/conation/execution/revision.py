@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING
 from conation.execution import selection
 from conation.execution.intentions import Frame, Intention, Parts
 from conation.logic.rules import Rule
-from conation.logic.terms import TRUE, Atom, Terms, Var, copied, distinct, is_a, is_ground, is_plain, literal, resolve
+from conation.logic.terms import TRUE, Terms, Var, copied, distinct, is_a, is_ground, is_plain, literal, resolve
 from conation.logic.unification import Trail, includes, match, undo, unify_all
 from conation.state.deeds import Deed
 
 if TYPE_CHECKING:
     from conation.execution.mind import Mind
-
-_SIMPLE = frozenset({int, float, str, Atom})
 
 
 def add(m: Mind, it: Intention, parent: Frame | None, belief: Parts, kind: str) -> None:
@@ -40,14 +38,12 @@ def remove(m: Mind, it: Intention, parent: Frame | None, belief: Parts, kind: st
 def add_quickly(m: Mind, it: Intention, f: Frame, belief: Parts, keys: tuple[str, str, str]) -> Frame | None:
     """`+belief` with no annotations. `keys` are its predicate and the triggers of its two events.
 
-    This and the next two are short cuts for when the gate does not watch it and its arguments are simple.
+    This and the next two are short cuts for when the gate does not watch it and it is ground.
     """
-    name, args, annots = belief
-    plans = m.code.get(keys[1])
-    if plans is None or name in m.watched or not _SIMPLE.issuperset(map(type, args)):
+    if (plans := m.code.get(keys[1])) is None:
         add(m, it, f, belief, "+")
         return None
-    if m.beliefs.add(keys[0], args, annots) is not None:
+    if m.beliefs.add(keys[0], belief[1], belief[2]) is not None:
         for enter in plans:
             if (frame := enter(m.scope, it, f, belief)) is not None:
                 f = it.top = frame
@@ -56,9 +52,9 @@ def add_quickly(m: Mind, it: Intention, f: Frame, belief: Parts, keys: tuple[str
 
 
 def remove_quickly(m: Mind, it: Intention, f: Frame, belief: Parts, keys: tuple[str, str, str]) -> Frame | None:
-    name, args, annots = belief
+    _, args, annots = belief
     table = m.beliefs.tables.get(keys[0])
-    if table is None or table.rows.get(args) is not annots or name in m.watched or m.code.get(keys[2]) != ():
+    if table is None or table.rows.get(args) is not annots or m.code.get(keys[2]) != ():
         remove(m, it, f, belief, "-")
         return None
     m.beliefs.remove(keys[0], args, annots)
@@ -66,11 +62,11 @@ def remove_quickly(m: Mind, it: Intention, f: Frame, belief: Parts, keys: tuple[
 
 
 def replace_quickly(m: Mind, it: Intention, f: Frame, belief: Parts, keys: tuple[str, str, str]) -> Frame | None:
-    name, args, annots = belief
+    _, args, annots = belief
     table, code = m.beliefs.tables.get(keys[0]), m.code
-    if table is not None and code.get(keys[1]) == () == code.get(keys[2]) and name not in m.watched:
+    if table is not None and code.get(keys[1]) == () == code.get(keys[2]):
         for old in table.rows:
-            if table.rows[old] is annots and _SIMPLE.issuperset(map(type, args)):
+            if table.rows[old] is annots:
                 m.beliefs.remove(keys[0], old, annots)
                 m.beliefs.add(keys[0], args, annots)
                 return None if m.stale else f

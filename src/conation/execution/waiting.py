@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from conation.execution import failure, lifetimes, messages, selection, steps
@@ -140,6 +141,9 @@ def answered(m: Mind, answer: Parts) -> None:
     _, (id, approved), _ = answer
     it = m.intentions.get(int(str(id)))
     if it is None or it.wait is None or it.wait.kind != "question":
+        return
+    if it.paused:
+        it.wait = replace(it.wait, replies=(approved,))
         return
 
     def rest(wait: Wait) -> None:

@@ -105,7 +105,7 @@ def _check_calls(condition: Term, place: Place, step: Term | None = None) -> Non
 def _check_harmless(node: Node, condition: Term, rules: dict[str, list[Term]]) -> None:
     """The conditions of the added statements are judged at any time, and most are watched for change."""
     judged = isinstance(node, (Advice, Worse, Strategy))
-    judged |= isinstance(node, Norm) and condition is node.when and is_judged_per_deed(node)
+    judged |= isinstance(node, Norm) and is_judged_per_deed(node, condition)
     todo, seen = [condition], set()
     for part in todo:
         for call in calls(part):

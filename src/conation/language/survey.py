@@ -65,11 +65,13 @@ def is_volatile(condition: Term) -> bool:
     return any(name in BUILTINS and BUILTINS[name].kind == "volatile" for name in names)
 
 
-def is_judged_per_deed(norm: Norm) -> bool:
-    """Whether a norm's `when` is about each deed, rather than about when the norm is in force."""
+def is_judged_per_deed(norm: Norm, condition: Term) -> bool:
+    """Whether a norm's `when` or `until` is about each deed, rather than about when the norm is in force."""
     open_variables = set(variables(norm.content)) - set(variables(norm.after))
-    about_deed = not open_variables.isdisjoint(variables(norm.when)) or is_volatile(norm.when)
-    return norm.modality != "obliged" and about_deed
+    about_deed = not open_variables.isdisjoint(variables(condition)) or is_volatile(condition)
+    if condition is norm.until is not norm.when and is_judged_per_deed(norm, norm.when):
+        about_deed |= not (set(variables(norm.when)) - set(variables(norm.after))).isdisjoint(variables(condition))
+    return norm.modality != "obliged" and condition is not norm.after and about_deed
 
 
 def deeds(plan: Plan) -> Iterator[Term]:

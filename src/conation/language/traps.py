@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from difflib import get_close_matches
 
 from conation.language.program import Program
 from conation.language.source import Place
 from conation.language.survey import calls, conditions, deeds
-from conation.language.syntax import Advice, Attitude, Derivation, Fact, Norm, name_of, only
+from conation.language.syntax import Advice, Attitude, Derivation, Fact, Norm, Plan, Simple, name_of, only
 from conation.logic.arithmetic import CONNECTIVES, signature
 from conation.logic.builtins import is_internal
 from conation.logic.errors import suggestion
 from conation.logic.terms import Struct, Term, bare, is_literal, is_variable, operands, parts, predicate, variables
 from conation.logic.unification import overlap
 
+_DECLARED = ("cost/2", "yields/2", "penalty/2", "effect/1", "quality/1", "chance/1", "takes/1")
 _ORDERINGS = ("<", "<=", ">", ">=")
 
 
-def warnings(program: Program, actions: Collection[str]) -> Iterator[str]:
+def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]) -> Iterator[str]:
     """Each warning with its place. `actions` names the external actions, which callers may use directly."""
     goals = [plan.head for plan in program.plans if plan.event == "+!"]
     possible = [*goals, *(deed for plan in program.plans for deed in deeds(plan))]
     possible += [call for rule in only(Derivation, program.statements) for call in calls(*conditions(rule))]
+    possible += effects
     possible += [plan.head for plan in program.plans if plan.event == "+"]
     labels = [plan.name for plan in program.plans if plan.name is not None]
     by_name: dict[str, list[Term]] = {}
@@ -45,12 +48,45 @@ def warnings(program: Program, actions: Collection[str]) -> Iterator[str]:
     for advice in program.advice:
         among = _subjects(advice, goals, labels) or doable(advice.pattern) * (advice.move == "do")
         yield from unmatched(advice.place, f"advice `{advice.name}`", advice.pattern, among)
+        yield from _undeliberated(advice, program)
+    for plan in program.plans:
+        yield from _label_traps(plan, bool(program.resources))
     for fact in only(Fact, program.statements):
         by_name.setdefault(name_of(fact.term), []).append(fact.term)
     for motive in program.motives:
         for wish in motive.head if motive.attitude is Attitude.DESIRE and program.plans else ():
             if not name_of(wish).startswith("~") and not any(overlap(wish, other) for other in doable(wish)):
                 yield _warning(motive.place, f"{wish} is desired, but is not believed and no plan achieves it")
+
+
+def _undeliberated(advice: Advice, program: Program) -> Iterator[str]:
+    """Goal advice about what the program only ever posts as a plain goal."""
+    if advice.move in ("use", "do") or is_variable(advice.pattern):
+        return
+    steps = [step for plan in program.plans for step in plan.steps if isinstance(step, Simple)]
+    plain = [step.term for step in steps if step.kind in ("!", "!!")] + [goal.term for goal in program.goals]
+    weighed = [parts(step.term)[1][0] for step in steps if name_of(step.term) == ".delegate" and step.kind == "do"]
+    weighed += [task.goal for task in program.tasks] + [initiative.goal for initiative in program.initiatives]
+    weighed += [norm.content for norm in program.norms]
+    weighed += [head for motive in program.motives for head in motive.head]
+    if any(_may_match(advice.pattern, goal) for goal in plain) and not any(
+        _may_match(advice.pattern, g) for g in weighed
+    ):
+        message = f"advice `{advice.name}` has no say over `!{advice.pattern}`, which is not deliberated on"
+        yield _warning(advice.place, f"{message}; use a norm, or `use` or `do` advice")
+
+
+def _label_traps(plan: Plan, has_resources: bool) -> Iterator[str]:
+    for annot in filter(is_literal, plan.annots):
+        if predicate(annot) not in _DECLARED and (near := get_close_matches(predicate(annot), _DECLARED, 1, 0.8)):
+            yield _warning(
+                plan.place.at(name_of(annot)), f"`{predicate(annot)}` means nothing here; did you mean `{near[0]}`?"
+            )
+    for annot in filter(is_literal, plan.head.annots if isinstance(plan.head, Struct) and has_resources else ()):
+        if predicate(annot) in _DECLARED:
+            yield _warning(
+                plan.place.at(name_of(annot)), f"{annot} belongs in the plan's label, as in `@name[{annot}]`"
+            )
 
 
 def _subjects(advice: Advice, goals: list[Term], labels: list[Term]) -> list[Term]:

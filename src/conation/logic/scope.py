@@ -43,6 +43,9 @@ from conation.logic.unification import Trail, frozen, undo, unify, unify_all
 Read: TypeAlias = tuple[str, Positions, Terms]
 """Something that a query looked for: a topic, and the values that it knew at some positions."""
 
+CLOCK = "#clock"
+"""The topic of an answer that changes with the time. Its values say when it next may."""
+
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, cast
 
 from conation.language.source import ProgramError
@@ -28,6 +29,7 @@ from conation.logic.terms import (
     parts,
     predicate,
     substitute,
+    subterms,
     variables,
 )
 from conation.logic.unification import match
@@ -35,6 +37,7 @@ from conation.motives.rules import ALWAYS, NEVER, Formula, GroundRule, literals_
 
 MAX_RULES = 200_000
 """How many instances one statement may have."""
+_MAX_TERMS = 500
 
 
 class Grounding:
@@ -105,6 +108,7 @@ class Grounding:
                         seen[motive].add(values)
                         _check_size(motive, len(seen[motive]))
                         self._instance(motive, found)
+                        _check_depth(motive, values)
 
         for motive, bindings in waiting:
             extend(motive, bindings)
@@ -150,6 +154,11 @@ class Grounding:
 def _check_size(motive: Motive, instances: int) -> None:
     if instances > MAX_RULES:
         raise ProgramError(motive.place, f"`{motive.text}` has more than {MAX_RULES:,} instances, which is the limit")
+
+
+def _check_depth(motive: Motive, values: Terms) -> None:
+    if len(list(islice(subterms(*values), _MAX_TERMS))) == _MAX_TERMS:
+        raise ProgramError(motive.place, f"`{motive.text}` builds ever larger terms from its own results")
 
 
 def _distinct(solutions: list[dict[Var, Term]], needed: list[Var]) -> list[dict[Var, Term]]:

@@ -31,9 +31,10 @@ class Conditions(NamedTuple):
 
 @lru_cache(maxsize=100_000)
 def conditions(norm: Norm) -> Conditions:
-    applies, when = (norm.when, TRUE) if is_judged_per_deed(norm) else (TRUE, norm.when)
-    lasts = conjunction(when, TRUE if norm.until is None else Struct("not", (norm.until,)))
-    named = {var.name: var for var in variables(norm.after, when) if var.name != "_"}
+    clauses = [(norm.when, norm.when), *([] if norm.until is None else [(norm.until, Struct("not", (norm.until,)))])]
+    applies = conjunction(*(query for clause, query in clauses if is_judged_per_deed(norm, clause)))
+    lasts = conjunction(*(query for clause, query in clauses if not is_judged_per_deed(norm, clause)))
+    named = {var.name: var for var in variables(norm.after, lasts) if var.name != "_"}
     return Conditions(conjunction(norm.after, lasts), lasts, applies, named, list(named.values()))
 
 

@@ -80,6 +80,9 @@ class Restraint(Row):
 
     term: Term
 
+    def groups(self) -> Iterable[Term]:
+        return (self.term,)
+
 
 @dataclass(frozen=True)
 class GoalRow(Row):
@@ -110,7 +113,10 @@ class GoalRow(Row):
     """The initiatives that must succeed before it begins."""
     progress: Fraction = Fraction(0)
     tried: Terms = ()
-    """The ways that have failed, and the initiatives that have let it down."""
+    """The ways that have failed."""
+    counted_on: Terms = ()
+    """The initiatives that have had their turn for it."""
+    changed: bool = False
     doubt: str = ""
     """Why the user should be asked before it is adopted."""
     waiting: str = ""
@@ -128,7 +134,7 @@ class GoalRow(Row):
     def groups(self) -> Iterable[Term]:
         yield from ("all", self.state.value, Struct("term", (bare(self.term),)))
         if self.is_open:
-            yield Struct("open", (bare(self.term),))
+            yield Struct("initiative" if self.origin == "initiative" else "open", (bare(self.term),))
         if self.state is GoalState.ACHIEVED and self.raised_by:
             yield Struct("satisfied", (bare(self.term),))
         if self.key is not None:

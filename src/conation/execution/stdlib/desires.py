@@ -36,22 +36,25 @@ def _intended(m: Mind) -> Iterator[tuple[Intention, Term]]:
                 yield it, copied((literal(*frame.goal),))[0]
 
 
+def _pursued(m: Mind, described: bool, suspended: bool) -> list[Terms]:
+    found = [(it, term) for it, term in _intended(m) if suspended or not it.paused]
+    return [(term, _described(it)) if described else (term,) for it, term in found]
+
+
 @internal(".intend", "volatile")
-def _intend(scope: Scope, goal: Term, intention: Term | None = None) -> list[Terms]:
-    return [(term,) if intention is None else (term, _described(it)) for it, term in _intended(mind(scope))]
+def _intend(scope: Scope, goal: Term, intention: Term | None = None) -> Answers:
+    return _pursued(mind(scope), intention is not None, suspended=False)
 
 
 @internal(".desire", "volatile")
 def _desire(scope: Scope, goal: Term, intention: Term | None = None) -> Answers:
-    """A goal that is intended, that waits for its plan, or that deliberation has as a candidate."""
+    """A goal that is intended or suspended, that waits for its plan, or that deliberation has as a candidate."""
     m = mind(scope)
     waiting: list[Term] = [literal(*posted) for event, posted, _ in m.events if event == "+!"]
-    if m.state.has("goals"):
-        waiting += [
-            row.term for row in m.state.goals.group("candidate") + m.state.goals.group("adopted") if not row.intention
-        ]
+    for state in ("candidate", "adopted") if m.state.has("goals") else ():
+        waiting += [row.term for row in m.state.goals.group(state) if row.intention is None]
     found = [(term,) if intention is None else (term, Atom("none")) for term in copied(tuple(waiting))]
-    return [*found, *_intend(scope, goal, intention)]
+    return [*found, *_pursued(m, intention is not None, suspended=True)]
 
 
 def _means(frame: Frame) -> Term:
@@ -176,12 +179,17 @@ def _resume(scope: Scope, goal: Term) -> Answers:
 
 def _enclosing(m: Mind, it: Intention | None) -> Iterator[tuple[Intention, Frame]]:
     """The frames that a step runs under, innermost first: its own, then those whose sub-plan it is."""
-    while it is not None:
-        frames = it.frames()
-        yield from ((it, frame) for frame in frames[: -1 if it.trunk else None])
-        owners = [value for var, value in frames[-1].bindings().items() if var.name == OWNER] if frames else []
-        owner = it.trunk or (int(str(owners[0])) if owners else it.id)
-        it = None if owner == it.id else m.intentions.get(owner)
+    seen: set[int] = set()
+    while it is not None and it.id not in seen:
+        seen.add(it.id)
+        outer = it.trunk
+        for frame in it.frames()[: -1 if it.trunk else None]:
+            yield it, frame
+            owner = next((value for var, value in frame.bindings().items() if var.name == OWNER), it.id)
+            if owner != it.id:
+                outer = int(str(owner))
+                break
+        it = m.intentions.get(outer or 0)
 
 
 @internal(".inside", "volatile")

@@ -14,31 +14,37 @@ from conation.language.quantities import SECONDS, amount
 from conation.logic.arithmetic import evaluate, is_calculated
 from conation.logic.builtins import Answers
 from conation.logic.errors import Failure
-from conation.logic.scope import Scope
+from conation.logic.scope import CLOCK, Scope
 from conation.logic.spelling import BODY, TRIGGER, spell
 from conation.logic.terms import Term, Var, from_agent, is_a, literal, parts
 
 _UNITS = {"": 0.001, "ms": 0.001, **SECONDS, **{word[0]: seconds for word, seconds in SECONDS.items()}}
 
 
+def _read_clock(scope: Scope) -> float:
+    """A decision that rests on the time is made again at the next whole minute."""
+    now = mind(scope).host.now()
+    scope.note(CLOCK, (), ((now // 60 + 1) * 60,))
+    return now
+
+
 def _today(scope: Scope) -> datetime:
-    host = mind(scope).host
-    return datetime.fromtimestamp(host.now(), host.zone)
+    return datetime.fromtimestamp(_read_clock(scope), mind(scope).host.zone)
 
 
 @internal(".now", "volatile")
 def _now(scope: Scope, time: Term) -> Answers:
-    return [(mind(scope).host.now(),)]
+    return [(_read_clock(scope),)]
 
 
 @internal(".nano_time", "volatile")
 def _nano_time(scope: Scope, time: Term) -> Answers:
-    return [(round(mind(scope).host.now() * 1e6) * 1000,)]
+    return [(round(_read_clock(scope) * 1e6) * 1000,)]
 
 
 @function("system.time", 0)
 def _milliseconds(scope: Scope) -> int:
-    return round(mind(scope).host.now() * 1000)
+    return round(_read_clock(scope) * 1000)
 
 
 @internal(".date", "volatile")
