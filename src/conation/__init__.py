@@ -8,6 +8,7 @@ from conation.execution.stdlib.custom import function, internal_action
 from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.motives.character import Character
+from conation.motives.extension import Extension
 from conation.motives.theory import Theory
 from conation.society.society import Society
 from conation.state.journal import Entry
@@ -19,6 +20,7 @@ __all__ = [
     "ConationError",
     "Entry",
     "Explanation",
+    "Extension",
     "Goal",
     "NormInstance",
     "Program",

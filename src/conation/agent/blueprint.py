@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from conation.language.program import Program
 from conation.language.survey import history_asked
 from conation.language.syntax import Fact, only
@@ -9,6 +12,9 @@ from conation.logic.terms import parts, predicate, sourced
 from conation.motives.character import character_of
 from conation.state.initial import initial_view
 from conation.state.library import Library
+
+if TYPE_CHECKING:
+    from conation.motives.regions import Regions
 
 
 class Blueprint:
@@ -24,6 +30,12 @@ class Blueprint:
         """The events that every agent starts with: for its initial beliefs, if a plan is for them."""
         self.recorded = frozenset(history_asked(program.statements))
         self.warned = False
+
+    @cached_property
+    def regions(self) -> Regions:
+        from conation.motives.regions import Regions
+
+        return Regions(self.program.motives)
 
     @staticmethod
     def of(program: Program) -> Blueprint:

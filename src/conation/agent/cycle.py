@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from datetime import tzinfo
 from functools import cached_property
 from hashlib import blake2b
@@ -21,13 +21,15 @@ from conation.execution.messages import Message
 from conation.execution.mind import Event, Mind
 from conation.language.statements import placed
 from conation.language.syntax import InitialGoal
+from conation.logic.arithmetic import number
 from conation.logic.errors import ConationError
+from conation.logic.scope import CLOCK, Read
 from conation.logic.terms import SELF, Term, bare, literal, parts, sourced
 from conation.motives.character import Character
 from conation.state.deeds import Objection
 from conation.state.journal import Entry
 from conation.state.ledger import Stock
-from conation.state.log import DELIBERATION, Reader
+from conation.state.log import Reader
 from conation.state.state import State
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("conation")
 
-_ORDER = {kind: at for at, kind in enumerate(("instance", "norm", "goal", "retry", "until", "wait"))}
+_ORDER = {kind: at for at, kind in enumerate(("instance", "norm", "goal", "dormant", "until", "wait"))}
 _MAX_RIPPLES = 10_000
 
 
@@ -123,8 +125,8 @@ class Cycle:
         for task in program.tasks:
             with placed(task.place):
                 self.goals.delegate(mind.scope.value(task.goal), task.clauses)
-        if program.motives:
-            self.state.log.touch(DELIBERATION)
+        for region in range(len(self.blueprint.regions.rules) if program.motives else 0):
+            self.state.log.touch(("region", region))
         self.review()
 
     def begin(self, events: Iterable[Event], goals: Iterable[InitialGoal]) -> None:
@@ -152,19 +154,24 @@ class Cycle:
             kind, id = self.state.timers.delete(timer.id).owner
             if kind == "wait":
                 waiting.time_is_up(self.mind, self.mind.intentions[id])
-            elif (kind, id) == DELIBERATION:
-                self.state.log.touch(DELIBERATION)
-            else:
+            elif kind in ("instance", "goal"):
                 (self.duties if kind == "instance" else self.goals).time_is_up(id)
+            else:
+                self.state.log.touch((kind, id))
             self.review()
+
+    def watch(self, reader: Reader, reads: Collection[Read], timed: bool = False) -> None:
+        """Replace a reader's subscriptions. A timed one also wakes when an answer may change with the clock."""
+        self.state.log.watch(reader, [read for read in reads if read[0] != CLOCK])
+        if self.state.is_timed:
+            self.state.timers.cancel(reader)
+        if timed and (moments := [number(values[0]) for topic, _, values in reads if topic == CLOCK]):
+            self.state.timers.deadline(reader, min(moments))
 
     def review(self) -> None:
         """Let every stale reader but deliberation look again, until they set off no more."""
         stale, ripples = self.state.log.stale, 0
-        while len(stale) > (DELIBERATION in stale):
-            readers = sorted((r for r in stale if r[0] in _ORDER), key=lambda r: (_ORDER[r[0]], r[1]))
-            if not readers:
-                return
+        while readers := stale and sorted((r for r in stale if r[0] in _ORDER), key=lambda r: (_ORDER[r[0]], r[1])):
             if (ripples := ripples + 1) > _MAX_RIPPLES:
                 raise ConationError(f"the norms of {self.name} set each other off without end")
             for reader in readers:
@@ -181,7 +188,7 @@ class Cycle:
         elif kind in ("instance", "norm"):
             (self.duties.review if kind == "instance" else self.duties.look_for_occasions)(id)
         else:
-            (self.goals.review if kind == "goal" else self.goals.retry)(id)
+            (self.goals.review if kind == "goal" else self.goals.wake)(id)
 
     def settle(self) -> None:
         self.review()

@@ -1,6 +1,9 @@
 """One deliberation: motives, then dilemmas, then commitment.
 
 What loses is set aside and the deliberation repeats. Within one deliberation that set only grows.
+
+It takes in only what may have changed. A region of the rules is left out until something that it read changes,
+and so is a goal that has no usable way.
 """
 
 from __future__ import annotations
@@ -18,9 +21,8 @@ from conation.commitment.problem import Candidate, Level
 from conation.commitment.reasons import Reasons, question
 from conation.commitment.strategies import in_effect
 from conation.foresight.reach import Changeable, has_plan
-from conation.language.syntax import Attitude, Modality
-from conation.logic.arithmetic import number
-from conation.logic.scope import CLOCK, Read
+from conation.language.syntax import Attitude
+from conation.logic.scope import Read, View
 from conation.logic.terms import Struct, Term, Terms, bare, complement, is_ground, parts
 from conation.motives.expectation import Expectations
 from conation.norms.dilemmas import Binding
@@ -36,40 +38,32 @@ if TYPE_CHECKING:
 
 def deliberate(cycle: Cycle) -> None:
     """Decide what to pursue, act on that, and subscribe to all that the decision rested on."""
-    log = cycle.state.log
-    deliberation = Deliberation(cycle, reconsidering=RECONSIDERATION in log.stale)
+    state, log = cycle.state, cycle.state.log
+    deliberation = Deliberation(cycle)
     decision = deliberation.decide()
-    log.forget(RECONSIDERATION)
-    log.forget(DELIBERATION)
-    log.watch(DELIBERATION, deliberation.reads)
+    for reader in (RECONSIDERATION, DELIBERATION):
+        log.forget(reader)
+    for number, view in deliberation.views.items():
+        log.forget(("region", number))
+        log.watch(("region", number), view.reads or ())
+    cycle.watch(DELIBERATION, deliberation.reads)
     moves.make(cycle, deliberation, decision)
+    if not decision.is_ideal or any(goal.intention is None for goal in state.goals.group("adopted")):
+        for table in (state.ledger.stocks, state.ledger.reservations, state.goals):
+            deliberation.view.note(table.topic)
+    cycle.watch(DELIBERATION, deliberation.reads, timed=state.goals.has("weighed"))
     cycle.goals.just_adopted = {choice.goal.id for choice in decision.selection if choice.is_move and choice.way}
     try:
         cycle.review()
     finally:
         cycle.goals.just_adopted = ()
-    if not decision.is_ideal or any(goal.intention is None for goal in cycle.state.goals.group("adopted")):
-        for topic in (
-            cycle.state.ledger.stocks.topic,
-            cycle.state.ledger.reservations.topic,
-            cycle.state.goals.topic,
-        ):
-            deliberation.view.note(topic)
-    log.watch(DELIBERATION, [read for read in deliberation.reads if read[0] != CLOCK])
-    moments = [number(values[0]) for topic, _, values in deliberation.reads if topic == CLOCK]
-    if cycle.state.is_timed:
-        cycle.state.timers.cancel(DELIBERATION)
-    if moments and cycle.state.goals.has("candidate"):
-        cycle.state.timers.deadline(DELIBERATION, min(moments))
 
 
 class Deliberation:
-    def __init__(self, cycle: Cycle, reconsidering: bool = False) -> None:
+    def __init__(self, cycle: Cycle) -> None:
         self.cycle, self.state = cycle, cycle.state
         self.reads: dict[Read, None] = {}
         self.view = cycle.mind.scope.view(self.reads)
-        self.view.note(PLANS)
-        self.view.note(self.state.norms.topic)
         self.prospects = Prospects(cycle, self.view)
         self.answers = cycle.questions.answered()
         self.aside: dict[Term, str] = {}
@@ -78,24 +72,34 @@ class Deliberation:
         self.outlooks: list[Outlook] = []
         self.grounds: dict[int, Terms] = {}
         """The goals that some motive has raised, each with the literals of that motive's `if`."""
-        self.duties = self._duties()
         self._recheck_unbegun()
-        changeable = self._changeable()
-        self.expectations = Expectations(cycle.program.motives, self.view, changeable)
+        adopted = [goal for goal in self.state.goals.group("adopted") if goal.origin != "initiative"]
+        in_play = [bare(goal.term) for goal in adopted + self.state.goals.group("weighed")]
+        self.duties = self._duties(in_play)
+        regions, changeable = cycle.blueprint.regions, self._changeable()
+        stale = [number for kind, number in self.state.log.stale if kind == "region"]
+        self.views = {n: self._region_view() for n in sorted({*stale, *regions.mentioning([*in_play, *self.duties])})}
+        """The regions that are taken in."""
+        self.expectations = Expectations(regions, self.view, changeable)
         self.quandaries = Quandaries(self)
-        adopted = [g for g in self.state.goals.group("adopted") if g.origin != "initiative"]
-        entering = [] if reconsidering or not (cycle.program.motives or self.duties) else adopted
+        is_anchored = RECONSIDERATION not in self.state.log.stale and bool(self.views or self.duties)
         obliged = {content: bindings[0].instance.name for content, bindings in self.duties.items()}
-        self.wishes = Wishes(cycle.program.motives, cycle.character, self.view, changeable, obliged, entering)
+        self.wishes = Wishes(cycle.character, self.view, obliged, adopted * is_anchored)
+        self.wishes.take_in(regions, self.views, changeable)
 
-    def _duties(self) -> dict[Term, list[Binding]]:
-        """The active obligations by content, but for those whose goal has been pursued to its end."""
-        duties: dict[Term, list[Binding]] = {}
-        for instance in self.state.instances.group(Modality.OBLIGED.value):
-            earlier = self.state.goals.group(Struct("term", (content := bare(instance.content),)))
-            if not any(goal.duty >= instance.id and not goal.is_open for goal in earlier):
+    def _region_view(self) -> View:
+        view = self.cycle.mind.scope.view({})
+        view.note(PLANS)
+        return view
+
+    def _duties(self, in_play: list[Term]) -> dict[Term, list[Binding]]:
+        """By content, the obligations that have raised no goal yet, and those behind the goals in play."""
+        instances, duties = self.state.instances, dict[Term, list[Binding]]()
+        contents = {bare(instance.content): None for instance in instances.group("unraised")} | dict.fromkeys(in_play)
+        for content in contents:
+            for instance in instances.group(Struct("owed", (content,))):
                 duties.setdefault(content, []).append(Binding(self.state.norms[instance.enacted], instance))
-        return duties
+        return dict(sorted(duties.items(), key=lambda duty: duty[1][0].instance.id))
 
     def _changeable(self) -> Changeable:
         library = self.state.library
@@ -113,6 +117,7 @@ class Deliberation:
                 if not any(way.identity == goal.way.identity and way.breaches <= goal.way.breaches for way in ways):
                     sentence = f"Puts {bare(goal.term)} aside, because the way chosen for it no longer applies."
                     self.cycle.goals.close(goal, GoalState.CANDIDATE, sentence, "dropped")
+                    self.prospects.forget()
 
     def situation(self, candidates: Sequence[Candidate]) -> Situation:
         ledger, strict = self.state.ledger, self.view.view(strict=True)
@@ -138,9 +143,7 @@ class Deliberation:
             if self._set_aside_unusable(parts):
                 continue
             self.outlooks = self._choose(parts)
-            if self.cycle.restraint.hold(
-                {term: wish.rule.text for term, wish in self.restraints(self.outlooks).items()}
-            ):
+            if self.cycle.restraint.hold(self.restraints(self.outlooks), self.views):
                 self.prospects.forget()
             if self.quandaries.settle():
                 continue
@@ -156,7 +159,7 @@ class Deliberation:
         """Whether it is believed, or each motive behind it has had its goal achieved."""
         if wish.term in self.duties or wish.rule.tag is not None:
             return False
-        if is_ground(wish.term) and self.view.believes(wish.term):
+        if is_ground(wish.term) and self.cycle.mind.scope.believes(wish.term):
             return True
         satisfied = self.state.goals.group(Struct("satisfied", (wish.term,)))
         spent = {motive for goal in satisfied for motive, _ in goal.raised_by}
@@ -164,21 +167,23 @@ class Deliberation:
 
     def goal_for(self, term: Term, wish: Wish | None = None) -> GoalRow:
         """The open goal for a motive or an obligation, which is raised if there is none."""
-        goals, duty = self.state.goals, max((b.instance.id for b in self.duties.get(term, ())), default=0)
+        goals, duties = self.state.goals, [binding.instance for binding in self.duties.get(term, ())]
         attitude, priority = wish.rule.standing if wish and wish.rule.tag is None else (Attitude.OBLIGATION, 0)
-        goal = goals.find(Struct("open", (term,))) or self.cycle.goals.open(
-            term, origin="motive", attitude=attitude, priority=priority
-        )
-        raised_by = wish.raised_by if wish and wish.raised_by else goal.raised_by
-        is_stronger = duty and self.prospects.level(attitude, priority) > self.prospects.level(
-            goal.attitude, goal.priority
-        )
-        if is_stronger or duty > goal.duty or [m for m, _ in raised_by] != [m for m, _ in goal.raised_by]:
-            standing = {"attitude": attitude, "priority": priority} if is_stronger else {}
-            goal = goals.update(goal.id, duty=max(duty, goal.duty), raised_by=raised_by, **standing)
-        if goal.id not in self.grounds:
-            self.grounds[goal.id] = wish.grounds if wish else ()
+        goal = goals.find(Struct("open", (term,)))
+        goal = goal or self.cycle.goals.open(term, origin="motive", attitude=attitude, priority=priority)
+        changes: dict[str, object] = {}
+        if duties and duties[-1].id > goal.duty:
+            changes |= {"duty": duties[-1].id, "dormant": False}
+            if self.prospects.level(attitude, priority) > self.prospects.level(goal.attitude, goal.priority):
+                changes |= {"attitude": attitude, "priority": priority}
+            for duty in duties:
+                self.state.instances.update(duty.id, raised=True)
+        if wish and wish.raised_by and [m for m, _ in wish.raised_by] != [m for m, _ in goal.raised_by]:
+            changes |= {"raised_by": wish.raised_by, "region": wish.region}
+        if changes:
+            goal = goals.update(goal.id, **changes)
             self.state.log.touch(("goal", goal.id))
+        self.grounds.setdefault(goal.id, wish.grounds if wish else ())
         return goal
 
     def wanted(self, outlooks: Sequence[Outlook]) -> list[GoalRow]:
@@ -204,9 +209,11 @@ class Deliberation:
     def _choose(self, parts: list[list[Outlook]]) -> list[Outlook]:
         """For each part in turn, the extension that commitment finds best. The current one wins a tie."""
         chosen = [part[0] for part in parts]
+        are_coupled = bool(self.cycle.program.resources) or self.state.advice.has("goals")
         for at, part in enumerate(parts):
             if len(part) > 1:
-                merits = [self._merit([*chosen[:at], outlook, *chosen[at + 1 :]]) for outlook in part]
+                others = chosen[:at] + chosen[at + 1 :] if are_coupled else []
+                merits = [self._merit([*others, outlook]) for outlook in part]
                 levels = sorted({level for worths, _ in merits for level in worths}, reverse=True)
                 scores = [([worths.get(level, ZERO) for level in levels], current) for worths, current in merits]
                 best = [outlook for outlook, score in zip(part, scores, strict=True) if score == max(scores)]
@@ -216,7 +223,6 @@ class Deliberation:
     def _merit(self, outlooks: list[Outlook]) -> tuple[dict[Level, Fraction], int]:
         """The worth at each level, and how much of the extension is already in hand."""
         decision, worths = self._commit(outlooks), dict[Level, Fraction]()
-        held = {restraint.term for restraint in self.state.restraints}
         current = sum(choice.kind == "keep" for choice in decision.selection)
         for choice in decision.selection:
             worths[choice.candidate.level] = worths.get(choice.candidate.level, ZERO) + choice.worth
@@ -224,32 +230,32 @@ class Deliberation:
             if self.is_restraint(wish.term) or self.is_met(wish):
                 level = self.prospects.level(*wish.rule.standing)
                 worths[level] = worths.get(level, ZERO) + 1
-                current += wish.term in held or not self.is_restraint(wish.term)
+                current += self.state.restraints.has(wish.term) or not self.is_restraint(wish.term)
         return worths, current
 
-    def displacement(self, goal: GoalRow, outlooks: Sequence[Outlook]) -> str:
-        """Why an adopted goal has lost its place, if it has."""
-        if goal.way is None or goal.finishing:
-            return ""
-        lost = (outlook.displaced.get(goal.id) or _lost(outlook, goal) for outlook in outlooks)
-        return self.aside.get(bare(goal.term)) or next(filter(None, lost), "")
+    def displaced(self, outlooks: Sequence[Outlook]) -> dict[int, str]:
+        """The adopted goals that have lost their place, and why."""
+        lost = {id: why for outlook in outlooks for id, why in outlook.displaced.items()}
+        if RECONSIDERATION in self.state.log.stale:
+            for conflict in (conflict for outlook in outlooks for conflict in outlook.extension.conflicts):
+                goals = self.state.goals.group(Struct("open", (conflict.wanted,)))
+                lost |= {goal.id: str(conflict) for goal in goals if goal.origin == "motive"}
+        adopted = [goal for goal in self.state.goals.group("adopted") if not goal.finishing]
+        return {goal.id: why for goal in adopted if (why := self.aside.get(bare(goal.term)) or lost.get(goal.id))}
 
     def pursued(self, outlooks: Sequence[Outlook]) -> list[GoalRow]:
         """The goals that commitment is to weigh."""
         goals = self.state.goals
         wanted = [goal for goal in self.wanted(outlooks) if goal.state is GoalState.CANDIDATE]
-        tasks = [goal for goal in goals.group("candidate") if goal.origin == "task"]
-        waiting = [goal for goal in wanted + tasks if bare(goal.term) not in self.aside]
+        waiting = [goal for goal in wanted + goals.group("weighed task") if bare(goal.term) not in self.aside]
         found = {goal.id: goal for goal in (*goals.group("adopted"), *waiting)}
         return [found[id] for id in sorted(found)] + [g for g in self.prospects.initiatives if g.id < 0]
 
     def candidates(self, outlooks: Sequence[Outlook]) -> list[Candidate]:
-        restraints, licensed = self.restraints(outlooks), self.quandaries.licensed
-        contested = [outlook for outlook in outlooks if outlook.extension.conflicts]
+        restraints = self.cycle.restraint.given(self.restraints(outlooks), self.views)
+        licensed, displaced = self.quandaries.licensed, self.displaced(outlooks)
         return [
-            self.prospects.candidate(
-                goal, licensed.get(goal.id, {}), restraints, bool(self.displacement(goal, contested))
-            )
+            self.prospects.candidate(goal, licensed.get(goal.id, {}), restraints, displaced.get(goal.id, ""))
             for goal in self.pursued(outlooks)
         ]
 
@@ -278,18 +284,11 @@ class Deliberation:
         goal = candidate.goal
         if candidate.ways or candidate.enabled:
             return reasons.obstacle(reasons.chosen[candidate])
-        prospect, restraints = self.prospects.of(goal), self.restraints(self.outlooks)
+        prospect = self.prospects.of(goal)
         for way in prospect.ways:
             if way.objections:
                 return self.quandaries.verdicts.get(goal.id) or str(way.objections[0])
             for effect in (bare(goal.term), *way.effects):
-                if wish := restraints.get(complement(effect)):
-                    return f"it would bring about {effect}, against `{wish.rule.text}`"
+                if restraint := self.state.restraints.find(complement(effect)):
+                    return f"it would bring about {effect}, against `{restraint.reason}`"
         return prospect.obstacle or "no plan for it applies now"
-
-
-def _lost(outlook: Outlook, goal: GoalRow) -> str:
-    """After `.reconsider` an adopted goal has no rule of its own, and falls with its motive."""
-    is_unanchored = goal.origin == "motive" and not any(rule.tag == goal.id for rule in outlook.extension.rules)
-    lost = (str(conflict) for conflict in outlook.extension.conflicts if conflict.wanted == bare(goal.term))
-    return next(lost, "") if is_unanchored else ""

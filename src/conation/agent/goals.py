@@ -124,7 +124,7 @@ class Goals:
         if (raised_by, believed) != (goal.raised_by, goal.believed):
             self.table.update(goal.id, raised_by=raised_by, believed=believed)
         if raised_by != goal.raised_by:
-            self.log.touch(DELIBERATION)
+            self.reconsider(goal.term)
 
     def _review_open(self, goal: GoalRow, view: View) -> None:
         is_open_minded = goal.origin == "motive" and self.cycle.character.style == "open_minded"
@@ -146,6 +146,7 @@ class Goals:
 
     def duty_ended(self, content: Term, state: NormState) -> None:
         self.log.touch(DELIBERATION)
+        self.reconsider(content)
         for goal in self.table.group(Struct("open", (bare(content),))):
             others = self.cycle.state.instances.has(Struct("owed", (bare(content),)))
             if goal.origin != "motive" or goal.finishing or not goal.duty:
@@ -174,12 +175,15 @@ class Goals:
         if goal.state in (GoalState.CANDIDATE, GoalState.ADOPTED):
             self.table.update(goal.id, state=GoalState.SUSPENDED)
             self.pause(goal, True)
+            self.reconsider(goal.term)
             self.cycle.note("suspended", f"Suspends {bare(goal.term)}.", goal.term)
             self.log.touch(DELIBERATION)
 
     def resume(self, goal: GoalRow) -> None:
         if goal.state is GoalState.SUSPENDED:
-            self.table.update(goal.id, state=GoalState.ADOPTED if goal.way else GoalState.CANDIDATE, waiting="")
+            self.table.update(
+                goal.id, state=GoalState.ADOPTED if goal.way else GoalState.CANDIDATE, waiting="", dormant=False
+            )
             self.pause(goal, False)
             self.cycle.note("resumed", f"Resumes {bare(goal.term)}.", goal.term)
             self.log.touch(DELIBERATION)
@@ -211,7 +215,8 @@ class Goals:
             return
         kept = {"way": goal.way, "progress": Fraction(1)} if state is GoalState.ACHIEVED else {"raised_by": ()}
         self.release(goal, state=state, ended=self.cycle.now(), **kept)
-        self.log.forget(("retry", goal.id))
+        self.cycle.watch(("dormant", goal.id), ())
+        self.reconsider(goal.term)
         self.log.touch(("goal", goal.id))
         if goal.deadline is not None:
             self.cycle.state.timers.cancel(("goal", goal.id))
@@ -274,8 +279,15 @@ class Goals:
             doubt = "its last way had already acted when it failed" if it.acted else ""
             self.release(goal, state=GoalState.CANDIDATE, tried=tried, doubt=doubt)
 
-    def retry(self, id: int) -> None:
-        """A belief that the plans of a failed motive's goal read has changed."""
-        self.log.forget(("retry", id))
-        self.table.update(id, tried=())
-        self.log.touch(DELIBERATION)
+    def wake(self, id: int) -> None:
+        """Something has changed that a dormant goal's plans read. If its ways had all failed, they may try again."""
+        self.cycle.watch(("dormant", id), ())
+        goal = self.table[id]
+        if goal.dormant:
+            self.table.update(id, dormant=False, tried=() if goal.origin == "motive" else goal.tried)
+            self.log.touch(DELIBERATION)
+
+    def reconsider(self, term: Term) -> None:
+        """Have the next deliberation take in the rules that are about a goal."""
+        for number in self.cycle.blueprint.regions.mentioning([bare(term)]) if self.cycle.program.motives else ():
+            self.log.touch(("region", number))

@@ -9,7 +9,6 @@ from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice
 from conation.commitment.reasons import Reasons, amounts, by, listing
 from conation.execution import selection
-from conation.logic.scope import Read
 from conation.logic.terms import Struct, bare, copied, parts, sourced
 from conation.motives.extension import Conflict
 from conation.state.goals import GoalRow, GoalState
@@ -64,7 +63,7 @@ class _Moves:
     def leave(self, choice: Choice) -> None:
         goal, candidate = choice.goal, choice.candidate
         assert goal.way is not None
-        why = self.deliberation.displacement(goal, self.deliberation.outlooks) or self.reasons.purpose(choice)
+        why = candidate.displaced or self.reasons.purpose(choice)
         move = f"Gives up {bare(goal.term)}"
         if choice.way is not None:
             move = f"Changes {bare(goal.term)} from {goal.way.name} to {choice.way.name}"
@@ -94,7 +93,6 @@ class _Moves:
             doubt="",
             waiting=waiting,
         )
-        cycle.state.log.forget(("retry", goal.id))
         for breach in sorted(way.breaches):
             dilemma, how = self.deliberation.quandaries.licensed[goal.id][breach]
             name = cycle.state.instances[breach].name
@@ -136,29 +134,38 @@ class _Moves:
         """Say why each candidate waits and each motive lost, and end the goals that have nothing left."""
         deliberation = self.deliberation
         weighed = {choice.goal.id: choice for choice in self.decision.selection if choice.kind != "note"}
-        lost = {c.wanted: c for o in deliberation.outlooks for c in o.extension.conflicts if not c.loser.is_belief}
-        for goal in self.goals.group("candidate"):
+        lost = {c.wanted: (c, o) for o in deliberation.outlooks for c in o.extension.conflicts if not c.loser.is_belief}
+        in_regions = [goal for number in deliberation.views for goal in self.goals.group(Struct("region", (number,)))]
+        for goal in {goal.id: goal for goal in self.goals.group("weighed") + in_regions}.values():
             term, choice = bare(goal.term), weighed.get(goal.id)
-            if choice and choice.kind == "drop" and (goal.origin == "task" or not choice.candidate.displaced):
-                continue
-            if (goal.origin == "motive" and goal.id not in deliberation.grounds) or (
-                choice and choice.kind == "drop" and not goal.duty
-            ):
+            if choice and choice.kind == "drop":
+                self.cycle.goals.reconsider(term)
+            elif goal.origin == "motive" and goal.id not in deliberation.grounds and not self._is_owed(goal):
                 self.cycle.goals.close(goal, GoalState.CANCELLED, f"No longer wants {term}.")
-            elif goal.intention is None and deliberation.prospects.of(goal).exhausted:
-                self._exhausted(goal)
-            elif goal.intention is None:
-                weighed_why = (
-                    deliberation.obstacle(choice.candidate, self.reasons) if choice and choice.kind == "wait" else ""
-                )
-                why = deliberation.aside.get(term) or weighed_why
-                self._wait(goal, why or (self._lost(lost[term]) if term in lost else self._unraised(goal)))
-        for term, conflict in lost.items():
-            last = self.cycle.state.journal.find(term)
-            is_news = (last is None or last.kind != "outranked") and not self.goals.has(Struct("open", (term,)))
+            elif goal.intention is None and not goal.dormant:
+                why = deliberation.aside.get(term) or (choice and deliberation.obstacle(choice.candidate, self.reasons))
+                self._wait(goal, why or (self._lost(lost[term][0]) if term in lost else self._unraised(goal)))
+        for conflict, outlook in lost.values():
+            last = self.cycle.state.journal.find(conflict.wanted)
+            is_news = (last is None or last.kind != "outranked") and not self.goals.has(
+                Struct("open", (conflict.wanted,))
+            )
             if conflict.loser.tag is None and is_news:
-                sentence = f"Does not pursue its {conflict.loser.attitude.word} {term}, because {self._lost(conflict)}."
-                self.cycle.note("outranked", sentence, term, conflict=conflict.type)
+                self._outranked(conflict, deliberation.wishes.would_win(conflict, outlook.extension))
+
+    def _is_owed(self, goal: GoalRow) -> bool:
+        return self.cycle.state.instances.has(Struct("owed", (bare(goal.term),)))
+
+    def _outranked(self, conflict: Conflict, characters: list[str] | None) -> None:
+        sentence = (
+            f"Does not pursue its {conflict.loser.attitude.word} {conflict.wanted}, because {self._lost(conflict)}."
+        )
+        if characters and characters != ["realistic"]:
+            sentence += f" It would win under the character {listing(characters, 'or')}."
+        winners = [rule.text for rule in conflict.winners]
+        self.cycle.note(
+            "outranked", sentence, conflict.wanted, conflict=conflict.type, lost_to=winners, wins_under=characters
+        )
 
     def _unraised(self, goal: GoalRow) -> str:
         """Why a motive's goal is in no chosen extension, though nothing there contradicts it."""
@@ -175,31 +182,21 @@ class _Moves:
         )
 
     def _wait(self, goal: GoalRow, reason: str) -> None:
-        if reason != goal.waiting:
-            self.goals.update(goal.id, waiting=reason)
-            lost = [dilemma for dilemma, _, loser in self.deliberation.quandaries.decided if loser.goal == goal.id]
-            names = [b.instance.name for dilemma in lost for member in dilemma.members for b in member.norms]
-            names += [binding.instance.name for binding in self.deliberation.duties.get(bare(goal.term), ())]
-            details = lost[0].to_dict() if lost else {}
-            self.cycle.note(
-                "waiting",
-                f"Does not take on {bare(goal.term)} for now, because {reason}.",
-                goal.term,
-                *names,
-                **details,
-            )
-
-    def _exhausted(self, goal: GoalRow) -> None:
-        """A task has failed. A motive's goal waits until a belief that its plans read has changed."""
-        term = bare(goal.term)
-        if goal.origin == "task":
+        """A task whose ways have all failed has failed. Any other goal with no way lies dormant."""
+        deliberation, term = self.deliberation, bare(goal.term)
+        prospect = deliberation.prospects.of(goal)
+        if prospect.exhausted and goal.origin == "task":
             self.cycle.goals.close(goal, GoalState.FAILED, f"Every way to the task {term} has failed.", "error")
-        elif (
-            "retry",
-            goal.id,
-        ) not in self.cycle.state.log.reads and goal.waiting != "every way to it has failed":
-            reads: dict[Read, None] = {}
-            self.deliberation.prospects.ways(goal.term, self.cycle.mind.scope.view(reads))
-            self.cycle.state.log.watch(("retry", goal.id), [read for read in reads if not read[0].startswith("#")])
-            self.goals.update(goal.id, waiting="every way to it has failed")
+            return
+        if prospect.exhausted:
             self.cycle.note("error", f"Every way to {term} has failed. It waits for the world to change.", term)
+        elif reason != goal.waiting:
+            lost = [dilemma for dilemma, _, loser in deliberation.quandaries.decided if loser.goal == goal.id]
+            names = [b.instance.name for dilemma in lost for member in dilemma.members for b in member.norms]
+            names += [binding.instance.name for binding in deliberation.duties.get(term, ())]
+            details = lost[0].to_dict() if lost else {}
+            self.cycle.note("waiting", f"Does not take on {term} for now, because {reason}.", term, *names, **details)
+        if reason != goal.waiting or prospect.obstacle:
+            self.goals.update(goal.id, waiting=reason, dormant=bool(prospect.obstacle))
+        if prospect.obstacle:
+            self.cycle.watch(("dormant", goal.id), deliberation.prospects.reads[goal.id], timed=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -14,10 +14,11 @@ from conation.foresight.reach import has_plan
 from conation.foresight.ways import Lookahead
 from conation.language.syntax import Attitude
 from conation.logic.errors import Failure
-from conation.logic.scope import View
+from conation.logic.scope import Read, View
 from conation.logic.terms import Struct, Term, bare, complement, parts
 from conation.state.goals import GoalRow, Way
 from conation.state.ledger import total
+from conation.state.library import PLANS
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
@@ -42,6 +43,7 @@ class Prospects:
     def __init__(self, cycle: Cycle, view: View) -> None:
         self.cycle = cycle
         self.view = view
+        self.reads: dict[int, dict[Read, None]] = {}
         self._found: dict[int, Prospect] = {}
         self._offers = [
             GoalRow(-number, view.value(initiative.goal), "initiative", value=Fraction(0), key=f"initiative {number}")
@@ -67,12 +69,23 @@ class Prospects:
         return list(Lookahead(self.cycle.state, self.cycle.mind.gate, view or self.view).ways(goal))
 
     def of(self, goal: GoalRow) -> Prospect:
+        """The deliberation reads what this reads; but a goal with no way keeps that in `reads`, for itself."""
+        if goal.dormant:
+            return Prospect((), obstacle=goal.waiting)
         if goal.id not in self._found:
+            outer, reads = self.view, self.reads.setdefault(goal.id, {})
+            self.view = outer.view(reads)
+            for topic in (PLANS, self.cycle.state.norms.topic, self.cycle.state.advice.topic):
+                self.view.note(topic)
             try:
                 self._found[goal.id] = self._prospect(goal)
             except Failure as error:
                 self.cycle.note_once("error", f"Cannot weigh {bare(goal.term)}: {error}", str(error), goal.term)
                 self._found[goal.id] = Prospect((), obstacle=str(error))
+            finally:
+                self.view = outer
+        if self.view.reads is not None and (goal.way or goal.id < 0 or not self._found[goal.id].obstacle):
+            self.view.reads.update(self.reads[goal.id])
         return self._found[goal.id]
 
     def _prospect(self, goal: GoalRow) -> Prospect:
@@ -125,13 +138,13 @@ class Prospects:
         return -min(map(self.cycle.character.tier, attitudes)), priority
 
     def candidate(
-        self, goal: GoalRow, breakable: Collection[int], restraints: Collection[Term], displaced: bool
+        self, goal: GoalRow, breakable: Collection[int], is_restraint: Callable[[Term], bool], displaced: str
     ) -> Candidate:
         """A goal as commitment sees it. Its ways may break only these instances, and no restraint."""
 
         def allowed(way: Way) -> bool:
             is_new = goal.way is None or way.identity != goal.way.identity
-            restrained = any(complement(effect) in restraints for effect in (bare(goal.term), *way.effects))
+            restrained = any(is_restraint(complement(effect)) for effect in (bare(goal.term), *way.effects))
             return is_new and not restrained and all(breach in breakable for breach in way.breaches)
 
         prospect = Prospect(()) if displaced or goal.finishing else self.of(goal)

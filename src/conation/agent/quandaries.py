@@ -77,10 +77,10 @@ class Quandaries:
         deliberation = self.deliberation
         required = {member.goal for member in members if member.goal}
         kept = {member.norms[0].instance.id for member in members if member.goal is None}
-        restraints = deliberation.restraints(deliberation.outlooks)
+        restraints = self.cycle.state.restraints.has
         candidates = [
             deliberation.prospects.candidate(
-                goal, self._prohibitions.keys() - kept | self.licensed.get(id, {}).keys(), restraints, False
+                goal, self._prohibitions.keys() - kept | self.licensed.get(id, {}).keys(), restraints, ""
             )
             for id, goal in self._goals.items()
             if id in required or goal.way is not None or goal.origin == "initiative"

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from conation.agent.wishes import Wish
 from conation.execution.gate import Check
 from conation.language.syntax import name_of
 from conation.logic.scope import View
-from conation.logic.terms import Term, complement
+from conation.logic.terms import Struct, Term, complement
 from conation.state.deeds import Deed
 from conation.state.goals import Restraint
 
@@ -21,23 +22,35 @@ class Restraints(Check):
     def __init__(self, cycle: Cycle) -> None:
         self.cycle = cycle
         self.table = cycle.state.restraints
+        self.names = {name_of(complement(row.term)) for row in self.table}
         cycle.mind.gate.install(self)
 
-    def hold(self, wanted: Mapping[Term, str]) -> bool:
-        """Hold these, each for its reason, and no others. Says whether that is a change."""
-        gone = [row for row in self.table if row.term not in wanted]
-        new = [term for term in wanted if not self.table.has(term)]
+    def _replaced(self, regions: Iterable[int]) -> list[Restraint]:
+        """Those that a deliberation on these regions decides afresh."""
+        return [row for key in ((), *((n,) for n in regions)) for row in self.table.group(Struct("[region]", key))]
+
+    def given(self, wanted: Collection[Term], regions: Iterable[int]) -> Callable[[Term], bool]:
+        """Whether a literal would be a restraint, if these were those of the regions."""
+        replaced = {row.term for row in self._replaced(regions)}
+        return lambda term: term in wanted or (self.table.has(term) and term not in replaced)
+
+    def hold(self, wanted: Mapping[Term, Wish], regions: Iterable[int]) -> bool:
+        """Make these the restraints of the regions. Says whether that is a change."""
+        gone = [row for row in self._replaced(regions) if row.term not in wanted]
+        new = [wish for term, wish in wanted.items() if not self.table.has(term)]
         for row in gone:
             self.table.delete(row.id)
-        for term in new:
-            self.table.put(Restraint(self.table.next_id(), term))
-            self.cycle.note_once("restraint", f"Will keep from {complement(term)}, because of `{wanted[term]}`.", term)
-        if gone or new:
+        for wish in new:
+            self.table.put(Restraint(self.table.next_id(), wish.term, wish.rule.text, wish.region))
+            sentence = f"Will keep from {complement(wish.term)}, because of `{wish.rule.text}`."
+            self.cycle.note_once("restraint", sentence, wish.term)
+        if not self.names.issuperset(names := [name_of(complement(wish.term)) for wish in new]):
+            self.names.update(names)
             self.cycle.mind.gate.changed()
         return bool(gone or new)
 
     def judged(self) -> Iterable[str]:
-        return (name_of(complement(row.term)) for row in self.table)
+        return self.names
 
     def weight(self, deed: Deed, view: View) -> Fraction:
         return Fraction(-(deed.kind not in ("plan", "action") and self.table.has(complement(deed.term))))

@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from conation.language.syntax import Attitude, Motive
+from conation.language.syntax import Attitude
 from conation.logic.groups import components
 from conation.logic.scope import View
 from conation.logic.terms import Struct, Term, Terms, bare, is_ground, substitute
 from conation.motives.character import Character
-from conation.motives.extension import Extension
+from conation.motives.extension import Conflict, Extension
 from conation.motives.grounding import Grounding
+from conation.motives.regions import Regions
 from conation.motives.rules import ALWAYS, GroundRule, satisfies
-from conation.motives.search import Rules, Search, TooHard
+from conation.motives.search import Literals, Rules, Search, TooHard
 from conation.motives.theory import extensions, is_guarded, observed
 from conation.state.goals import GoalRow
 
 MAX_EXTENSIONS = 16
 """How many extensions of one part of the theory are weighed."""
+
+_ORDERS = [Character(f"B{order}") for order in ("OID", "ODI", "IOD", "IDO", "DOI", "DIO")]
+_NAMED = [Character(name) for name in ("realistic", "stable", "social", "selfish")]
+_MOST_RULES_TO_RETRY = 100
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Wish:
 
     term: Term
     rule: GroundRule
+    region: int | None
     grounds: Terms
     """The literals of that motive's `if`."""
     raised_by: tuple[tuple[Term, Term], ...]
@@ -45,17 +52,12 @@ class Outlook:
 
 
 class Wishes:
-    """Kept obligations enter the theory as O rules. Adopted goals enter as I rules, and keep their attitude."""
+    """Kept obligations enter the theory as O rules. Adopted goals enter as I rules, and keep their attitude.
 
-    def __init__(
-        self,
-        motives: Sequence[Motive],
-        character: Character,
-        view: View,
-        changeable: Container[Term],
-        obliged: dict[Term, str],
-        adopted: Sequence[GoalRow],
-    ) -> None:
+    Only some regions of the program's rules are taken in, each read through a view of its own.
+    """
+
+    def __init__(self, character: Character, view: View, obliged: Mapping[Term, str], adopted: Sequence[GoalRow]):
         self.character = character
         self.grounding = grounding = Grounding(view)
         for goal in adopted:
@@ -64,12 +66,26 @@ class Wishes:
                 grounding.add(attitude, goal.priority, (bare(goal.term),), ALWAYS, text, tag=goal.id)
         for content, name in obliged.items():
             grounding.add(Attitude.OBLIGATION, 0, (content,), ALWAYS, f"norm {name}: obliged {content}")
-        grounding.add_all(motives)
-        believed = [number for number in observed(grounding) if is_ground(grounding.term(number))]
-        self.late = {number for number in believed if grounding.term(number) in changeable}
-        self.fixed = set(believed) - self.late
-        self.guarded = is_guarded(character, grounding.rules)
+        self.guarded = False
+        self.fixed: set[int] = set()
+        self.late: set[int] = set()
+        self._regions: dict[int, int] = {}
+        """The region that each literal is a head in."""
         self._outlooks: dict[Rules, list[Outlook]] = {}
+
+    def take_in(self, regions: Regions, views: Mapping[int, View], changeable: Container[Term]) -> None:
+        grounding = self.grounding
+        given = [grounding.term(rule.head[0]) for rule in grounding.rules]
+        self.guarded = is_guarded(self.character, regions.standings | {rule.standing for rule in grounding.rules})
+        believed = observed(grounding, grounding.rules)
+        for number, grounding.view in views.items():
+            start = len(grounding.rules)
+            grounding.add_all(regions.rules[number], given)
+            believed |= observed(grounding, grounding.rules[start:])
+            self._regions |= {head: number for rule in grounding.rules[start:] for head in rule.head}
+        believed = {number for number in believed if is_ground(grounding.term(number))}
+        self.late = {number for number in believed if grounding.term(number) in changeable}
+        self.fixed = believed - self.late
 
     def parts(self, aside: Collection[Term]) -> list[list[Outlook]]:
         """The extensions of each part that shares no undecided atom with another, without the motives set aside."""
@@ -78,17 +94,21 @@ class Wishes:
         parts = components(rules, lambda rule: [abs(n) for n in rule.head + rule.needs if not self.fixed & {n, -n}])
         return [self._of(tuple(part)) for part in parts]
 
+    def _extensions(self, rules: Rules, character: Character, guarded: bool) -> list[Extension]:
+        mentioned = {sign * number for rule in rules for number in rule.head + rule.needs for sign in (1, -1)}
+        fixed: Literals = frozenset(mentioned & self.fixed)
+        found: list[Extension] = []
+        with suppress(TooHard):
+            search = extensions(
+                Search(character, guarded), self.grounding, rules, fixed, frozenset(mentioned & self.late)
+            )
+            for extension in islice(search, MAX_EXTENSIONS):
+                found.append(extension)
+        return found
+
     def _of(self, rules: Rules) -> list[Outlook]:
         if rules not in self._outlooks:
-            mentioned = {sign * number for rule in rules for number in rule.head + rule.needs for sign in (1, -1)}
-            fixed, late = frozenset(mentioned & self.fixed), frozenset(mentioned & self.late)
-            found = extensions(Search(self.character, self.guarded), self.grounding, rules, fixed, late)
-            self._outlooks[rules] = outlooks = []
-            try:
-                for extension in islice(found, MAX_EXTENSIONS):
-                    outlooks.append(self._outlook(extension))
-            except TooHard:
-                pass
+            self._outlooks[rules] = list(map(self._outlook, self._extensions(rules, self.character, self.guarded)))
         return self._outlooks[rules]
 
     def _outlook(self, extension: Extension) -> Outlook:
@@ -102,11 +122,19 @@ class Wishes:
                     behind.setdefault(number, []).append((instance, substitute(rule.motive.when, bindings)))
         for number, rule in extension.added_by.items():
             if not rule.is_belief:
-                outlook.wishes[term(number)] = Wish(
-                    term(number), rule, tuple(map(term, rule.needs)), tuple(behind.get(number, ()))
-                )
+                grounds, raised_by = tuple(map(term, rule.needs)), tuple(behind.get(number, ()))
+                outlook.wishes[term(number)] = Wish(term(number), rule, self._regions.get(number), grounds, raised_by)
         for conflict in extension.conflicts:
             is_impossible = all(rule.is_belief for rule in conflict.winners)
             if conflict.loser.tag is not None and not (is_impossible and self.character.style == "blind"):
                 outlook.displaced[conflict.loser.tag] = str(conflict)
         return outlook
+
+    def would_win(self, conflict: Conflict, extension: Extension) -> list[str] | None:
+        """The realistic characters under which a motive that lost is in every extension; None if that is too much work."""
+        if len(extension.rules) > _MOST_RULES_TO_RETRY:
+            return None
+        wanted = self.grounding.number(conflict.wanted)
+        orders = [c for c in _ORDERS if all(wanted in e.numbers for e in self._extensions(extension.rules, c, True))]
+        named = [c for c in _NAMED if all(order in orders for order in _ORDERS if c <= order)]
+        return [str(c) for c in named[:1] + [order for order in orders if not (named and named[0] <= order)]]

@@ -32,8 +32,8 @@ class Candidate:
     """What leaving its present way takes for good."""
     begun: bool = False
     acted: bool = False
-    displaced: bool = False
-    """Whether it is adopted, but has lost to a motive or in a dilemma."""
+    displaced: str = ""
+    """Why it has lost its place to a motive or in a dilemma, if it is adopted and has."""
 
 
 @dataclass(eq=False)

@@ -61,7 +61,7 @@ def objectives(strategy: Strategy | None, levels: Iterable[Level], preferring: b
     def weighted(entry: Mapping[Term, Fraction]) -> Objective:
         return lambda choice: sum(weight * measure(name, choice) for name, weight in entry.items())
 
-    found: list[Objective] = [lambda choice: -(choice.candidate.displaced and choice.way is not None)]
+    found: list[Objective] = [lambda choice: -bool(choice.candidate.displaced and choice.way)]
     ranked = [at_level(level) for level in sorted(set(levels), reverse=True)]
     for entry in strategy.entries if strategy else DEFAULT:
         found += ranked if "rank" in entry else [weighted(entry)]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import click
 
-from conation import ConationError, VirtualClock
-from conation.interfaces.terminal import WrongCall, run_files, say
+from conation import ConationError, Program, VirtualClock
+from conation.interfaces.terminal import WrongCall, existing, run_files, say, show
 
 DEMOS = {
     "washington": ("a desire against an obligation, settled by character", ["washington"]),
@@ -21,6 +21,7 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 
 _UNITS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 
 PATH = click.Path(path_type=Path, readable=False)
+json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Do not tell the decisions.")
 
 
@@ -79,6 +80,26 @@ def demo(name: str | None, source: bool, quiet: bool) -> None:
             code |= run_files([(path, 1) for path in paths], None, VirtualClock(), 0, None, quiet)
             say("")
     sys.exit(code)
+
+
+@conation.command()
+@click.argument("file", type=PATH)
+@click.option("--character", "-c", metavar="CHARACTER", help="Such as social or BOID; by default the program's.")
+@click.option("--all", "every", is_flag=True, help="What each of the 219 characters chooses, like ones together.")
+@click.option("--dot", is_flag=True, help="The lattice of realistic characters, coloured by outcome, for Graphviz.")
+@click.option("--wishful", is_flag=True, help="Turn off the guard against wishful thinking.")
+@click.option("--limit", default=100, type=click.IntRange(1), help="The most extensions to show for a character.")
+@json_option
+def extensions(
+    file: Path, character: str | None, every: bool, dot: bool, wishful: bool, limit: int, as_json: bool
+) -> None:
+    """Show what a program's beliefs, obligations, intentions and desires lead to, and why."""
+    from conation.interfaces.extensions import Report
+
+    if character and (every or dot):
+        raise click.UsageError("give --character, or --all or --dot, but not both")
+    report = Report(Program.load(existing(file)), wishful, limit)
+    show(report.lattice(every) if dot else report.table(as_json) if every else report.of(character, as_json))
 
 
 def main() -> None:

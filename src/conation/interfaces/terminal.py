@@ -27,13 +27,18 @@ def _plain(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def show(text: str) -> None:
+    """Write to standard output."""
+    print(_plain(text))
+
+
 def say(text: str, **style: Any) -> None:
     """Write to standard error, after all that has been printed so far."""
     sys.stdout.flush()
     click.secho(_plain(text), err=True, **style)
 
 
-def _existing(path: Path) -> Path:
+def existing(path: Path) -> Path:
     if not path.is_file():
         raise WrongCall(f"{path} is a folder, not a file" if path.is_dir() else f"there is no file {path}")
     return path
@@ -71,11 +76,9 @@ def run_files(
         elif not quiet:
             say(f"{name}: {entry}", dim=True)
 
-    functions = _actions_in(_existing(actions)) if actions else []
-    programs = [(Program.load(_existing(path)), path.stem, count) for path, count in files]
-    with Society(
-        clock=clock, seed=seed, output=lambda name, text: print(_plain(f"[{name}] {text}")), told=told
-    ) as society:
+    functions = _actions_in(existing(actions)) if actions else []
+    programs = [(Program.load(existing(path)), path.stem, count) for path, count in files]
+    with Society(clock=clock, seed=seed, output=lambda name, text: show(f"[{name}] {text}"), told=told) as society:
         for program, name, count in programs:
             for agent in (agents := society.add(program, name, count)):
                 for function in functions:

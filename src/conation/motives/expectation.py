@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator
 
-from conation.language.syntax import Attitude, Motive
+from conation.language.syntax import Attitude
 from conation.logic.scope import View
-from conation.logic.terms import Term, Terms, complement
+from conation.logic.terms import Term, Terms, complement, parts
 from conation.motives.character import Character
 from conation.motives.derivation import Derivation
 from conation.motives.grounding import Grounding
+from conation.motives.regions import Regions
 from conation.motives.rules import is_contradicted, satisfies
 from conation.motives.search import Search
 from conation.motives.theory import extensions, observed
@@ -18,16 +19,17 @@ from conation.motives.theory import extensions, observed
 class Expectations:
     """The `belief` rules of a program, over the beliefs in a view."""
 
-    def __init__(self, motives: Sequence[Motive], view: View, changeable: Container[Term]) -> None:
-        self.rules = [motive for motive in motives if motive.attitude is Attitude.BELIEF]
+    def __init__(self, regions: Regions, view: View, changeable: Container[Term]) -> None:
+        self.regions = regions
         self.view = view
         self.changeable = changeable
 
     def _ground(self, literals: Collection[Term]) -> tuple[Grounding, set[int], set[int], set[int]]:
-        """The rules; and as numbers the literals, the fixed beliefs and the changeable ones."""
-        grounding = Grounding(self.view)
-        grounding.add_all(self.rules, literals)
-        believed = observed(grounding)
+        """The rules that bear on the literals; and as numbers the literals, the fixed beliefs and the others."""
+        grounding, regions = Grounding(self.view), self.regions
+        rules = [rule for number in regions.mentioning(literals) for rule in regions.rules[number]]
+        grounding.add_all([rule for rule in rules if rule.attitude is Attitude.BELIEF], literals)
+        believed = observed(grounding, grounding.rules)
         fixed = {number for number in believed if grounding.term(number) not in self.changeable}
         given = {grounding.number(literal) for literal in literals if grounding.mentions(literal)}
         return grounding, given, fixed, set(believed) - fixed
@@ -43,10 +45,8 @@ class Expectations:
         """Some of the literals that cannot hold together, and the rule that says so, if it takes one."""
         present = set(literals)
         for literal in literals:
-            if str(literal).startswith("~") and complement(literal) in present:
+            if parts(literal)[0].startswith("~") and complement(literal) in present:
                 yield (complement(literal), literal), ""
-        if not self.rules:
-            return
         grounding, given, fixed, _ = self._ground(literals)
         wished = given | fixed
         derivation = Derivation(Search(Character(), False).ranked(grounding.rules), wished)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from conation.language.syntax import Attitude
 from conation.logic.terms import Term, Terms
@@ -109,5 +110,23 @@ class Extension:
         held = tuple([self.grounding.term(number) for number in rivals if number in self.numbers])
         return Conflict(loser, self.grounding.term(wanted), tuple(winners), bool(witness), kind, held)
 
+    def to_dict(self) -> dict[str, Any]:
+        conflicts = [
+            {
+                "rule": c.loser.text,
+                "wanted": str(c.wanted),
+                "type": c.type,
+                "lost_to": [r.text for r in c.winners],
+                "reason": str(c),
+            }
+            for c in self.conflicts
+        ]
+        found: dict[str, Any] = {"literals": _sorted(self.literals), "goals": _sorted(self.goals)}
+        return found | {"trace": {str(term): rule for term, rule in self.trace.items()}, "conflicts": conflicts}
+
     def __repr__(self) -> str:
-        return "{" + ", ".join(sorted(map(str, self.literals), key=lambda text: text.lstrip("~"))) + "}"
+        return "{" + ", ".join(_sorted(self.literals)) + "}"
+
+
+def _sorted(literals: Iterable[Term]) -> list[str]:
+    return sorted(map(str, literals), key=lambda text: text.lstrip("~"))

@@ -78,6 +78,7 @@ class Grounding:
     def add_all(self, motives: Sequence[Motive], possible: Iterable[Term] = ()) -> None:
         """Add every instance of the statements. `possible` has more literals that an `if` may match."""
         waiting: list[tuple[Motive, Bindings]] = []
+        start = len(self.rules)
         for motive in motives:
             with placed(motive.place):
                 found = [{}] if motive.when == TRUE else self.view.solutions(motive.when, limit=MAX_RULES + 1)
@@ -89,9 +90,9 @@ class Grounding:
                     else:
                         waiting.append((motive, bindings))
         if waiting:
-            self._match(waiting, list(possible))
+            self._match(waiting, list(possible), start)
 
-    def _match(self, waiting: list[tuple[Motive, Bindings]], possible: list[Term]) -> None:
+    def _match(self, waiting: list[tuple[Motive, Bindings]], possible: list[Term], done: int) -> None:
         """Bind the remaining variables. Each new head is tried only against the conditions that mention it."""
         heads: dict[str, Table] = {}
         view = self.view.view()
@@ -112,9 +113,8 @@ class Grounding:
 
         for motive, bindings in waiting:
             extend(motive, bindings)
-            for pattern in _literals(motive.condition):
+            for pattern in literals_in(motive.condition):
                 patterns.setdefault(predicate(pattern), []).append((pattern, motive, bindings))
-        done = 0
         while possible or done < len(self.rules):
             if not possible:
                 possible, done = [self.term(number) for number in self.rules[done].head], done + 1
@@ -167,10 +167,13 @@ def _distinct(solutions: list[dict[Var, Term]], needed: list[Var]) -> list[dict[
     return list({tuple(found.items()): found for found in kept}.values())
 
 
-def _literals(condition: Term, positive: bool = True) -> list[Term]:
+def literals_in(condition: Term, positive: bool = True) -> list[Term]:
+    """The literals of an `if`, with its negations pushed down to them."""
+    if condition in (TRUE, FALSE):
+        return []
     name, args, _ = parts(condition)
     if name in ("&", "|", "~") and args:
-        return [found for arg in args for found in _literals(arg, positive != (name == "~"))]
+        return [found for arg in args for found in literals_in(arg, positive != (name == "~"))]
     return [bare(condition) if positive else complement(condition)]
 
 
@@ -183,5 +186,5 @@ def _search(condition: Term, positive: bool = True) -> Term:
         return Struct("&" if (name == "&") == positive else "|", tuple([_search(arg, positive) for arg in args]))
     if is_ground(condition):
         return TRUE
-    (wanted,) = _literals(condition, positive)
+    (wanted,) = literals_in(condition, positive)
     return Struct("|", (wanted, literal("#" + parts(wanted)[0], args)))

@@ -50,6 +50,8 @@ class Search:
         derivation = Derivation(self.ranked(rules), literals)
         first = tuple(derivation.run_guarded() if self.guarded else derivation.run())
         yield first
+        if len(rules) == 1:
+            return
         for fired in self._all(rules, literals, frozenset()):
             if after(literals, fired) != derivation.literals:
                 self.work = 0

@@ -9,16 +9,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Self
 
 from conation.language.program import Program
 from conation.language.source import ProgramError
 from conation.language.syntax import Fact, only
-from conation.logic.scope import View
 from conation.logic.terms import bare, complement
-from conation.motives.character import Character, character_of
+from conation.motives.character import Character, Standing, character_of
 from conation.motives.extension import Extension
 from conation.motives.grounding import Grounding
 from conation.motives.rules import GroundRule
@@ -26,19 +25,17 @@ from conation.motives.search import Literals, Rules, Search, after
 from conation.state.initial import initial_view
 
 
-def is_guarded(character: Character, rules: Sequence[GroundRule]) -> bool:
+def is_guarded(character: Character, standings: Collection[Standing]) -> bool:
     """Whether every belief rule outranks every motive."""
-    standings = {rule.standing for rule in rules}
     weakest = min((standing for standing in standings if standing[0] == "B"), default=None)
     strongest = dict(sorted(standing for standing in standings if standing[0] != "B"))
     return weakest is not None and all(character.outranks(weakest, standing) for standing in strongest.items())
 
 
-def observed(grounding: Grounding) -> list[int]:
+def observed(grounding: Grounding, rules: Iterable[GroundRule]) -> set[int]:
     """The literals that the rules mention, either way round, and that are believed."""
-    view: View = grounding.view
-    numbers = [sign * atom for atom in range(1, len(grounding.atoms)) for sign in (1, -1)]
-    return [number for number in numbers if view.believes(grounding.term(number))]
+    atoms = sorted({abs(number) for rule in rules for number in rule.head + rule.needs})
+    return {n for atom in atoms for n in (atom, -atom) if grounding.view.believes(grounding.term(n))}
 
 
 def extensions(
@@ -71,13 +68,14 @@ class Theory:
     def _ground(self) -> tuple[Grounding, Literals]:
         grounding = Grounding(initial_view(self.program))
         grounding.add_all(self.program.motives)
-        for fact in only(Fact, self.program.statements):
-            grounding.number(bare(fact.term))
-        return grounding, frozenset(observed(grounding))
+        facts = {
+            grounding.number(bare(grounding.view.value(fact.term))) for fact in only(Fact, self.program.statements)
+        }
+        return grounding, frozenset(facts | observed(grounding, grounding.rules))
 
     def extensions(self, character: Character | str | None = None, *, wishful: bool = False) -> Iterator[Extension]:
         """Each extension once, computed when it is asked for. `wishful` turns the guard off."""
         character = Character(character) if isinstance(character, str) else character or self.character
         grounding, observations = self._ground
-        search = Search(character, not wishful and is_guarded(character, grounding.rules))
+        search = Search(character, not wishful and is_guarded(character, {rule.standing for rule in grounding.rules}))
         return extensions(search, grounding, tuple(grounding.rules), observations)

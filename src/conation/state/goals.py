@@ -79,9 +79,11 @@ class Restraint(Row):
     """A negative literal that a motive added and no plan achieves. No way with the opposite effect is chosen."""
 
     term: Term
+    reason: str
+    region: int | None
 
     def groups(self) -> Iterable[Term]:
-        return (self.term,)
+        return self.term, Struct("[region]", () if self.region is None else (self.region,))
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,10 @@ class GoalRow(Row):
     """The last reason given for not adopting it."""
     finishing: bool = False
     """Whether its own way has achieved it or ended its norm, and so runs to its end."""
+    region: int | None = None
+    """The region of the rules that raised it."""
+    dormant: bool = False
+    """Whether it has no usable way, and is left out of deliberation until what that rested on changes."""
     believed: bool = False
     unpaid: bool = False
     """Whether it is paused because it cannot be paid for."""
@@ -133,6 +139,10 @@ class GoalRow(Row):
 
     def groups(self) -> Iterable[Term]:
         yield from ("all", self.state.value, Struct("term", (bare(self.term),)))
+        if self.state is GoalState.CANDIDATE and not self.dormant:
+            yield from ("weighed", f"weighed {self.origin}")
+        if self.state is GoalState.CANDIDATE and self.region is not None:
+            yield Struct("region", (self.region,))
         if self.is_open:
             yield Struct("initiative" if self.origin == "initiative" else "open", (bare(self.term),))
         if self.state is GoalState.ACHIEVED and self.raised_by:

@@ -46,6 +46,8 @@ class Instance(Row):
     deadline: float | None = None
     state: NormState = NormState.ACTIVE
     broken: bool = False
+    raised: bool = False
+    """Whether an obligation has been given its goal."""
     doubt: str = ""
     """For a prohibition that applies because its conditions cannot be judged, why they cannot."""
     standing: bool = True
@@ -57,6 +59,7 @@ class Instance(Row):
             yield from (self.modality.value, Struct("active", (self.enacted,)))
             if self.modality is Modality.OBLIGED:
                 yield Struct("owed", (bare(self.content),))
+                yield from ["unraised"] * (not self.raised)
         if self.standing:
             yield Struct("standing", (self.enacted,))
             yield occasion(self.enacted, self.bindings)

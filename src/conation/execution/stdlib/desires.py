@@ -26,6 +26,7 @@ from conation.logic.terms import (
     literal,
     parts,
     substitute,
+    walk,
 )
 
 
@@ -185,7 +186,7 @@ def _enclosing(m: Mind, it: Intention | None) -> Iterator[tuple[Intention, Frame
         outer = it.trunk
         for frame in it.frames()[: -1 if it.trunk else None]:
             yield it, frame
-            owner = next((value for var, value in frame.bindings().items() if var.name == OWNER), it.id)
+            owner = next((walk(value) for var, value in frame.bindings().items() if var.name == OWNER), it.id)
             if owner != it.id:
                 outer = int(str(owner))
                 break

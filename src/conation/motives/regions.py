@@ -1,0 +1,42 @@
+"""A program's rules, in regions that can never bear on each other, so that a change needs only its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from conation.language.syntax import Motive
+from conation.logic.arithmetic import is_calculated
+from conation.logic.groups import components
+from conation.logic.terms import Term, complement, is_ground, parts, predicate, subterms
+from conation.motives.grounding import literals_in
+
+
+def _atom(literal: Term) -> Term:
+    return complement(literal) if parts(literal)[0].startswith("~") else literal
+
+
+class Regions:
+    """Two rules share a region if one's head may be about the same atom as the other's head or condition."""
+
+    def __init__(self, motives: Sequence[Motive]) -> None:
+        mentioned = {m: [_atom(literal) for literal in (*m.head, *literals_in(m.condition))] for m in motives}
+        varying = (
+            a for atoms in mentioned.values() for a in atoms if not is_ground(a) or any(map(is_calculated, subterms(a)))
+        )
+        self._varying = set(map(predicate, varying))
+        heads = {self._key(literal) for motive in motives for literal in motive.head}
+        self.rules = components(motives, lambda m: [key for key in map(self._key, mentioned[m]) if key in heads])
+        self.standings = {(motive.attitude, motive.priority) for motive in motives}
+        self._mentioning: dict[Term, dict[int, None]] = {}
+        for number, region in enumerate(self.rules):
+            for atom in (atom for motive in region for atom in mentioned[motive]):
+                self._mentioning.setdefault(self._key(atom), {})[number] = None
+
+    def _key(self, literal: Term) -> Term:
+        atom = _atom(literal)
+        return predicate(atom) if predicate(atom) in self._varying else atom
+
+    def mentioning(self, literals: Iterable[Term]) -> list[int]:
+        """The regions with a rule that may be about one of these, in order."""
+        keys = map(self._key, literals) if self.rules else ()
+        return sorted({number for key in keys for number in self._mentioning.get(key, ())})
