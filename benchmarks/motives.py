@@ -89,7 +89,8 @@ def running():
 
     def change(size):
         rules = "".join(
-            f"obligation met({i}). desire ~met({i}). desire stuck({i}). desire ~noise({i}). desire visit({i}) when open({i}).\n"
+            f"obligation met({i}). desire ~met({i}). desire stuck({i}). desire ~noise({i}). "
+            f"desire visit({i}) when open({i}).\n"
             for i in range(size // 5)
         )
         agent = Agent(rules + "+!met(N) <- +met(N). +!visit(_). +!stuck(N) : key(N).", told=lambda entry: None)

@@ -62,7 +62,7 @@ def test_mistake(program, message):
             "matches nothing that this program can do; did you mean `pay/2`?",
         ),
         ("advice a: never use fli(_). @fly(C) +!g(C).", "advice `a` matches nothing"),
-        ("norm n: forbidden pay(O, A) when total(O, T) & A > T.", "use `unless`"),
+        ("norm n: forbidden pay(O, A) when total(O, T) & A > T. +!g <- !pay(a, 1).", "use `unless`"),
         ("norm n: obliged report after returned(Trip).", "leaves out Trip"),
         ("desire fame. +!g.", "no plan achieves it"),
     ],

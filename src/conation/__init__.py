@@ -1,9 +1,11 @@
 """An engine for agents that decide what to take on, keep to rules, ask when they should, and can say why."""
 
 from conation.agent.agent import Agent
+from conation.agent.audit import Finding, audit
 from conation.agent.clock import VirtualClock
 from conation.agent.marking import action
-from conation.agent.views import Explanation, Goal, NormInstance, Verdict
+from conation.agent.performing import Verdict
+from conation.agent.views import Explanation, Goal, NormInstance, Remark
 from conation.execution.stdlib.custom import function, internal_action
 from conation.language.program import Program
 from conation.logic.errors import ConationError
@@ -21,15 +23,18 @@ __all__ = [
     "Entry",
     "Explanation",
     "Extension",
+    "Finding",
     "Goal",
     "NormInstance",
     "Program",
     "Question",
+    "Remark",
     "Society",
     "Theory",
     "Verdict",
     "VirtualClock",
     "action",
+    "audit",
     "function",
     "internal_action",
 ]

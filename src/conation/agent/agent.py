@@ -14,10 +14,8 @@ Wherever text is parsed, capitalised keyword arguments bind its variables, as SQ
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from datetime import date, timedelta
-from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
@@ -25,23 +23,23 @@ from typing import Any, Self, TypeVar, overload
 import conation.agent.community
 import conation.agent.queries
 import conation.execution.stdlib  # noqa: F401
-from conation.agent import snapshot
+from conation.agent import performing, snapshot
 from conation.agent.blueprint import Blueprint
 from conation.agent.clock import Clock, seconds
 from conation.agent.cycle import Cycle
-from conation.agent.readiness import check_calls, check_patterns
+from conation.agent.inputs import Input, parsed, read, read_literal
+from conation.agent.performing import Performance, Verdict
+from conation.agent.readiness import check_calls, check_patterns, check_ready, traps
 from conation.agent.rounds import Rounds
-from conation.agent.views import Explanation, Goal, NormInstance, Verdict
+from conation.agent.views import Explanation, Goal, NormInstance, Remark
 from conation.execution.actions import Action
-from conation.language.parser import parse_term
 from conation.language.program import Program
 from conation.language.quantities import amount
 from conation.language.syntax import Advice, Norm, Plan
-from conation.logic.errors import ConationError, Failure, suggestion
+from conation.logic.errors import ConationError, suggestion
 from conation.logic.terms import (
     SELF,
     TRUE,
-    Bindings,
     Struct,
     Term,
     Var,
@@ -49,8 +47,6 @@ from conation.logic.terms import (
     bound,
     instantiate,
     is_ground,
-    is_plain,
-    literal,
     parts,
     resolve,
     sourced,
@@ -64,19 +60,6 @@ from conation.state.log import DELIBERATION
 from conation.state.questions import Question
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_parsed = lru_cache(maxsize=1024)(parse_term)
-
-
-def _read(text: str | Struct, values: dict[str, object]) -> tuple[Term, Bindings]:
-    """A text's term, and the bindings that keyword arguments give its variables."""
-    if not isinstance(text, (str, Struct)):
-        raise ConationError(f"expected AgentSpeak text, not {text!r}")
-    term, names = (text, {}) if isinstance(text, Struct) else _parsed(text)
-    for name in values:
-        if name not in names:
-            raise ConationError(f"`{text}` has no variable `{name}`{suggestion(name, names)}")
-    return term, {names[name]: to_term(value) for name, value in values.items()}
 
 
 class Agent:
@@ -130,20 +113,11 @@ class Agent:
         self._rounds.join(new._cycle)
         return new._cycle
 
-    @contextmanager
-    def _input(self) -> Iterator[Cycle]:
-        """Take an input at the present time. Deliberation waits for the next run, to weigh inputs together."""
-        cycle = self._cycle
-        if not cycle.busy:
-            cycle.catch_up()
-        yield cycle
-        if not cycle.busy:
-            cycle.review()
-        if cycle.rounds is not None:
-            cycle.rounds.wake(cycle)
+    def _input(self) -> Input:
+        return Input(self._cycle)
 
     def _term(self, text: str | Struct, values: dict[str, object]) -> Term:
-        return literal(*parts(self._cycle.mind.scope.view().value(*_read(text, values))))
+        return read_literal(text, values, self._cycle.mind.scope)
 
     @overload
     def action(self, function: F, /, **options: Any) -> F: ...
@@ -203,31 +177,21 @@ class Agent:
 
     def untell(self, belief: str | Struct, /, **values: object) -> None:
         """Remove every belief that matches, from whatever source unless one is named."""
-        pattern = self._term(belief, values)
-        name, args, annots = parts(pattern)
         with self._input() as cycle:
-            table = cycle.state.beliefs.tables.get(key := f"{name}/{len(args)}")
-            rows = (
-                list(table.lookup(tuple(range(len(args))) * is_plain(bare(pattern)), args, len(args))) if table else []
-            )
-            for row in rows:
-                known = cycle.state.beliefs.tables[key].rows[row]
-                if (bindings := match(pattern, literal(name, row, known))) is not None:
-                    named = parts(instantiate(pattern, bindings))[2]
-                    cycle.disbelieve((name, row, named if named == sourced(named) and annots else known))
+            cycle.forget(self._term(belief, values))
 
     def query(self, query: str, /, **values: object) -> list[dict[str, Any]]:
         """Each solution of a condition, as a dict from the names of its variables to their values."""
-        term, given = _read(query, values)
+        term, given = read(query, values)
         with self._input() as cycle:
             found = cycle.mind.scope.view().solutions(term, given)
-        wanted = [var for var in _parsed(query)[1].values() if var not in given]
+        wanted = [var for var in parsed(query)[1].values() if var not in given]
         return [{var.name: to_python(one[var]) for var in wanted if type(one[var]) is not Var} for one in found]
 
     def believes(self, query: str, /, **values: object) -> bool:
         """Whether a condition has a solution."""
         with self._input() as cycle:
-            return cycle.mind.scope.view().holds(*_read(query, values))
+            return cycle.mind.scope.view().holds(*read(query, values))
 
     def achieve(self, goal: str | Struct, /, **values: object) -> None:
         """Start a plain goal, as `!goal` does. It is not deliberated on, but it does pass the gate."""
@@ -257,10 +221,10 @@ class Agent:
         given |= {word: TRUE for word, wanted in (("fading", fading), ("repeat", repeat)) if wanted}
         conditions = {word: text for word, text in (("when", when), ("until", until)) if text is not None}
         for word, text in conditions.items():
-            term, bindings = _read(text, {name: v for name, v in values.items() if name in _parsed(text)[1]})
+            term, bindings = read(text, {name: v for name, v in values.items() if name in parsed(text)[1]})
             given[word] = resolve(instantiate(term, bound(bindings)))
-        used = {name for text in conditions.values() for name in _parsed(text)[1]}
-        own = {name: v for name, v in values.items() if name not in used or name in _parsed(str(goal))[1]}
+        used = {name for text in conditions.values() for name in parsed(text)[1]}
+        own = {name: v for name, v in values.items() if name not in used or name in parsed(str(goal))[1]}
         with self._input() as cycle:
             return Goal(cycle, cycle.goals.delegate(self._term(goal, own), given, key).id)
 
@@ -334,16 +298,53 @@ class Agent:
 
     def check(self, action: str | Struct, /, **values: object) -> Verdict:
         """What the gate would say of an action now. Nothing is done or recorded."""
-        name, args, _ = parts(term := self._term(action, values))
         with self._input() as cycle:
-            gate = cycle.mind.gate
-            try:
-                deeds = cycle.actions[name].prepare(args)[1] if name in cycle.actions else gate.action_deeds(term)
-            except Failure as error:
-                return Verdict(term, (str(error),))
-            against = gate.judge(deeds)
-        only_asks = bool(against) and all(objection.force == "confirm" for objection in against)
-        return Verdict(term, tuple(dict.fromkeys(map(str, against))), only_asks)
+            check_ready(cycle)
+            return performing.check(cycle, self._term(action, values))
+
+    def perform(self, action: str | Struct, /, **values: object) -> Verdict:
+        """Call an action if the gate allows it. The verdict has its `result`; an exception becomes a ConationError.
+
+        One that must be confirmed is held: it is judged again and called in the run after the answer yes.
+        """
+        performance = self._begin(action, values)
+        if not performance.verdict:
+            return performance.verdict
+        try:
+            result = performance.invoke()
+            result = performing.completed(result) if inspect.isawaitable(result) else result
+        except Exception as error:
+            raise performance.failure(error) from error
+        with self._input():
+            return performance.succeed(result)
+
+    async def aperform(self, action: str | Struct, /, **values: object) -> Verdict:
+        """`perform`, inside the caller's event loop."""
+        performance = self._begin(action, values)
+        if not performance.verdict:
+            return performance.verdict
+        try:
+            result = performance.invoke()
+            result = await result if inspect.isawaitable(result) else result
+        except Exception as error:
+            raise performance.failure(error) from error
+        with self._input():
+            return performance.succeed(result)
+
+    def _begin(self, action: str | Struct, values: dict[str, object]) -> Performance:
+        with self._input() as cycle:
+            check_ready(cycle)
+            return Performance.begin(cycle, self._term(action, values))
+
+    def review(self) -> list[Remark]:
+        """The program's traps, and the norms that can conflict, each with an example. Nothing is run."""
+        from conation.norms.conflicts import clashes
+
+        state, view = self._cycle.state, self._cycle.mind.scope.view(strict=True)
+        found = [Remark("warning", str(place), message) for place, message in traps(self._cycle)]
+        return found + [
+            Remark("conflict", str(c.duty.place), str(c)) for c in clashes(list(state.norms), state.library, view)
+        ]
 
     @property
     def goals(self) -> list[Goal]:
@@ -382,7 +383,12 @@ class Agent:
             term = bare(self._term(subject, values))
         journal = self._cycle.state.journal
         if is_ground(term):
-            return Explanation(term, tuple(journal.group(term)))
+            entries = tuple(journal.group(term))
+            if norm := self._cycle.state.norms.find(Struct("named", (term,))):
+                issuer = "the program or its user" if norm.issuer == SELF else norm.issuer
+                return Explanation(term, entries, f"In force, from {issuer}: `{' '.join(norm.norm.text.split())}`")
+            verdict = None if entries or not isinstance(term, (str, Struct)) else performing.check(self._cycle, term)
+            return Explanation(term, entries, "" if verdict is None or verdict.allowed else str(verdict))
         return Explanation(term, tuple([e for e in journal if any(match(term, s) is not None for s in e.subjects)]))
 
     def snapshot(self) -> dict[str, Any]:

@@ -24,12 +24,14 @@ from conation.language.syntax import InitialGoal
 from conation.logic.arithmetic import number
 from conation.logic.errors import ConationError
 from conation.logic.scope import CLOCK, Read
-from conation.logic.terms import SELF, Term, bare, literal, parts, sourced
+from conation.logic.terms import SELF, Term, Terms, bare, is_plain, literal, parts, sourced, substitute
+from conation.logic.unification import match
 from conation.motives.character import Character
-from conation.state.deeds import Objection
+from conation.state.deeds import Deed, Objection
 from conation.state.journal import Entry
 from conation.state.ledger import Stock
 from conation.state.log import Reader
+from conation.state.norms import Instance
 from conation.state.state import State
 
 if TYPE_CHECKING:
@@ -43,7 +45,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("conation")
 
-_ORDER = {kind: at for at, kind in enumerate(("instance", "norm", "goal", "dormant", "until", "wait"))}
+_ORDER = {kind: at for at, kind in enumerate(("instance", "norm", "derived", "goal", "dormant", "until", "wait"))}
 _MAX_RIPPLES = 10_000
 
 
@@ -176,17 +178,18 @@ class Cycle:
                 raise ConationError(f"the norms of {self.name} set each other off without end")
             for reader in readers:
                 if reader in stale:
-                    del stale[reader]
-                    self._look_again(reader)
+                    self._look_again(reader, stale.pop(reader))
 
-    def _look_again(self, reader: Reader) -> None:
+    def _look_again(self, reader: Reader, changes: list[tuple[str, Terms]] | None) -> None:
         kind, id = reader
         if kind == "wait":
             waiting.recheck(self.mind, self.mind.intentions[id])
         elif kind == "until":
             lifetimes.recheck(self.mind, id)
-        elif kind in ("instance", "norm"):
-            (self.duties.review if kind == "instance" else self.duties.look_for_occasions)(id)
+        elif kind == "norm":
+            self.duties.look_for_occasions(id, changes)
+        elif kind in ("instance", "derived"):
+            (self.duties.review if kind == "instance" else self.duties.look_at_derived)(id)
         else:
             (self.goals.review if kind == "goal" else self.goals.wake)(id)
 
@@ -214,14 +217,32 @@ class Cycle:
         new = revision.store(self.mind, f"{name}/{len(args)}", belief)
         if new is not None or again:
             self.mind.post("+", (name, args, annots if again else new or ()))
-        if new is not None and not again and self.state.has("instances"):
-            self.duties.observe(literal(*belief))
+        if new is not None and not again and name in self.mind.watched and self.state.has("instances"):
+            self.duties.observe(Deed("belief", literal(*belief)))
 
     def disbelieve(self, pattern: Parts) -> bool:
         old = revision.retract(self.mind, f"{pattern[0]}/{len(pattern[1])}", pattern)
         if old is not None:
             self.mind.post("-", old)
         return old is not None
+
+    def forget(self, pattern: Term) -> None:
+        """Remove every fact that matches, from whatever source unless the pattern names one."""
+        name, args, annots = parts(pattern)
+        table = self.state.beliefs.tables.get(f"{name}/{len(args)}")
+        at = tuple([n for n, arg in enumerate(args) if is_plain(arg)])
+        facts = (
+            [(row, table.rows[row]) for row in table.lookup(at, tuple([args[n] for n in at]), len(args))]
+            if table
+            else []
+        )
+        for row, known in facts:
+            if (bindings := match(pattern, literal(name, row, known))) is not None:
+                named = parts(substitute(pattern, bindings))[2]
+                self.disbelieve((name, row, named if annots and named == sourced(named) else known))
+
+    def duty_ended(self, instance: Instance) -> None:
+        self.goals.duty_ended(instance.content, instance.state)
 
     def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
         """Write to the journal."""

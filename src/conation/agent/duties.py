@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from conation.agent.readiness import check_pattern
@@ -11,18 +12,23 @@ from conation.execution.gate import Check, Refusal, is_licensed
 from conation.foresight.ways import declared_deeds
 from conation.language.survey import history_asked, literals
 from conation.language.syntax import Modality, Norm, name_of
+from conation.logic.beliefs import RULES
 from conation.logic.errors import ConationError, Failure, suggestion
 from conation.logic.scope import Read, View
 from conation.logic.terms import (
     SELF,
     Struct,
     Term,
+    Terms,
     bare,
     copied,
     from_agent,
     is_ground,
+    is_literal,
+    is_plain,
     literal,
     parts,
+    predicate,
     substitute,
 )
 from conation.logic.unification import match, overlap
@@ -31,7 +37,7 @@ from conation.norms.dilemmas import Binding
 from conation.norms.enactment import lifts, rank
 from conation.state.deeds import Deed, Objection
 from conation.state.log import DELIBERATION
-from conation.state.norms import Enacted, Instance, NormState, occasion
+from conation.state.norms import Enacted, Instance, NormState, active, occasion
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
@@ -63,6 +69,8 @@ class Duties(Check):
             standing = rank(issuer, self.cycle.program.authorities) or 0
             enacted = self.norms.put(Enacted(self.norms.next_id(), norm, issuer, standing, lifted))
             self.state.log.touch(("norm", enacted.id))
+            if norm.modality is Modality.FORBIDDEN and is_literal(norm.content):
+                self.state.log.touch(("derived", enacted.id))
             if not quietly:
                 source = "its user" if issuer == SELF else f"{issuer}, who is an authority"
                 self.cycle.note("enacted", f"Accepts `{' '.join(norm.text.split())}` from {source}.", norm.name)
@@ -84,34 +92,39 @@ class Duties(Check):
         return enacted
 
     def _withdraw(self, enacted: Enacted) -> None:
-        for instance in self.instances.group(Struct("active", (enacted.id,))):
+        for instance in self.instances.group(active(enacted.id)):
             self._end(instance, NormState.LAPSED)
-        for instance in self.instances.group(Struct("standing", (enacted.id,))):
+        for instance in self.instances.group(f"standing {enacted.id}"):
             self.instances.update(instance.id, standing=False)
             self.state.log.forget(("instance", instance.id))
         self.norms.delete(enacted.id)
-        self.state.log.forget(("norm", enacted.id))
+        for kind in ("norm", "derived"):
+            self.state.log.forget((kind, enacted.id))
 
     def _view(self, norm: Norm, reads: dict[Read, None]) -> View:
         return self.cycle.mind.scope.view(reads, strict=norm.modality is not Modality.OBLIGED)
 
-    def look_for_occasions(self, id: int) -> None:
-        """Begin an instance for each binding for which a norm's conditions have come to hold."""
+    def look_for_occasions(self, id: int, changes: list[tuple[str, Terms]] | None) -> None:
+        """Begin an instance for each binding for which a norm's conditions have come to hold.
+
+        If they read only facts, it need look only where these changes may have made a difference.
+        """
         enacted, reads = self.norms[id], dict[Read, None]()
-        norm, view = enacted.norm, self._view(enacted.norm, reads)
+        norm, view, tables = enacted.norm, self._view(enacted.norm, reads), self.state.beliefs.tables
+        triggers, doubtful = lifecycle.conditions(norm).triggers, self.instances.find(f"doubtful {id}")
+        is_direct = triggers is not None and not any(key in tables and tables[key].rules for key in triggers)
         found, doubt = [], ""
         try:
-            found = lifecycle.occasions(norm, view)
+            found = lifecycle.occasions(norm, view, changes if is_direct and not doubtful else None)
         except Failure as error:
             doubt = str(error)
             self.cycle.note_once("warning", f"The conditions of norm {norm.name} cannot be judged: {doubt}.", norm.name)
-        self.state.log.watch(("norm", id), reads)
-        if norm.modality is Modality.FORBIDDEN:
-            doubtful = [other for other in self.instances.group(Struct("active", (id,))) if other.doubt]
-            if doubt and not doubtful:
-                self._begin(enacted, {}, doubt)
-            elif doubtful and not doubt:
-                self._end(doubtful[0], NormState.LAPSED)
+        if not (is_direct and changes):
+            self.state.log.watch(("norm", id), [(key, (), ()) for key in triggers or ()] if is_direct else reads)
+        if doubt and not doubtful and norm.modality is Modality.FORBIDDEN:
+            self._begin(enacted, {}, doubt)
+        elif doubtful and not doubt:
+            self._end(doubtful, NormState.LAPSED)
         for named in found:
             if not self.instances.has(occasion(id, named)):
                 self._begin(enacted, named)
@@ -128,7 +141,8 @@ class Duties(Check):
             cycle.note("error", f"{norm.place}: norm {norm.name} cannot be worked out: {error}", norm.name)
             if norm.modality is not Modality.FORBIDDEN:
                 return
-        id = self.instances.next_id()
+        id, rules = self.instances.next_id(), lifecycle.conditions(norm)
+        about = tuple([named.get(var.name, var) for var in rules.about])
         instance = Instance(
             id,
             enacted.id,
@@ -137,13 +151,14 @@ class Duties(Check):
             content,
             named,
             deadline,
+            about * all(map(is_plain, about)),
             doubt=doubt,
             standing=not doubt,
         )
         self.instances.put(instance)
         if deadline is not None:
             self.state.timers.deadline(("instance", id), deadline)
-        if norm.modality is Modality.OBLIGED or lifecycle.conditions(norm).begins != "true":
+        if norm.modality is Modality.OBLIGED or rules.begins != "true":
             limit = (
                 ""
                 if deadline is None
@@ -194,12 +209,12 @@ class Duties(Check):
             self._add(binding, binding.outcome("violated" if state == "violated" else "fulfilled", content)[kept:])
 
     def _end(self, instance: Instance, state: NormState) -> None:
-        if not self.instances.update(instance.id, state=state).standing:
+        if not (ended := self.instances.update(instance.id, state=state)).standing:
             self.state.log.forget(("instance", instance.id))
         if instance.deadline is not None:
             self.state.timers.cancel(("instance", instance.id))
         if instance.modality is Modality.OBLIGED:
-            self.cycle.goals.duty_ended(instance.content, state)
+            self.cycle.duty_ended(ended)
 
     def _add(self, binding: Binding, beliefs: Iterable[Term]) -> None:
         source = from_agent(binding.enacted.issuer)
@@ -217,12 +232,11 @@ class Duties(Check):
             return
         for enacted in self.norms:
             norm = enacted.norm
-            triggers = [term for term in literals(norm.after) if name_of(term) == name_of(verdict)]
-            for instance in self.instances.group(Struct("standing", (enacted.id,))) if triggers else ():
-                bindings = lifecycle.bindings_of(norm, instance.bindings)
-                if any(match(bare(trigger), verdict, bindings) is not None for trigger in triggers):
-                    self.instances.update(instance.id, standing=False)
-                    self.state.log.touch(("norm", enacted.id))
+            for trigger in (bare(term) for term in literals(norm.after) if name_of(term) == name_of(verdict)):
+                for instance in self.instances.group(f"standing {enacted.id}"):
+                    if match(trigger, verdict, lifecycle.bindings_of(norm, instance.bindings)) is not None:
+                        self.instances.update(instance.id, standing=False)
+                        self.state.log.touch(("norm", enacted.id))
 
     def _violate(self, instance: Instance, deed: Term, how: str) -> None:
         binding = Binding(self.norms[instance.enacted], self.instances.update(instance.id, broken=True))
@@ -231,12 +245,28 @@ class Duties(Check):
         self.cycle.note("violated", f"{how} norm {instance.name}: {deed}.{sanction}", instance.name, deed)
         self._add(binding, outcome)
 
-    def observe(self, belief: Term) -> None:
-        """A belief that comes from outside cannot be refused, but it may be a violation."""
-        if parts(belief)[0] in self.cycle.mind.watched:
-            view = self.cycle.mind.scope.view(strict=True)
-            for instance in list(verdicts.breaches(self.state, Deed("belief", belief), view)):
-                self._violate(instance, bare(belief), "Has come to believe something that breaks")
+    def observe(self, deed: Deed) -> None:
+        """What comes from outside cannot be refused, but it may be a violation. For a belief, doubt is no proof."""
+        view = self.cycle.mind.scope.view(strict=True)
+        for _, instance, doubt in verdicts.breaches(self.state, deed, view):
+            if deed.kind == "action" or not doubt:
+                content = deed.shown if parts(deed.term)[1] or deed.kind != "action" else deed.term
+                self._violate(instance, content, "Has come to believe something that breaks")
+
+    def look_at_derived(self, id: int) -> None:
+        """A prohibition is violated too when rules come to derive its content."""
+        enacted, reads = self.norms[id], dict[Read, None]()
+        content, view = bare(enacted.norm.content), self.cycle.mind.scope.view(reads)
+        key, found = predicate(content), list[Term]()
+        if key in view.tables and view.tables[key].rules:
+            with suppress(Failure):
+                found = [substitute(content, solution) for solution in view.solutions(content)]
+        found = list({term: None for term in found if is_ground(term) and parts(term)[1] not in view.tables[key].rows})
+        self.state.log.watch(("derived", id), [*reads, (RULES, (0,), (key,))])
+        if tuple(found) != enacted.derived:
+            self.norms.update(id, derived=tuple(found))
+        for term in [term for term in found if term not in enacted.derived] if enacted.derived is not None else ():
+            self.observe(Deed("belief", term))
 
     def _hold_against_open_frames(self, name: str) -> None:
         """Stop each intention whose open goals or declared effects a new prohibition forbids."""
@@ -271,11 +301,10 @@ class Duties(Check):
             self._violate(self.instances[breach.instance or 0], breach.deed, "Knowingly breaks")
 
     def _obliging(self, deed: Deed) -> Iterator[Instance]:
-        for name in (deed.name, "_"):
-            for enacted in self.norms.group(Struct(Modality.OBLIGED, (name,))):
-                for instance in self.instances.group(Struct("active", (enacted.id,))):
-                    if match(instance.content, deed.seen_by(instance.content)) is not None:
-                        yield instance
+        for enacted, _ in verdicts.concerning(self.state, Modality.OBLIGED, deed.name):
+            for instance in verdicts.instances_about(self.state, enacted, deed):
+                if match(instance.content, deed.seen_by(instance.content)) is not None:
+                    yield instance
 
     def succeeded(self, deed: Deed, result: Term | None) -> None:
         for instance in list(self._obliging(deed)) if deed.kind in ("goal", "action") else ():

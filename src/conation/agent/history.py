@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,8 @@ from conation.execution.gate import Check
 from conation.foresight.reach import ANY
 from conation.language.syntax import name_of
 from conation.logic.scope import Scope
-from conation.logic.terms import Struct, Term, annotated, copied, literal, parts
-from conation.state.deeds import Deed, Done, Objection
+from conation.logic.terms import Term, copied, is_ground, parts
+from conation.state.deeds import Deed, Done, Objection, marks
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
@@ -33,20 +33,27 @@ class History(Check):
 
     def started(self, deed: Deed, breaches: Sequence[Objection]) -> None:
         if deed.kind == "action" and (deed.name in self.names or ANY in self.names):
-            self.done.put(Done(self.done.next_id(), replace(deed, term=copied((deed.term,))[0]), self.cycle.now()))
+            deed = deed if is_ground(deed.term) else replace(deed, term=copied((deed.term,))[0])
+            self.done.put(Done(self.done.next_id(), deed, self.cycle.now()))
 
     def succeeded(self, deed: Deed, result: Term | None) -> None:
-        """Add the result to the oldest equal deed that has none."""
-        name, args, annots = parts(deed.term)
-        for row in self.done.group(name) if result is not None and deed.kind == "action" else ():
-            if parts(row.deed.term)[1][:-1] == args[:-1] and parts(row.deed.term)[2] == annots and result is not None:
-                term = annotated(literal(name, (*args[:-1], result), annots), (Struct("result", (result,)),))
-                self.done.update(row.id, deed=replace(deed, term=term))
+        """Give the result to the latest equal deed that has none."""
+        for row in self.like(deed.term) if result is not None and deed.kind == "action" else ():
+            if row.result is None and parts(row.deed.term)[1][:-1] == parts(deed.term)[1][:-1]:
+                self.done.update(row.id, result=result)
                 return
 
-    def like(self, pattern: Term, scope: Scope) -> list[Done]:
-        """The rows that have a pattern's name."""
+    def like(self, pattern: Term, scope: Scope | None = None) -> Iterator[Done]:
+        """The rows that may match a pattern, the latest first."""
         if name_of(pattern) == ANY:
-            scope.note(self.done.topic)
-            return list(self.done)
-        return self.done.group(name_of(pattern), scope)
+            key: Term = ANY
+        else:
+            key = min(marks(pattern, self._results(pattern)), key=self.done.size)
+        if scope is not None:
+            scope.note(self.done.topic, (0,), (key,))
+        return self.done.latest(key)
+
+    def _results(self, pattern: Term) -> int | None:
+        """The position of an action's result, which is not known when its row is filed."""
+        action = self.cycle.actions.get(name_of(pattern))
+        return len(parts(pattern)[1]) - 1 if action and action.returns else None

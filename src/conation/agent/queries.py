@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fractions import Fraction
+from itertools import takewhile
 from typing import TYPE_CHECKING, cast
 
 from conation.execution.stdlib import desires
@@ -27,11 +29,11 @@ from conation.logic.terms import (
     is_list,
     items,
     parts,
+    substitute,
     unlisted,
 )
-from conation.logic.unification import Trail, match, undo, unify
+from conation.logic.unification import match, undo, unify
 from conation.state.goals import GoalRow
-from conation.state.ledger import ZERO
 from conation.state.log import DELIBERATION, RECONSIDERATION
 
 if TYPE_CHECKING:
@@ -132,20 +134,21 @@ def _done(scope: Scope, pattern: Term | None = None, time: Term | None = None) -
         return desires.done(scope)
     if pattern is None or time is None:
         raise Failure("wrong_arguments", "`.done` takes an action and a time; or nothing, as a step")
-    return [(*copied((row.deed.seen_by(pattern),)), row.time) for row in cycle_of(scope).history.like(pattern, scope)]
+    return [(*copied((row.seen_by(pattern),)), row.time) for row in cycle_of(scope).history.like(pattern, scope)]
 
 
 @internal(".total", "volatile")
 def _total(scope: Scope, quantity: Term, pattern: Term, period: Term, total: Term) -> Answers:
-    cycle, found = cycle_of(scope), ZERO
-    since = float("-inf") if period == "ever" else cycle.now() - duration(period)
-    trail: Trail = []
-    for row in cycle.history.like(pattern, scope):
+    cycle, found = cycle_of(scope), cast(Fraction, 0)
+    length = float("inf") if period == "ever" else duration(period)
+    since, trail = cycle.now() - length, list[Var]()
+    for row in takewhile(lambda row: row.time > since, cycle.history.like(pattern, scope)):
         try:
-            if row.time > since and unify(pattern, copied((row.deed.seen_by(pattern),))[0], trail):
-                found += exact(evaluate(scope, quantity), "what `.total` adds up")
+            if unify(pattern, substitute(row.seen_by(pattern), {}), trail):
+                value = evaluate(scope, quantity)
+                found += value if type(value) is int else exact(value, "what `.total` adds up")
                 if period != "ever":
-                    scope.note(CLOCK, (), (row.time + duration(period),))
+                    scope.note(CLOCK, (), (row.time + length,))
         finally:
             undo(trail)
     return [(quantity, pattern, period, plain(found))]

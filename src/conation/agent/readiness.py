@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from conation.execution.actions import Action
@@ -21,9 +21,13 @@ if TYPE_CHECKING:
 def check_ready(cycle: Cycle) -> None:
     if not cycle.blueprint.warned:
         cycle.blueprint.warned = True
-        effects = [effect for action in cycle.actions.values() for effect, _ in action.effects]
-        for warning in warnings(cycle.program, cycle.actions, effects):
-            cycle.note("warning", warning)
+        for place, message in traps(cycle):
+            cycle.note("warning", f"{place}: warning: {message}")
+
+
+def traps(cycle: Cycle) -> Iterator[tuple[Place, str]]:
+    effects = [effect for action in cycle.actions.values() for effect, _ in action.effects]
+    return warnings(cycle.program, cycle.actions, effects)
 
 
 def check_patterns(cycle: Cycle, action: Action) -> None:

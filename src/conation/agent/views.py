@@ -96,32 +96,16 @@ class NormInstance:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What the gate says of an action. It is true if the action is allowed."""
+class Remark:
+    """Something that `Agent.review` has found in a program."""
 
-    action: Term
-    reasons: tuple[str, ...]
-    """What stands against it."""
-    needs_confirmation: bool = False
-    """Whether all that stands against it is advice that wants the user asked first."""
-
-    @property
-    def allowed(self) -> bool:
-        return not self.reasons
-
-    def __bool__(self) -> bool:
-        return self.allowed
-
-    def to_dict(self) -> dict[str, Any]:
-        found = {"action": str(self.action), "allowed": self.allowed, "reasons": list(self.reasons)}
-        return found | {"needs_confirmation": self.needs_confirmation}
+    kind: str
+    """`warning` or `conflict`."""
+    place: str
+    text: str
 
     def __str__(self) -> str:
-        return (
-            f"{self.action} is allowed."
-            if self.allowed
-            else f"{self.action} is not allowed: {'; '.join(self.reasons)}."
-        )
+        return f"{self.place}: {self.kind}: {self.text}"
 
 
 @dataclass(frozen=True)
@@ -130,9 +114,14 @@ class Explanation:
 
     subject: Term
     entries: tuple[Entry, ...]
+    now: str = ""
+    """For a norm, its statement; for an action that the gate would refuse now, why."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"subject": str(self.subject), "entries": [entry.to_dict() for entry in self.entries]}
+        return {"subject": str(self.subject), "entries": [entry.to_dict() for entry in self.entries], "now": self.now}
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.entries)) or f"Nothing has been decided about {self.subject}."
+        return (
+            "\n".join(filter(None, (*map(str, self.entries), self.now)))
+            or f"Nothing has been decided about {self.subject}."
+        )

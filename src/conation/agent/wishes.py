@@ -131,7 +131,7 @@ class Wishes:
         return outlook
 
     def would_win(self, conflict: Conflict, extension: Extension) -> list[str] | None:
-        """The realistic characters under which a motive that lost is in every extension; None if that is too much work."""
+        """The realistic characters under which a motive that lost would win; None if that is too much work."""
         if len(extension.rules) > _MOST_RULES_TO_RETRY:
             return None
         wanted = self.grounding.number(conflict.wanted)

@@ -10,7 +10,7 @@ from typing import Any
 from conation.language.parser import parse_term
 from conation.logic.errors import ConationError, Failure
 from conation.logic.spelling import spell
-from conation.logic.terms import Struct, Term, Terms, Var, is_ground, literal, parts, substitute, variables
+from conation.logic.terms import Struct, Term, Terms, Var, is_ground, is_literal, literal, parts, substitute, variables
 from conation.logic.values import to_python, to_term
 from conation.state.deeds import UNKNOWN, Deed, is_unknown
 
@@ -60,6 +60,20 @@ class Action:
         """Whether a plan may call it with so many arguments."""
         given = arity - self.returns
         return self.required <= given and (self.more is not None or given <= len(self.parameters))
+
+    def positional(self, args: Terms, named: Terms) -> Terms:
+        """The arguments of a call that gives some by name, as in `refund(a1)[amount(5)]`."""
+        by_name = {
+            parts(annot)[0]: parts(annot)[1][0] for annot in named if is_literal(annot) and len(parts(annot)[1]) == 1
+        }
+        rest = self.parameters[len(args) :]
+        if unknown := [key for key in by_name if key not in [parameter.name for parameter in rest]]:
+            raise Failure("wrong_arguments", f"the action {self} has no further argument `{unknown[0]}`")
+        while rest and rest[-1].name not in by_name:
+            rest = rest[:-1]
+        if missing := [p.name for p in rest if p.name not in by_name and p.default is _EMPTY]:
+            raise Failure("wrong_arguments", f"the action {self} needs `{missing[0]}`")
+        return args + tuple([by_name[p.name] if p.name in by_name else to_term(p.default) for p in rest])
 
     def prepare(self, args: Terms) -> tuple[list[Any], list[Deed]]:
         """A call's Python arguments, validated and with defaults; and the deeds that the gate must judge."""

@@ -21,7 +21,7 @@ from conation.language.survey import ADDS
 from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, name_of, steps_of, trigger_key
 from conation.logic.arithmetic import CONNECTIVES, FUNCTIONS, signature
 from conation.logic.builtins import BUILTINS, is_internal
-from conation.logic.compiler import RUNTIME, Compiler, Then, without_arithmetic
+from conation.logic.compiler import RUNTIME, Compiler, Then
 from conation.logic.errors import Incalculable
 from conation.logic.python import Block, Unit, block, expression
 from conation.logic.scope import Scope
@@ -29,7 +29,6 @@ from conation.logic.terms import (
     Term,
     Terms,
     Var,
-    conjunction,
     copied,
     from_agent,
     is_a,
@@ -237,14 +236,7 @@ class _PlanCompiler(Compiler):
             whole = block("whole = literal(*goal)")
             return whole + self.match_one(plan.head, expression("whole"), lambda: self.condition(plan.context, frame))
         _, args, annots = parts(plan.head)
-        args, sums = without_arithmetic(args)
-
-        def context() -> Block:
-            wanted = self.build_all(annots)
-            code = self.condition(conjunction(sums, plan.context), frame)
-            return block("for _ in includes(goal[2], WANTED, t): CODE", WANTED=wanted, CODE=code) if annots else code
-
-        return self.match(args, expression("goal[1]"), context)
+        return self.match_parts(args, annots, "goal[1]", "goal[2]", plan.context, frame)
 
     def _define(self, step: Step, after: int) -> None:
         """Write the function for a step."""

@@ -15,12 +15,15 @@ from conation.interfaces.terminal import WrongCall, existing, run_files, say, sh
 DEMOS = {
     "washington": ("a desire against an obligation, settled by character", ["washington"]),
     "r781": ("a robot breaks a rule to save a baby", ["r781", "mistress"]),
+    "carer": ("a carer robot weighs a refusal against a duty to medicate", ["carer"]),
+    "drone": ("a drone with a no-fly zone and an emergency", ["drone"]),
     "assistant": ("an assistant makes a new trip fit the budget", ["assistant"]),
 }
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _UNITS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 
 PATH = click.Path(path_type=Path, readable=False)
+actions_option = click.option("--actions", metavar="FILE.py", type=PATH, help="Functions marked @conation.action.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Do not tell the decisions.")
 
@@ -48,7 +51,7 @@ def conation() -> None:
 
 @conation.command()
 @click.argument("files", metavar="FILE[:COUNT]...", nargs=-1, required=True, type=_population)
-@click.option("--actions", metavar="FILE.py", type=PATH, help="Functions that are marked @conation.action.")
+@actions_option
 @click.option("--clock", type=click.Choice(["real", "virtual"]), default="real", help="A virtual clock skips waits.")
 @click.option("--seed", default=0, help="Decides ties and chance.")
 @click.option("--for", "duration", metavar="DURATION", type=_duration, help="Run this long, such as 2h.")
@@ -100,6 +103,30 @@ def extensions(
         raise click.UsageError("give --character, or --all or --dot, but not both")
     report = Report(Program.load(existing(file)), wishful, limit)
     show(report.lattice(every) if dot else report.table(as_json) if every else report.of(character, as_json))
+
+
+@conation.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
+@actions_option
+@json_option
+def check(files: list[Path], actions: Path | None, as_json: bool) -> None:
+    """Find mistakes, traps and norms that can conflict, without running."""
+    from conation.interfaces.reviews import check_files
+
+    sys.exit(check_files(files, actions, as_json))
+
+
+@conation.command()
+@click.argument("norms", type=PATH)
+@click.argument("log", type=PATH)
+@click.option("--zone", default="UTC", help="For times with no offset, such as Europe/Oslo. The default is UTC.")
+@click.option("--until", metavar="TIME", help="Let deadlines pass up to this time, rather than the last event's.")
+@json_option
+def audit(norms: Path, log: Path, zone: str, until: str | None, as_json: bool) -> None:
+    """Replay a JSON Lines or CSV log of timed events, and report each fulfilment and violation."""
+    from conation.interfaces.reviews import audit_file
+
+    audit_file(norms, log, zone, until, as_json)
 
 
 def main() -> None:

@@ -44,7 +44,7 @@ def existing(path: Path) -> Path:
     return path
 
 
-def _actions_in(path: Path) -> list[Callable[..., Any]]:
+def actions_in(path: Path) -> list[Callable[..., Any]]:
     """The marked functions of a Python file, which is run as a script is."""
     sys.path.insert(0, str(path.resolve().parent))
     try:
@@ -54,6 +54,11 @@ def _actions_in(path: Path) -> list[Callable[..., Any]]:
         line, cause = (error.lineno, error.msg) if isinstance(error, SyntaxError) else (lines and lines[-1], error)
         raise ConationError(f"{path}:{line or 1}: {type(error).__name__}: {cause}") from None
     return [value for value in names.values() if isinstance(getattr(value, "action_options", None), dict)]
+
+
+def equip(agent: Agent, functions: Sequence[Callable[..., Any]]) -> None:
+    for function in functions:
+        agent.action(function, **vars(function)["action_options"])
 
 
 def run_files(
@@ -76,13 +81,12 @@ def run_files(
         elif not quiet:
             say(f"{name}: {entry}", dim=True)
 
-    functions = _actions_in(existing(actions)) if actions else []
+    functions = actions_in(existing(actions)) if actions else []
     programs = [(Program.load(existing(path)), path.stem, count) for path, count in files]
     with Society(clock=clock, seed=seed, output=lambda name, text: show(f"[{name}] {text}"), told=told) as society:
         for program, name, count in programs:
             for agent in (agents := society.add(program, name, count)):
-                for function in functions:
-                    agent.action(function, **vars(function)["action_options"])
+                equip(agent, functions)
             agents[0].verify()
         try:
             _run_and_ask(society, duration)

@@ -177,6 +177,12 @@ class StatementBuilder(PlanBuilder):
         if modality == "obliged" and is_variable(content.term) and not {"when", "after"} & set(found):
             raise self.error(content, "an obligation must say what is obliged")
         unless = Struct("not", (found["unless"],)) if "unless" in found else TRUE
+        ends = [clause.keyword.start_pos for clause in clauses[1:]] + [dot.start_pos]
+        written = [
+            self.source.text[c.keyword.start_pos : end]
+            for c, end in zip(clauses, ends, strict=False)
+            if c.keyword in ("when", "unless", "until")
+        ]
         return Norm(
             self.place(keyword),
             name=str(name),
@@ -191,6 +197,7 @@ class StatementBuilder(PlanBuilder):
             reward=found.get("reward"),
             breakable="breakable" in found,
             despite=tuple([str(name) for name in items(found.get("despite", NIL))]),
+            clauses=" ".join(" ".join(written).split()),
             text=self.close(keyword, dot),
         )
 

@@ -225,6 +225,8 @@ class Norm(Node):
     reward: Term | None
     breakable: bool
     despite: tuple[str, ...]
+    clauses: str
+    """Its `when`, `unless` and `until`, as they are written."""
     text: str
 
 

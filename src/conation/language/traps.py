@@ -19,7 +19,7 @@ _DECLARED = ("cost/2", "yields/2", "penalty/2", "effect/1", "quality/1", "chance
 _ORDERINGS = ("<", "<=", ">", ">=")
 
 
-def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]) -> Iterator[str]:
+def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]) -> Iterator[tuple[Place, str]]:
     """Each warning with its place. `actions` names the external actions, which callers may use directly."""
     goals = [plan.head for plan in program.plans if plan.event == "+!"]
     possible = [*goals, *(deed for plan in program.plans for deed in deeds(plan))]
@@ -31,12 +31,20 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
     for deed in possible:
         by_name.setdefault(name_of(deed), []).append(deed)
 
-    def unmatched(place: Place, what: str, pattern: Term, among: list[Term]) -> Iterator[str]:
+    def unmatched(place: Place, what: str, pattern: Term, among: list[Term]) -> Iterator[tuple[Place, str]]:
         name = name_of(pattern)
-        if program.plans and name not in actions and not any(_may_match(pattern, other) for other in among):
+        if (
+            (program.plans or actions)
+            and name not in actions
+            and not any(_may_match(pattern, other) for other in among)
+        ):
             known = {predicate(other) for other in possible + labels if not is_variable(other)}
-            hint = "" if name == "_" else suggestion(predicate(pattern), sorted(known - {predicate(pattern)}))
-            yield _warning(place.at(name), f"{what} matches nothing that this program can do{hint}")
+            hint = (
+                ""
+                if name == "_"
+                else suggestion(predicate(pattern), sorted(known - {predicate(pattern)})) or suggestion(name, actions)
+            )
+            yield (place.at(name), f"{what} matches nothing that this program can do{hint}")
 
     def doable(pattern: Term) -> list[Term]:
         return possible if is_variable(pattern) else by_name.get(name_of(pattern), []) + by_name.get("_", [])
@@ -56,10 +64,10 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
     for motive in program.motives:
         for wish in motive.head if motive.attitude is Attitude.DESIRE and program.plans else ():
             if not name_of(wish).startswith("~") and not any(overlap(wish, other) for other in doable(wish)):
-                yield _warning(motive.place, f"{wish} is desired, but is not believed and no plan achieves it")
+                yield (motive.place, f"{wish} is desired, but is not believed and no plan achieves it")
 
 
-def _undeliberated(advice: Advice, program: Program) -> Iterator[str]:
+def _undeliberated(advice: Advice, program: Program) -> Iterator[tuple[Place, str]]:
     """Goal advice about what the program only ever posts as a plain goal."""
     if advice.move in ("use", "do") or is_variable(advice.pattern):
         return
@@ -73,20 +81,16 @@ def _undeliberated(advice: Advice, program: Program) -> Iterator[str]:
         _may_match(advice.pattern, g) for g in weighed
     ):
         message = f"advice `{advice.name}` has no say over `!{advice.pattern}`, which is not deliberated on"
-        yield _warning(advice.place, f"{message}; use a norm, or `use` or `do` advice")
+        yield (advice.place, f"{message}; use a norm, or `use` or `do` advice")
 
 
-def _label_traps(plan: Plan, has_resources: bool) -> Iterator[str]:
+def _label_traps(plan: Plan, has_resources: bool) -> Iterator[tuple[Place, str]]:
     for annot in filter(is_literal, plan.annots):
         if predicate(annot) not in _DECLARED and (near := get_close_matches(predicate(annot), _DECLARED, 1, 0.8)):
-            yield _warning(
-                plan.place.at(name_of(annot)), f"`{predicate(annot)}` means nothing here; did you mean `{near[0]}`?"
-            )
+            yield (plan.place.at(name_of(annot)), f"`{predicate(annot)}` means nothing here; did you mean `{near[0]}`?")
     for annot in filter(is_literal, plan.head.annots if isinstance(plan.head, Struct) and has_resources else ()):
         if predicate(annot) in _DECLARED:
-            yield _warning(
-                plan.place.at(name_of(annot)), f"{annot} belongs in the plan's label, as in `@name[{annot}]`"
-            )
+            yield (plan.place.at(name_of(annot)), f"{annot} belongs in the plan's label, as in `@name[{annot}]`")
 
 
 def _subjects(advice: Advice, goals: list[Term], labels: list[Term]) -> list[Term]:
@@ -101,13 +105,13 @@ def _may_match(pattern: Term, deed: Term) -> bool:
     return name_of(pattern) == name_of(deed) and (is_by_name or predicate(bare(pattern)) == predicate(deed))
 
 
-def _norm_traps(norm: Norm) -> Iterator[str]:
+def _norm_traps(norm: Norm) -> Iterator[tuple[Place, str]]:
     if norm.modality == "obliged":
         used = variables(norm.content, norm.when, *(term for term in (norm.within, norm.by) if term))
         for var in variables(norm.after):
             if var not in used and not var.name.startswith("_"):
                 message = f"{norm.content} leaves out {var}, so doing it once fulfils the duty for every {var}"
-                yield _warning(norm.place.at(var.name), message)
+                yield (norm.place.at(var.name), message)
     if norm.modality == "forbidden":
         conjuncts = operands(norm.when, "&")
         given = set(variables(norm.content, norm.after))
@@ -116,8 +120,4 @@ def _norm_traps(norm: Norm) -> Iterator[str]:
             is_belief = is_literal(lookup) and signature(lookup) not in CONNECTIVES
             if is_belief and not is_internal(name_of(lookup)) and set(variables(lookup)) - given & set(compared):
                 message = f"if {lookup} is not believed, norm `{norm.name}` forbids nothing"
-                yield _warning(norm.place.at(name_of(lookup)), f"{message}; to require it, use `unless`")
-
-
-def _warning(place: Place, message: str) -> str:
-    return f"{place}: warning: {message}"
+                yield (norm.place.at(name_of(lookup)), f"{message}; to require it, use `unless`")

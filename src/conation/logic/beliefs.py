@@ -15,6 +15,8 @@ _SMALL = 8
 
 PREDICATES = "#predicates"
 """The topic that changes when a predicate gets its first belief."""
+RULES = "#rules"
+"""The topic whose rows are the predicates that get other rules."""
 
 
 class Table:
@@ -176,3 +178,4 @@ class Beliefs:
         self.writable(key).rules = tuple(rules)
         if key in self.log.topics:
             self.log.record(key, None)
+        self.log.record(RULES, (key,))

@@ -79,8 +79,10 @@ RUNTIME: dict[str, Any] = {
 class Compiler:
     """Writes the code for one plan or rule, and keeps track of which variables it has met."""
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, for_views: bool = False) -> None:
         self.unit = unit
+        self.for_views = for_views
+        """Whether the scope may be a view, whose tables cannot be read directly."""
         self.known: set[Var] = set()
         self.resolved: set[Var] = set()
         """Those that need no resolving here: just declared, or known to be simple."""
@@ -186,6 +188,17 @@ class Compiler:
             return self.match_one(patterns[at], expression("X", X=names[at]), lambda: step(at + 1))
 
         return (block("(ALL,) = VALUES", ALL=targets, VALUES=values) if patterns else []) + step(0)
+
+    def match_parts(self, args: Terms, annots: Terms, given: str, have: str, condition: Term, then: Then) -> Block:
+        """Run `then` if the arguments and annotations that two expressions give match, and a condition holds."""
+        args, sums = without_arithmetic(args)
+
+        def annotated() -> Block:
+            wanted = self.build_all(annots)
+            code = self.condition(conjunction(sums, condition), then)
+            return block(f"for _ in includes({have}, WANTED, t): CODE", WANTED=wanted, CODE=code) if annots else code
+
+        return self.match(args, expression(given), annotated)
 
     def _is_first(self, var: Var, earlier: Terms) -> bool:
         return self.is_fresh(var) and var not in variables(*earlier)
@@ -305,7 +318,7 @@ class Compiler:
 
     def _quick_lookup(self, given: list[Term], positions: tuple[int, ...], arity: int) -> dict[str, Hole]:
         """`Table.lookup` written out, for values that are numbers, atoms or strings; if they may be."""
-        if any(type(term) is Struct or self.is_fresh(term) or is_calculated(term) for term in given):
+        if self.for_views or any(type(term) is Struct or self.is_fresh(term) or is_calculated(term) for term in given):
             return {}
         values = [expression("X", X=self.local(term)) if type(term) is Var else self.build(term) for term in given]
         simple = self.all_simple(given, expression("not table.rules"))
@@ -379,4 +392,14 @@ def compile_rule(head: Term, body: Term) -> Unit:
 
     code = compiler.match(args, expression("args"), prove_body)
     unit.body += block("def rule(p, s, t, args, annots, rest, depth): CODE", CODE=code)
+    return unit
+
+
+def compile_test(pattern: Term, condition: Term) -> Unit:
+    """A unit with `test`, which says whether ground parts match a literal, with a condition holding."""
+    unit = Unit(RUNTIME)
+    compiler = Compiler(unit, for_views=True)
+    _, args, annots = parts(pattern)
+    code = compiler.match_parts(args, annots, "args", "annots", condition, lambda: block("return True"))
+    unit.body += block("def test(s, args, annots): t = []; CODE; return False", CODE=code)
     return unit

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import sys
 from collections.abc import Mapping
 from datetime import date, timedelta
 from decimal import Decimal
@@ -17,6 +17,8 @@ _CONSTANTS = {TRUE: True, FALSE: False, NULL: None}
 
 def to_term(value: object) -> Term:
     """A dict becomes `object[key(Value), ...]`, a sequence a list; a string stays a string."""
+    if type(value) is str or (type(value) is int and -1e300 < value < 1e300):
+        return value
     if value is None or isinstance(value, bool):
         return NULL if value is None else TRUE if value else FALSE
     if isinstance(value, (Atom, Struct, Var, Collection)):
@@ -24,8 +26,8 @@ def to_term(value: object) -> Term:
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, (int, float, Decimal, Fraction)):
-        if not math.isfinite(value):
-            raise Failure("wrong_arguments", f"{value} is not a finite number")
+        if not -sys.float_info.max <= (value if isinstance(value, int) else float(value)) <= sys.float_info.max:
+            raise Failure("wrong_arguments", "a value is too large, or is not a finite number")
         return float(value) if isinstance(value, float) or value != int(value) else int(value)
     if isinstance(value, Mapping):
         if any(str(key).startswith("[") for key in value):

@@ -2,58 +2,123 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import tzinfo
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property
 
 from conation.language.quantities import deadline, duration
-from conation.language.survey import is_judged_per_deed
+from conation.language.survey import calls, is_judged_per_deed, literals
 from conation.language.syntax import Modality, Norm
+from conation.logic.arithmetic import CONNECTIVES, is_calculated, signature
+from conation.logic.compiler import compile_test
 from conation.logic.errors import Failure
 from conation.logic.scope import View
-from conation.logic.terms import TRUE, Struct, Term, Var, conjunction, is_ground, variables
+from conation.logic.terms import (
+    TRUE,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    conjunction,
+    is_ground,
+    is_literal,
+    is_variable,
+    literal,
+    operands,
+    parts,
+    predicate,
+    subterms,
+    variables,
+)
+from conation.logic.unification import match
 from conation.state.norms import Instance, NormState
 
 
-class Conditions(NamedTuple):
+class Conditions:
     """A norm's clauses, sorted by when they are judged."""
 
-    begins: Term
-    lasts: Term
-    """Must hold for as long as an instance is active."""
-    applies: Term
-    """Judged on each deed."""
-    variables: dict[str, Var]
-    key: list[Var]
-    """The variables whose values tell one instance from another."""
+    def __init__(self, norm: Norm) -> None:
+        self.norm = norm
+        clauses = [
+            (norm.when, norm.when),
+            *([] if norm.until is None else [(norm.until, Struct("not", (norm.until,)))]),
+        ]
+        self.applies = conjunction(*(query for clause, query in clauses if is_judged_per_deed(norm, clause)))
+        """Judged on each deed."""
+        self.lasts = conjunction(*(query for clause, query in clauses if not is_judged_per_deed(norm, clause)))
+        """Must hold for as long as an instance is active."""
+        self.begins = conjunction(norm.after, self.lasts)
+        self.variables = {var.name: var for var in variables(self.begins) if var.name != "_"}
+        """Those whose values tell one instance from another."""
+        has_sums = any(map(is_calculated, subterms(norm.content)))
+        self.about = [] if has_sums else [var for var in variables(norm.content) if var.name in self.variables]
+        self.arity = len(parts(norm.content)[1]) if is_literal(norm.content) else -1
+        self.is_uniform = (
+            self.arity >= 0
+            and not has_sums
+            and set(variables(self.begins)).isdisjoint(variables(norm.content, self.applies))
+        )
+        """Whether all its instances say the same of a deed."""
+        is_timed = norm.until is not None or norm.within is not None or norm.by is not None
+        self.is_lasting = not is_timed and all(term == TRUE for term in literals(norm.when))
+
+    @cached_property
+    def test(self) -> Callable[[View, Terms, Terms], bool]:
+        """Whether ground arguments and annotations match the content, with `applies` holding."""
+        function: Callable[[View, Terms, Terms], bool] = compile_test(self.norm.content, self.applies).run()["test"]
+        return function
+
+    @cached_property
+    def triggers(self) -> dict[str, list[Term]] | None:
+        """The literals of `begins` by predicate, if it reads nothing but through them."""
+        found: dict[str, list[Term]] = {}
+        for term in literals(self.begins):
+            found.setdefault(predicate(term), []).append(term)
+        is_open = any(map(is_variable, operands(self.begins, "&"))) or any(map(is_calculated, subterms(self.begins)))
+        return None if is_open or any(calls(self.begins)) else found
+
+    @cached_property
+    def looked_up(self) -> set[Var]:
+        """The variables that a plain look-up binds before anything else sees them."""
+        first: dict[Var, bool] = {}
+        for conjunct in operands(self.begins, "&"):
+            for var in variables(conjunct):
+                first.setdefault(var, is_literal(conjunct) and signature(conjunct) not in CONNECTIVES)
+        return {var for var, is_looked_up in first.items() if is_looked_up}
 
 
-@lru_cache(maxsize=100_000)
 def conditions(norm: Norm) -> Conditions:
-    clauses = [(norm.when, norm.when), *([] if norm.until is None else [(norm.until, Struct("not", (norm.until,)))])]
-    applies = conjunction(*(query for clause, query in clauses if is_judged_per_deed(norm, clause)))
-    lasts = conjunction(*(query for clause, query in clauses if not is_judged_per_deed(norm, clause)))
-    named = {var.name: var for var in variables(norm.after, lasts) if var.name != "_"}
-    return Conditions(conjunction(norm.after, lasts), lasts, applies, named, list(named.values()))
+    cache = vars(norm)
+    rules: Conditions = cache.get("conditions") or cache.setdefault("conditions", Conditions(norm))
+    return rules
 
 
 def bindings_of(norm: Norm, named: Mapping[str, Term]) -> dict[Var, Term]:
     return {conditions(norm).variables[name]: value for name, value in named.items()}
 
 
-def occasions(norm: Norm, view: View) -> list[dict[str, Term]]:
-    """The bindings for which the norm's conditions hold. Raises a Failure if they cannot be judged."""
+def occasions(norm: Norm, view: View, changes: Iterable[tuple[str, Terms]] | None = None) -> list[dict[str, Term]]:
+    """The bindings for which the norm's conditions hold; only those that these changed rows can bear on, if given.
+
+    Raises a Failure if the conditions cannot be judged.
+    """
     rules = conditions(norm)
-    found = [{}] if rules.begins == TRUE else view.solutions(rules.begins)
-    named = [{var.name: one[var] for var in rules.key if var in one and is_ground(one[var])} for one in found]
+    seeds: list[dict[Var, Term]] = [{}] if changes is None else []
+    for key, row in changes or ():
+        for term in (rules.triggers or {}).get(key, ()):
+            if (found := match(literal(*parts(term)[:2]), literal(parts(term)[0], row))) is not None:
+                seeds.append({var: value for var, value in found.items() if var in rules.looked_up})
+    solutions = [{}] if rules.begins == TRUE else [one for seed in seeds for one in view.solutions(rules.begins, seed)]
+    named = [
+        {name: one[var] for name, var in rules.variables.items() if is_ground(one.get(var, var))} for one in solutions
+    ]
     return list({tuple(bindings.items()): bindings for bindings in named}.values())
 
 
 def holds(norm: Norm, condition: Term, instance: Instance, view: View) -> bool:
     """Whether a condition holds for an instance. In doubt, a prohibition's does and no other does."""
     try:
-        return condition == TRUE or view.holds(condition, bindings_of(norm, instance.bindings))
+        return condition is TRUE or view.holds(condition, bindings_of(norm, instance.bindings))
     except Failure:
         return norm.modality is Modality.FORBIDDEN
 

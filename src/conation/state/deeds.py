@@ -64,12 +64,15 @@ class Objection:
     """Whether it holds whatever is believed, and whenever the deed is done."""
     doubt: str = ""
     """Why its condition could not be judged, if that is why it applies."""
+    clauses: str = ""
+    """Its conditions, as they are written."""
 
     def __str__(self) -> str:
         if self.force == "confirm":
             return f"advice {self.name} asks for confirmation of {self.deed}"
-        doubt = f" (its condition cannot be judged: {self.doubt})" if self.doubt else ""
-        return f"{'norm' if self.force == 'norm' else 'advice'} {self.name} forbids {self.deed}{doubt}"
+        clauses = f" {self.clauses}" if self.clauses else ""
+        doubt = f" (which cannot be judged: {self.doubt})" if self.doubt else ""
+        return f"{'norm' if self.force == 'norm' else 'advice'} {self.name} forbids {self.deed}{clauses}{doubt}"
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,23 @@ class Done(Row):
 
     deed: Deed
     time: float
+    result: Term | None = None
 
     def groups(self) -> Iterable[Term]:
-        return (self.deed.name,)
+        return "_", *marks(self.deed.term)
+
+    def seen_by(self, pattern: Term) -> Term:
+        """The deed in a pattern's shape, with its result once that is known."""
+        if self.result is None:
+            return self.deed.seen_by(pattern)
+        name, args, annots = parts(self.deed.term)
+        term = literal(name, (*args[:-1], self.result), (*annots, Struct("result", (self.result,))))
+        return Deed("action", term, self.deed.required).seen_by(pattern)
+
+
+def marks(term: Term, result: int | None = None) -> list[Term]:
+    """The groups of the history that a deed is in: its name, and that with each simple argument but its result."""
+    name, args, annots = parts(term)
+    named = [(a.name, a.args[0]) for a in annots if isinstance(a, Struct) and len(a.args) == 1 and a.name != "result"]
+    pairs = [*(pair for pair in enumerate(args) if pair[0] != result), *named]
+    return [name, *(Struct(f"{name} {key}", (value,)) for key, value in pairs if isinstance(value, (str, int, float)))]

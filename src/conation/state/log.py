@@ -13,6 +13,7 @@ Reader: TypeAlias = tuple[str, int]
 """A kind and a number, such as `("wait", 3)`."""
 DELIBERATION: Reader = ("deliberation", 0)
 RECONSIDERATION: Reader = ("reconsideration", 0)
+_MOST_CHANGES = 100
 
 
 class Log:
@@ -26,7 +27,8 @@ class Log:
     def __init__(self) -> None:
         self.topics: dict[str, dict[Positions, dict[Terms, set[Reader]]]] = {}
         self.reads: dict[Reader, tuple[Read, ...]] = {}
-        self.stale: dict[Reader, None] = {}
+        self.stale: dict[Reader, list[tuple[str, Terms]] | None] = {}
+        """The readers that must look again, each with the changed rows that it read, if they are known."""
 
     def watch(self, reader: Reader, reads: Iterable[Read]) -> None:
         """Replace a reader's subscriptions."""
@@ -55,10 +57,14 @@ class Log:
         """Note that a row has changed, or with None that any may have."""
         for positions, readers in self.topics.get(topic, {}).items():
             if row is None:
-                touched: Iterable[Reader] = set().union(*readers.values())
-            else:
-                touched = readers.get(tuple([row[at] for at in positions]), ())
-            self.stale.update(dict.fromkeys(touched))
+                self.stale.update(dict.fromkeys(set().union(*readers.values())))
+                continue
+            for reader in readers.get(tuple([row[at] for at in positions]), ()):
+                changes = self.stale.setdefault(reader, [])
+                if changes is not None and len(changes) < _MOST_CHANGES:
+                    changes.append((topic, row))
+                else:
+                    self.stale[reader] = None
 
     def touch(self, reader: Reader) -> None:
         self.stale[reader] = None

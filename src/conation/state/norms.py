@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from conation.language.syntax import Advice, Modality, Norm, name_of
-from conation.logic.terms import Struct, Term, bare
+from conation.logic.terms import Struct, Term, Terms, bare
 from conation.state.table import Row
 
 
@@ -21,6 +21,8 @@ class Enacted(Row):
     """0 for the program and its user, then 1, 2, ... down the list of authorities."""
     lifts: tuple[str, ...] = ()
     """For a permission, the prohibitions that it is an exception to."""
+    derived: Terms | None = None
+    """For a prohibition, what rules derived of its content when it last looked."""
 
     def groups(self) -> Iterable[Term]:
         norm = self.norm
@@ -44,6 +46,8 @@ class Instance(Row):
     content: Term
     bindings: Mapping[str, Term]
     deadline: float | None = None
+    about: Terms = ()
+    """The values that it gives to the content's variables, if it gives a plain one to all that it could."""
     state: NormState = NormState.ACTIVE
     broken: bool = False
     raised: bool = False
@@ -56,18 +60,24 @@ class Instance(Row):
     def groups(self) -> Iterable[Term]:
         yield "all"
         if self.state is NormState.ACTIVE:
-            yield from (self.modality.value, Struct("active", (self.enacted,)))
+            yield from (self.modality.value, active(self.enacted), active(self.enacted, self.about))
+            yield from [f"doubtful {self.enacted}"] * bool(self.doubt)
             if self.modality is Modality.OBLIGED:
                 yield Struct("owed", (bare(self.content),))
                 yield from ["unraised"] * (not self.raised)
         if self.standing:
-            yield Struct("standing", (self.enacted,))
+            yield f"standing {self.enacted}"
             yield occasion(self.enacted, self.bindings)
+
+
+def active(enacted: int, about: Terms | None = None) -> Term:
+    """The group of a norm's active instances, or of those among them that are about these values."""
+    return f"active {enacted}" if about is None else Struct("about", (enacted, *about))
 
 
 def occasion(enacted: int, bindings: Mapping[str, Term]) -> Term:
     """The group of the instance that a norm has for these bindings."""
-    return Struct("occasion", (enacted, *(Struct(name, (value,)) for name, value in bindings.items())))
+    return Struct(f"occasion {enacted} {' '.join(bindings)}", tuple(bindings.values()))
 
 
 @dataclass(frozen=True)

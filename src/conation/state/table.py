@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from conation.logic.scope import Scope
@@ -31,7 +31,10 @@ class Table(Generic[R]):
         self.topic = topic
         self.rows: dict[int, R] = {}
         self.last_id = 0
-        self._groups: dict[Term, set[int]] = {}
+        self.notes: dict[Any, Any] = {}
+        """What has been worked out from the rows. Any change clears it."""
+        self._groups: dict[Term, dict[int, None]] = {}
+        self._keys: dict[int, tuple[Term, ...]] = {}
 
     def __getitem__(self, id: int) -> R:
         return self.rows[id]
@@ -47,34 +50,46 @@ class Table(Generic[R]):
         """The rows of a group. A scope notes that it has read them."""
         if reader is not None:
             reader.note(self.topic, (0,), (key,))
-        return [self.rows[id] for id in sorted(self._groups.get(key, ()))]
+        return [self.rows[id] for id in sorted(ids)] if (ids := self._groups.get(key)) else []
+
+    def latest(self, key: Term) -> Iterator[R]:
+        """The rows of a group, from the one that joined it last."""
+        return map(self.rows.__getitem__, reversed(self._groups.get(key, {})))
 
     def find(self, key: Term) -> R | None:
-        """The newest row of a group."""
-        ids = self._groups.get(key)
-        return self.rows[max(ids)] if ids else None
+        """The row that joined a group last."""
+        return next(self.latest(key), None)
+
+    def size(self, key: Term) -> int:
+        return len(self._groups.get(key, ()))
 
     def has(self, key: Term) -> bool:
         return key in self._groups
 
     def put(self, row: R) -> R:
-        self._ungroup(row.id)
         self.rows[row.id] = row
-        for key in row.groups():
-            self._groups.setdefault(key, set()).add(row.id)
-            self.log.record(self.topic, (key,))
+        self._regroup(row.id, tuple(row.groups()))
         return row
 
     def update(self, id: int, **changes: Any) -> R:
-        return self.put(replace(self.rows[id], **changes))
+        old = self.rows[id]
+        new = object.__new__(type(old))
+        vars(new).update(vars(old), **changes)  # As `dataclasses.replace` does, in a fraction of the time.
+        return self.put(new)
 
     def delete(self, id: int) -> R:
-        self._ungroup(id)
+        self._regroup(id, ())
+        del self._keys[id]
         return self.rows.pop(id)
 
-    def _ungroup(self, id: int) -> None:
-        for key in self.rows[id].groups() if id in self.rows else ():
-            self._groups[key].discard(id)
+    def _regroup(self, id: int, new: tuple[Term, ...]) -> None:
+        old, self._keys[id] = self._keys.get(id, ()), new
+        for key in set(old).difference(new):
+            del self._groups[key][id]
             if not self._groups[key]:
                 del self._groups[key]
+        for key in new:
+            self._groups.setdefault(key, {})[id] = None
+        self.notes.clear()
+        for key in old + new if self.topic in self.log.topics else ():
             self.log.record(self.topic, (key,))

@@ -1,0 +1,105 @@
+"""What a check costs beside Cedar; what fulfilling an obligation costs; and how fast an audit runs."""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import cedarpy
+from measure import main, report, seconds
+
+from conation import Agent, VirtualClock
+
+START = datetime(2027, 1, 4, tzinfo=UTC)
+ACTIONS = ["pay", *(f"act{n}" for n in range(9))]
+LIMITS = [(action, f"payee{n}", 100 * n) for action in ACTIONS for n in range(10)]
+
+
+def checks():
+    chance = random.Random(0)
+    requests = [(f"payee{chance.randrange(12)}", chance.randrange(1000)) for _ in range(2000)]
+    norms = "".join(f"norm n{at}: forbidden {a}({to}, N) when N > {most}.\n" for at, (a, to, most) in enumerate(LIMITS))
+    others = "".join(f"norm o{n}: forbidden other{n}(_, N) when N > {n}.\n" for n in range(10_000))
+    few, many = Agent(norms), Agent(norms + others)
+    policies = cedarpy.PolicySet.from_str(
+        "permit(principal, action, resource);"
+        + "".join(
+            f'forbid(principal, action == Action::"{action}", resource) '
+            f'when {{ context.to == "{to}" && context.amount > {most} }};'
+            for action, to, most in LIMITS
+        )
+    )
+    fixed = {"principal": 'Agent::"a"', "action": 'Action::"pay"', "resource": 'Account::"a"'}
+
+    def on_cedar():
+        asked = (fixed | {"context": {"to": to, "amount": amount}} for to, amount in requests)
+        return [cedarpy.is_authorized(request, policies, []).allowed for request in asked]
+
+    def on(agent):
+        return lambda: [agent.check("pay(To, N)", To=to, N=amount).allowed for to, amount in requests]
+
+    verdicts = on_cedar()
+    assert on(few)() == on(many)() == verdicts, "Cedar disagrees"
+    times = [[seconds(lambda: work, 1) for work in (on_cedar, on(few), on(many))] for _ in range(7)]  # noqa: B023
+    cedar, own, crowded = map(min, zip(*times, strict=True))
+    note = f"{own * 500:.0f} µs, {cedar * 500:.0f} µs; {verdicts.count(False) / 20:.0f}% refused"
+    report("a check among 100 norms: times as fast as Cedar", cedar / own, least=5, note=note)
+    report("a check with 10,000 norms about other actions, over without", crowded / own, most=1.1)
+
+
+def obligations():
+    def costs(size):
+        norm = "norm report: obliged filed(T) after returned(T) within 14 days."
+        agent = Agent(norm, clock=VirtualClock(START), told=lambda entry: None)
+        for trip in range(size + 300):
+            agent.tell("returned(T)", T=trip)
+            if trip % 100 == 0:
+                agent.run()
+        agent.run()
+        trips = iter(range(300))
+
+        def fulfil():
+            for _ in range(100):
+                agent.tell("filed(T)", T=next(trips))
+                agent.run()
+
+        found = seconds(lambda: fulfil), seconds(lambda: lambda: [agent.run(1) for _ in range(5000)])
+        assert len(agent.query("fulfilled(report, filed(T))")) == 300
+        return found
+
+    (small, idle), (large, crowded) = costs(100), costs(100_000)
+    report("fulfilling one of 100,000 obligations, over one of 100", large / small, most=2, note=f"{large * 10:.2f} ms")
+    report(
+        "a tick with nothing due among 100,000, over among 100",
+        crowded / idle,
+        most=1.25,
+        note=f"{crowded * 200:.0f} µs",
+    )
+
+
+def audit():
+    """Of each 20 events, 18 are payments, one begins an obligation, and one fulfils it; 1 in 100 of each fails."""
+    norms = """norm cap: forbidden pay(_, N) when N > 990.
+        norm rent: permitted pay(landlord, _) despite cap.
+        norm freeze: forbidden pay(To, _) when frozen(To).
+        norm report: obliged file(T) after returned(T) within 1 day."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "norms.asl").write_text(norms)
+        with Path(folder, "log.jsonl").open("w") as log:
+            for n in range(1_000_000):
+                event = {0: f"+returned(t{n})", 10: f"file(t{n - 10})"}.get(n % 20, f"pay(shop{n % 97}, {n % 1000})")
+                event = "rest" if n % 2000 == 10 else event
+                print(json.dumps({"time": (START + timedelta(seconds=n)).isoformat(), "event": event}), file=log)
+        before = time.perf_counter()
+        command = [Path(sys.executable).with_name("conation"), "audit", "norms.asl", "log.jsonl"]
+        done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
+        taken = time.perf_counter() - before
+    assert done.stderr == "9,457 violated, 49,500 fulfilled, 43 still active.\n", done.stderr
+    report("seconds to audit 1,000,000 events", taken, most=60, note=done.stderr.strip())
+
+
+main(*(part for part in (checks, obligations, audit) if part.__name__ in sys.argv or not sys.argv[1:]))

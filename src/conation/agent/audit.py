@@ -1,0 +1,170 @@
+"""Replaying a log of timed events against norms.
+
+>>> events = [{"time": "2027-01-04T08:00Z", "event": "pay(bob, 5000)"}]
+>>> for finding in audit("norm cap: forbidden pay(_, N) when N > 1000.", events):
+...     print(finding)
+2027-01-04 08:00:00 violated cap: pay(bob,5000) (line 1)
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+from conation.agent.blueprint import Blueprint
+from conation.agent.clock import VirtualClock
+from conation.agent.cycle import Cycle
+from conation.language.parser import parse_term
+from conation.language.program import Program
+from conation.language.source import ProgramError
+from conation.logic.errors import ConationError
+from conation.logic.terms import Atom, Struct, Term, Terms, is_ground, literal, parts, sourced
+from conation.logic.values import to_term
+from conation.state.deeds import Deed
+from conation.state.norms import Instance
+
+_ARGUMENT = r'\s*(?:(?!(?:not|true|false)\b)[a-z]\w*|-?\d{1,15}(?:\.\d+)?|"[^"\\\n,]*")\s*'
+_FLAT = re.compile(rf"(?!not\b)([a-z]\w*)(?:\(({_ARGUMENT}(?:,{_ARGUMENT})*)\))?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A fulfilment or a violation; or at the end of the log, an obligation that is still `active`."""
+
+    time: datetime
+    state: str
+    norm: str
+    content: Term
+    line: int | None
+    """The position in the log, from 1, of the record that brought it about. A deadline has none."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"time": self.time.isoformat(), "content": str(self.content)}
+
+    def __str__(self) -> str:
+        cause = f" (line {self.line})" if self.line else " (deadline)" * (self.state == "violated")
+        return f"{self.time:%Y-%m-%d %H:%M:%S} {self.state} {self.norm}: {self.content}{cause}"
+
+
+class _Replay(Cycle):
+    """A cycle that only watches. It keeps findings in place of a journal."""
+
+    clock: VirtualClock
+
+    def __init__(self, program: Program, start: datetime) -> None:
+        super().__init__(Blueprint.of(program), "audit", VirtualClock(start), 0, None)
+        self.found: list[Finding] = []
+        self.record: int | None = None
+        self.duties.enact(program.norms, "self", quietly=True)
+        self.history.keep(self.blueprint.recorded)
+        self.review()
+
+    def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
+        if kind in ("fulfilled", "violated"):
+            self.report(kind, str(subjects[0]), subjects[1])
+        elif kind == "error":
+            raise ConationError(text)
+
+    def report(self, state: str, norm: str, content: Term) -> None:
+        self.found.append(Finding(datetime.fromtimestamp(self.now(), self.zone), state, norm, content, self.record))
+
+    def duty_ended(self, instance: Instance) -> None:
+        """There are no goals."""
+
+    def advance(self, moment: float) -> None:
+        self.record = None
+        while self.state.is_timed and (timer := self.state.timers.first()) and timer.due <= moment:
+            self.clock.jump_to(timer.due)
+            self.catch_up()
+        self.clock.jump_to(moment)
+
+    def replay(self, sign: str, name: str, args: Terms, annots: Terms) -> None:
+        if sign == "+":
+            self.believe((name, args, sourced(annots)))
+        elif sign == "-":
+            self.forget(literal(name, args))
+        else:
+            deed = Deed("action", literal(name, args, annots), len(args) if annots else None)
+            self.duties.observe(deed)
+            self.history.started(deed, ())
+            self.duties.succeeded(deed, None)
+        self.mind.events.clear()
+        if len(self.state.log.stale) > 0:
+            self.review()
+
+
+def _moment(written: Any, zone: tzinfo) -> datetime:
+    try:
+        if isinstance(written, (int, float)) and not isinstance(written, bool):
+            return datetime.fromtimestamp(written, zone)
+        moment = written if isinstance(written, datetime) else datetime.fromisoformat(written.strip().upper())
+    except (ValueError, AttributeError, OverflowError, OSError):
+        is_ambiguous = re.match(r"\s*\d\d?[/.-]\d\d?[/.-]\d", str(written))
+        cause = "could have the day or the month first" if is_ambiguous else "is not a time"
+        raise ConationError(f"{written!r} {cause}; write it as 2027-01-04T08:00:00Z") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def _event(text: Any) -> tuple[str, str, Terms, Terms]:
+    """A sign, and a literal's parts. Most events are flat, and are read without the parser."""
+    if not isinstance(text, str) or not (text := text.strip()):
+        raise ConationError("it has no `event`")
+    sign = text[0] if text[0] in "+-" else ""
+    if flat := _FLAT.fullmatch(text, len(sign)):
+        return sign, flat[1], tuple([_argument(word.strip()) for word in flat[2].split(",")]) if flat[2] else (), ()
+    try:
+        term = parse_term(text[len(sign) :])[0]
+    except ProgramError as error:
+        raise ConationError(f"cannot read the event {text!r}: {error.message}") from None
+    if not is_ground(term):
+        raise ConationError(f"the event {text!r} has a variable; put a name with a capital letter in quotes")
+    return sign, *parts(term)
+
+
+def _argument(word: str) -> Term:
+    if word[0] == '"':
+        return word[1:-1]
+    return Atom(word) if word[0].isalpha() else float(word) if "." in word else int(word)
+
+
+def audit(
+    norms: str | Program,
+    events: Iterable[Mapping[str, Any]],
+    *,
+    zone: tzinfo = UTC,
+    until: datetime | str | None = None,
+) -> Iterator[Finding]:
+    """Each fulfilment and violation in a log, as it is read; then the obligations that are still active.
+
+    A record has a `time`, and an `event`: an action that was done, `+belief` or `-belief`. Its other keys are
+    arguments by name. `zone` is for times with no offset. Deadlines pass up to `until`, or the last record.
+    """
+    program, replay = norms if isinstance(norms, Program) else Program(norms), None
+    for number, record in enumerate(events, 1):
+        try:
+            if "time" not in record:
+                raise ConationError("it has no `time`")
+            moment, (sign, name, args, annots) = _moment(record["time"], zone), _event(record.get("event"))
+            if len(record) > 2:
+                annots += tuple(
+                    [Struct(key, (to_term(v),)) for key, v in record.items() if key not in ("time", "event")]
+                )
+            replay = replay or _Replay(program, moment.astimezone(zone))
+            if (seconds := moment.timestamp()) < replay.now():
+                raise ConationError(f"its time, {record['time']}, is before that of the record above; sort the log")
+            replay.advance(seconds)
+            replay.record = number
+            replay.replay(sign, name, args, annots)
+        except ConationError as error:
+            raise ConationError(f"record {number}: {error}") from error
+        if replay.found:
+            yield from replay.found
+            replay.found.clear()
+    if replay is not None:
+        replay.advance(replay.now() if until is None else _moment(until, zone).timestamp())
+        for instance in replay.state.instances.group("obliged"):
+            replay.report("active", instance.name, instance.content)
+        yield from replay.found
