@@ -1,5 +1,6 @@
 """The command line, as a user runs it."""
 
+import json
 import os
 import pty
 import signal
@@ -143,3 +144,62 @@ def test_ctrl_c_stops_an_endless_loop(tmp_path):
 def test_a_plain_program_imports_no_solver():
     script = "import sys, conation; conation.Agent('!g. +!g.').run(); assert 'ortools' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_extensions_of_one_character(conation):
+    told = conation("extensions", DEMOS / "washington.asl").stdout
+    assert "goals: cheap_room, go(dc)" in told
+    assert "`desire near_site if go(dc)` loses" in told
+    found = json.loads(conation("extensions", DEMOS / "washington.asl", "--character", "selfish", "--json").stdout)
+    assert [extension["goals"] for extension in found["extensions"]] == [["go(dc)", "near_site"]]
+    assert conation("extensions", DEMOS / "washington.asl", "-c", "socail").returncode == 2
+
+
+def test_extensions_of_every_character(conation):
+    rows = json.loads(conation("extensions", DEMOS / "washington.asl", "--all", "--json").stdout)
+    assert sum(len(row["characters"]) for row in rows) == 219
+    assert [row["goals"] for row in rows if "selfish" in row["characters"]] == [["{go(dc), near_site}"]]
+    lattice = conation("extensions", DEMOS / "washington.asl", "--dot").stdout
+    assert '"realistic" -> "social";' in lattice
+    assert lattice.count('" [fillcolor') == 19
+
+
+def test_past_the_limit_of_extensions_a_rule_is_named(conation):
+    told = conation("extensions", "a.asl", "--limit", 2, a_asl="desire p. desire ~p. desire q. desire ~q.").stdout
+    assert "more than 2 extensions, from ties such as that of `desire " in told
+
+
+def test_check(conation):
+    program = """norm duty: obliged deliver(pizza) when hungry. norm zone: forbidden cross(park).
+        norm idle: forbidden corss(_). norm far: forbidden cross(moon). +!deliver(X) <- !cross(park). +!cross(_)."""
+    done = conation("check", "a.asl", a_asl=program)
+    assert done.returncode == 0
+    assert "duty obliges deliver(pizza), a plan for which does cross(park), which zone forbids" in done.stdout
+    assert "`idle` matches nothing" in done.stdout
+    assert "duty and far" not in done.stdout
+    assert conation("check", "b.asl", b_asl="+!g <- .").returncode == 1
+    assert conation("check", DEMOS / "washington.asl").stdout == "Nothing found.\n"
+
+
+def test_audit(conation):
+    log = 'time,event\n2027-01-04 08:00,"pay(bob, 5000)"\n'
+    done = conation("audit", "a.asl", "log.csv", a_asl="norm cap: forbidden pay(_, N) when N > 9.", log_csv=log)
+    assert done.stdout == "2027-01-04 08:00:00 violated cap: pay(bob,5000) (line 2)\n"
+    assert (done.returncode, done.stderr) == (0, "1 violated, 0 fulfilled, 0 still active.\n")
+    assert conation("audit", "a.asl", "log.csv", "--zone", "Mars").returncode == 2
+
+
+def test_the_carer_overrules_only_for_a_vital_drug(conation):
+    assert conation("demo", "carer").stdout.splitlines() == [
+        "[carer] giving bob insulin",
+        "[carer] telling the doctor that bob was overruled",
+    ]
+
+
+def test_the_drone_crosses_the_park_only_in_the_emergency(conation):
+    assert [line.removeprefix("[drone] ") for line in conation("demo", "drone").stdout.splitlines()] == [
+        "crossing the river",
+        "delivered the parcel",
+        "crossing the park",
+        "delivered the defibrillator",
+    ]

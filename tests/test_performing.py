@@ -1,0 +1,140 @@
+"""The gate for callers with their own loop."""
+
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import Subject, ran
+
+from conation import ConationError
+
+DAILY = "norm daily: forbidden refund(_, _) when .total(1, refund(_, _), days(1), Count) & Count >= 3."
+IN_ALL = "norm cap: forbidden refund(Who, N) when .total(X, refund(Who, X), ever, Sum) & Sum + N > 500."
+
+
+def shop(program):
+    agent, paid = Subject(program), []
+
+    @agent.action(returns=True)
+    def refund(customer: str, amount: float = 10):
+        time.sleep(0.001)
+        paid.append((customer, amount))
+        return len(paid)
+
+    return agent, paid
+
+
+def test_an_allowed_action_gives_its_result_and_a_refused_one_its_norm():
+    agent, paid = shop("norm big: forbidden refund[amount(A)] when A > 50.")
+    assert agent.perform("refund(C, 20)", C="Ada").result == 1
+    verdict = agent.perform("refund[amount(A), customer(ada)]", A="60")
+    assert (verdict.allowed, verdict.norms, paid) == (False, ["big"], [("Ada", 20)])
+
+
+def test_checking_records_nothing():
+    agent, paid = shop(DAILY)
+    assert all(agent.check("refund(ada, 1)") for _ in range(9))
+    assert paid == []
+
+
+def test_a_daily_limit_frees_up():
+    agent, _ = shop(DAILY)
+    assert [agent.perform("refund(ada, 1)").allowed for _ in range(4)] == [True, True, True, False]
+    agent.run(timedelta(days=1, seconds=1))
+    assert agent.perform("refund(ada, 1)").allowed
+
+
+def test_threads_cannot_exceed_a_limit():
+    agent, paid = shop(IN_ALL)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda n: agent.perform("refund(C, 90)", C="ab"[n % 2]), range(40)))
+    assert sorted(paid) == [("a", 90)] * 5 + [("b", 90)] * 5
+
+
+def test_concurrent_async_calls_cannot_exceed_a_limit():
+    agent = Subject(DAILY)
+
+    @agent.action
+    async def refund(customer, amount):
+        await asyncio.sleep(0)
+
+    async def together():
+        return await asyncio.gather(*(agent.aperform("refund(ada, 1)") for _ in range(9)))
+
+    assert sum(map(bool, asyncio.run(together()))) == 3
+
+
+@pytest.mark.parametrize(("answer", "count"), [("yes", 2), ("no", 0)])
+def test_held_calls_are_judged_again_and_done_once(answer, count):
+    agent, paid = shop(f"{IN_ALL} advice ask: confirm do refund(_, _).")
+    held = [agent.perform("refund(ada, N)", N=amount) for amount in (200, 201, 202)]
+    assert all(verdict.needs_confirmation for verdict in held)
+    assert paid == []
+    for verdict in held:
+        agent.answer(verdict.question, answer)
+    agent.run()
+    agent.run()
+    assert len(paid) == count
+
+
+def test_performing_fulfils_a_duty_and_can_begin_one():
+    agent, _ = shop("owed(ada). norm pay_back: obliged refund(C, 5) after owed(C) within 1 day.")
+    agent.perform("refund(ada, 5)")
+    assert agent.believes("fulfilled(pay_back, _)")
+
+
+def test_mistakes():
+    agent, paid = shop("")
+    with pytest.raises(ConationError, match="no action `refnud`; did you mean `refund`"):
+        agent.perform("refnud(ada, 1)")
+    with pytest.raises(ConationError, match="ZeroDivisionError"):
+        agent.perform("boom")
+    assert "amount" in agent.perform("refund(ada, lots)").reasons[0]
+    assert not agent.perform("refund(Anyone, 1)").allowed
+    assert paid == []
+
+
+def test_why_an_action_was_refused():
+    agent, _ = shop("norm big: forbidden refund(_, A) when A > 50.")
+    agent.perform("refund(ada, 60)")
+    assert "norm big forbids refund(ada,60" in str(agent.why("refund(ada, 60)"))
+    assert "In force" in str(agent.why("big"))
+
+
+def test_a_belief_that_a_rule_derives_breaks_a_prohibition():
+    agent = ran("overdrawn :- balance(B) & B < 0. norm solvent: forbidden overdrawn sanction fined.")
+    assert not agent.believes("fined")
+    agent.tell("balance(-1)")
+    assert agent.believes("fined")
+
+
+VALUES = st.sampled_from(["1", "2", "2.5", "a", "b", '"a"', "f(a)", "[1]"])
+CONDITIONS = st.recursive(
+    st.sampled_from(["p(X)", "q(X, Y)", "q(Y, Z) & p(Z)", "X == Y", "X \\== a", "X = f(_)", ".member(Y, [1, a])"]),
+    lambda inner: st.builds(str.format, st.sampled_from(["({} & {})", "({} | {})", "(not ({}))"]), inner, inner),
+    max_leaves=4,
+)
+
+
+@given(CONDITIONS, st.lists(st.tuples(VALUES, VALUES), max_size=4), VALUES, VALUES)
+def test_a_verdict_agrees_with_a_query(condition, facts, x, y):
+    agent = Subject(
+        f"norm n: forbidden do(X, Y) when {condition}." + "".join(f" p({a}). q({a}, {b})." for a, b in facts)
+    )
+    assert agent.check(f"do({x}, {y})").allowed != agent.believes(f"X = {x} & Y = {y} & {condition}")
+
+
+@given(
+    st.sampled_from(["p(X)", "p(X) & q(X)", "p(X) & not q(X)", "r(X)", "p(X) & q(_)", "(p(X) | q(X))"]),
+    st.lists(st.tuples(st.sampled_from(["tell", "untell"]), st.sampled_from("pq"), st.integers(1, 3)), max_size=12),
+)
+def test_the_active_instances_are_the_answers_to_the_condition(condition, changes):
+    agent = Subject(f"r(X) :- p(X) & q(X). norm n: obliged done(X) when {condition}.")
+    for verb, name, value in changes:
+        getattr(agent, verb)(f"{name}({value})")
+        active = sorted(str(norm.content) for norm in agent.norms if norm.state == "active")
+        assert active == sorted({f"done({found['X']})" for found in agent.query(condition)})
