@@ -120,3 +120,11 @@ def test_an_event_is_read_as_a_program_would_be(words):
     text = f"do({','.join(words)})"
     (found,) = audit(f"norm n: forbidden do({','.join('_' * len(words))}).", [{"time": 0, "event": text}])
     assert str(found.content) == str(parse_term(text)[0])
+
+
+def test_an_event_that_cannot_be_judged_says_so():
+    (found,) = audit(NORMS, [{"time": 0, "event": "refund", "to": "bob", "amount": "$20"}])
+    assert str(found).startswith(
+        '1970-01-01 00:00:00 violated big: refund[amount("$20"),to("bob")] (line 1); it cannot'
+    )
+    assert "$20" in found.doubt

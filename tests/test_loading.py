@@ -43,6 +43,7 @@ from conation import Agent, ConationError
         ("resource diary calendar.", "not supported yet"),
         ("strategy s: pareto value, -risk.", "not supported yet"),
         ("autonomy learning.", "not supported yet"),
+        ("!g[hard_deadline(5)].", "no `hard_deadline`"),
         ("+!g <- .ask(a, B).", "not supported yet"),
     ],
 )

@@ -40,13 +40,16 @@ class Finding:
     content: Term
     line: int | None
     """The position in the log, from 1, of the record that brought it about. A deadline has none."""
+    doubt: str = ""
+    """Why the event cannot be judged, if that is what makes it a violation."""
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"time": self.time.isoformat(), "content": str(self.content)}
 
     def __str__(self) -> str:
         cause = f" (line {self.line})" if self.line else " (deadline)" * (self.state == "violated")
-        return f"{self.time:%Y-%m-%d %H:%M:%S} {self.state} {self.norm}: {self.content}{cause}"
+        doubt = f"; it cannot be judged: {self.doubt}" * bool(self.doubt)
+        return f"{self.time:%Y-%m-%d %H:%M:%S} {self.state} {self.norm}: {self.content}{cause}{doubt}"
 
 
 class _Replay(Cycle):
@@ -64,12 +67,13 @@ class _Replay(Cycle):
 
     def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
         if kind in ("fulfilled", "violated"):
-            self.report(kind, str(subjects[0]), subjects[1])
+            self.report(kind, str(subjects[0]), subjects[1], details.get("doubt", ""))
         elif kind == "error":
             raise ConationError(text)
 
-    def report(self, state: str, norm: str, content: Term) -> None:
-        self.found.append(Finding(datetime.fromtimestamp(self.now(), self.zone), state, norm, content, self.record))
+    def report(self, state: str, norm: str, content: Term, doubt: str = "") -> None:
+        time = datetime.fromtimestamp(self.now(), self.zone)
+        self.found.append(Finding(time, state, norm, content, self.record, doubt))
 
     def duty_ended(self, instance: Instance) -> None:
         """There are no goals."""
@@ -150,7 +154,7 @@ def audit(
             moment, (sign, name, args, annots) = _moment(record["time"], zone), _event(record.get("event"))
             if len(record) > 2:
                 annots += tuple(
-                    [Struct(key, (to_term(v),)) for key, v in record.items() if key not in ("time", "event")]
+                    [Struct(key, (to_term(record[key]),)) for key in sorted(record.keys() - {"time", "event"})]
                 )
             replay = replay or _Replay(program, moment.astimezone(zone))
             if (seconds := moment.timestamp()) < replay.now():

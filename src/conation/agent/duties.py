@@ -238,11 +238,11 @@ class Duties(Check):
                         self.instances.update(instance.id, standing=False)
                         self.state.log.touch(("norm", enacted.id))
 
-    def _violate(self, instance: Instance, deed: Term, how: str) -> None:
+    def _violate(self, instance: Instance, deed: Term, how: str, **details: str) -> None:
         binding = Binding(self.norms[instance.enacted], self.instances.update(instance.id, broken=True))
         outcome = binding.outcome("violated", deed)
         sanction = f" The sanction is {outcome[1]}." if outcome[1:] else ""
-        self.cycle.note("violated", f"{how} norm {instance.name}: {deed}.{sanction}", instance.name, deed)
+        self.cycle.note("violated", f"{how} norm {instance.name}: {deed}.{sanction}", instance.name, deed, **details)
         self._add(binding, outcome)
 
     def observe(self, deed: Deed) -> None:
@@ -251,7 +251,7 @@ class Duties(Check):
         for _, instance, doubt in verdicts.breaches(self.state, deed, view):
             if deed.kind == "action" or not doubt:
                 content = deed.shown if parts(deed.term)[1] or deed.kind != "action" else deed.term
-                self._violate(instance, content, "Has come to believe something that breaks")
+                self._violate(instance, content, "Has come to believe something that breaks", doubt=doubt)
 
     def look_at_derived(self, id: int) -> None:
         """A prohibition is violated too when rules come to derive its content."""

@@ -14,6 +14,7 @@ from conation.language.syntax import (
     Autonomy,
     CharacterLine,
     Derivation,
+    InitialGoal,
     Motive,
     Node,
     Norm,
@@ -57,6 +58,8 @@ def check(nodes: Sequence[Node], resources: Collection[str]) -> None:
         match node:
             case Plan():
                 _check_plan(node, resources)
+            case InitialGoal():
+                _check_no_deadline(node.term, node.place)
             case Motive():
                 _check_bound(node.place, node.head, [node.when, node.condition], "`when` or `if`")
             case Norm():
@@ -69,6 +72,11 @@ def check(nodes: Sequence[Node], resources: Collection[str]) -> None:
                     if is_a(measure, "cost", 1):
                         _check_resource(parts(measure)[1][0], node.place, resources)
     _check_worse(only(Worse, nodes))
+
+
+def _check_no_deadline(goal: Term, place: Place) -> None:
+    if isinstance(goal, Struct) and any(is_a(annot, "hard_deadline", 1) for annot in goal.annots):
+        raise ProgramError(place, "conation has no `hard_deadline`; delegate the goal with `by`")
 
 
 def _check_names(nodes: Sequence[Node]) -> None:
@@ -144,8 +152,7 @@ def _check_plan(plan: Plan, resources: Collection[str]) -> None:
     for step in plan.steps:
         if not isinstance(step, Simple) or step.kind in ("do", "test", "?"):
             _check_calls(step.term, step.place, step.term if isinstance(step, Simple) else None)
-        if isinstance(step.term, Struct) and any(is_a(annot, "hard_deadline", 1) for annot in step.term.annots):
-            raise ProgramError(step.place, "conation has no `hard_deadline`; delegate the goal with `by`")
+        _check_no_deadline(step.term, step.place)
         if isinstance(step, Simple) and is_a(step.term, ".spend", 2):
             _check_resource(parts(step.term)[1][0], step.place, resources)
     for annot in plan.annots:
