@@ -3,7 +3,7 @@
 What loses is set aside and the deliberation repeats. Within one deliberation that set only grows.
 
 It takes in only what may have changed. A region of the rules is left out until something that it read changes,
-and so is a goal that has no usable way.
+and so is a goal that has no usable way, or that rests.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from conation.agent import moves
+from conation.agent import moves, rest
 from conation.agent.prospects import Prospects
 from conation.agent.quandaries import Quandaries
 from conation.agent.wishes import Outlook, Wish, Wishes
@@ -39,16 +39,20 @@ if TYPE_CHECKING:
 def deliberate(cycle: Cycle) -> None:
     """Decide what to pursue, act on that, and subscribe to all that the decision rested on."""
     state, log = cycle.state, cycle.state.log
-    deliberation = Deliberation(cycle)
-    decision = deliberation.decide()
+    decision = None
+    while decision is None:
+        deliberation = Deliberation(cycle)
+        decision = deliberation.decide()
     for reader in (RECONSIDERATION, DELIBERATION):
         log.forget(reader)
     for number, view in deliberation.views.items():
         log.forget(("region", number))
         log.watch(("region", number), view.reads or ())
     cycle.watch(DELIBERATION, deliberation.reads)
+    if not deliberation.questions:
+        rest.lay_down(cycle, decision, deliberation.prospects.reads)
     moves.make(cycle, deliberation, decision)
-    if not decision.is_ideal or any(goal.intention is None for goal in state.goals.group("adopted")):
+    if not decision.is_ideal or any(goal.intention is None for goal in state.goals.group("wakeful")):
         for table in (state.ledger.stocks, state.ledger.reservations, state.goals):
             deliberation.view.note(table.topic)
     cycle.watch(DELIBERATION, deliberation.reads, timed=state.goals.has("weighed"))
@@ -73,11 +77,16 @@ class Deliberation:
         self.grounds: dict[int, Terms] = {}
         """The goals that some motive has raised, each with the literals of that motive's `if`."""
         self._recheck_unbegun()
-        adopted = [goal for goal in self.state.goals.group("adopted") if goal.origin != "initiative"]
-        in_play = [bare(goal.term) for goal in adopted + self.state.goals.group("weighed")]
-        self.duties = self._duties(in_play)
         regions, changeable = cycle.blueprint.regions, self._changeable()
         stale = [number for kind, number in self.state.log.stale if kind == "region"]
+        if RECONSIDERATION in self.state.log.stale:
+            rest.rouse(cycle, self.state.goals.group("adopted"))
+        while True:
+            adopted = [goal for goal in self.state.goals.group("wakeful") if goal.origin != "initiative"]
+            in_play = [bare(goal.term) for goal in adopted + self.state.goals.group("weighed")]
+            self.duties = self._duties(in_play)
+            if not rest.rouse(cycle, rest.tied(cycle, [*in_play, *self.duties], stale)):
+                break
         self.views = {n: self._region_view() for n in sorted({*stale, *regions.mentioning([*in_play, *self.duties])})}
         """The regions that are taken in."""
         self.expectations = Expectations(regions, self.view, changeable)
@@ -111,7 +120,7 @@ class Deliberation:
 
     def _recheck_unbegun(self) -> None:
         """A way that has waited for an initiative must still be applicable and lawful when its turn comes."""
-        for goal in self.state.goals.group("adopted"):
+        for goal in self.state.goals.group("wakeful"):
             if goal.way is not None and goal.intention is None and not goal.counts_on:
                 ways = self.prospects.of(goal).ways
                 if not any(way.identity == goal.way.identity and way.breaches <= goal.way.breaches for way in ways):
@@ -137,11 +146,14 @@ class Deliberation:
             chance=self.cycle.random,
         )
 
-    def decide(self) -> Decision:
+    def decide(self) -> Decision | None:
+        """None if some way turns out to bear on a resting goal, so that the deliberation must begin again."""
         while True:
             parts = self.wishes.parts(self.aside)
             if self._set_aside_unusable(parts):
                 continue
+            if rest.rouse(self.cycle, rest.tied(self.cycle, self._effects(parts))):
+                return None
             self.outlooks = self._choose(parts)
             if self.cycle.restraint.hold(self.restraints(self.outlooks), self.views):
                 self.prospects.forget()
@@ -151,6 +163,12 @@ class Deliberation:
             if not self._set_aside_unadopted(decision):
                 self.questions += map(question, decision.proposals)
                 return decision
+
+    def _effects(self, parts: list[list[Outlook]]) -> list[Term]:
+        """What any way to a goal in play would make true."""
+        goals = self.pursued([outlook for part in parts for outlook in part]) + self.obliged()
+        ways = [way for goal in goals if not goal.finishing for way in self.prospects.of(goal).ways]
+        return [effect for way in ways + [goal.way for goal in goals if goal.way] for effect in way.effects]
 
     def is_restraint(self, term: Term) -> bool:
         return parts(term)[0].startswith("~") and not has_plan(self.state.library, term)
@@ -240,7 +258,7 @@ class Deliberation:
             for conflict in (conflict for outlook in outlooks for conflict in outlook.extension.conflicts):
                 goals = self.state.goals.group(Struct("open", (conflict.wanted,)))
                 lost |= {goal.id: str(conflict) for goal in goals if goal.origin == "motive"}
-        adopted = [goal for goal in self.state.goals.group("adopted") if not goal.finishing]
+        adopted = [goal for goal in self.state.goals.group("wakeful") if not goal.finishing]
         return {goal.id: why for goal in adopted if (why := self.aside.get(bare(goal.term)) or lost.get(goal.id))}
 
     def pursued(self, outlooks: Sequence[Outlook]) -> list[GoalRow]:
@@ -248,7 +266,7 @@ class Deliberation:
         goals = self.state.goals
         wanted = [goal for goal in self.wanted(outlooks) if goal.state is GoalState.CANDIDATE]
         waiting = [goal for goal in wanted + goals.group("weighed task") if bare(goal.term) not in self.aside]
-        found = {goal.id: goal for goal in (*goals.group("adopted"), *waiting)}
+        found = {goal.id: goal for goal in (*goals.group("wakeful"), *waiting)}
         return [found[id] for id in sorted(found)] + [g for g in self.prospects.initiatives if g.id < 0]
 
     def candidates(self, outlooks: Sequence[Outlook]) -> list[Candidate]:

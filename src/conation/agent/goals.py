@@ -182,7 +182,11 @@ class Goals:
     def resume(self, goal: GoalRow) -> None:
         if goal.state is GoalState.SUSPENDED:
             self.table.update(
-                goal.id, state=GoalState.ADOPTED if goal.way else GoalState.CANDIDATE, waiting="", dormant=False
+                goal.id,
+                state=GoalState.ADOPTED if goal.way else GoalState.CANDIDATE,
+                waiting="",
+                dormant=False,
+                ties=(),
             )
             self.pause(goal, False)
             self.cycle.note("resumed", f"Resumes {bare(goal.term)}.", goal.term)
@@ -196,7 +200,7 @@ class Goals:
         """Give up a goal's way, if it has one."""
         mind, unset = self.cycle.mind, dict.fromkeys(("way", "reservation", "intention"))
         fresh = unset | {"counts_on": (), "progress": Fraction(0), "finishing": False, "unpaid": False, "waiting": ""}
-        released = self.table.update(goal.id, **fresh | changes)
+        released = self.table.update(goal.id, ties=(), **fresh | changes)
         if it := mind.intentions.get(goal.intention or 0):
             it.goal = None
             if goal.way is not None:
@@ -280,11 +284,14 @@ class Goals:
             self.release(goal, state=GoalState.CANDIDATE, tried=tried, doubt=doubt)
 
     def wake(self, id: int) -> None:
-        """Something has changed that a dormant goal's plans read. If its ways had all failed, they may try again."""
+        """Something has changed that a dormant or resting goal's plans read. Ways that failed may try again."""
         self.cycle.watch(("dormant", id), ())
         goal = self.table[id]
         if goal.dormant:
             self.table.update(id, dormant=False, tried=() if goal.origin == "motive" else goal.tried)
+            self.log.touch(DELIBERATION)
+        elif goal.ties:
+            self.table.update(id, ties=())
             self.log.touch(DELIBERATION)
 
     def reconsider(self, term: Term) -> None:

@@ -32,7 +32,7 @@ def make(cycle: Cycle, deliberation: Deliberation, decision: Decision) -> None:
     moves.explain_the_rest()
     cycle.questions.use_up({choice.move for choice in chosen})
     cycle.questions.keep_only(deliberation.questions)
-    for goal in sorted(cycle.state.goals.group("adopted"), key=lambda goal: bool(goal.counts_on)):
+    for goal in sorted(cycle.state.goals.group("wakeful"), key=lambda goal: bool(goal.counts_on)):
         moves.pause(goal)
         if goal.intention is None:
             _begin_if_ready(cycle, goal)

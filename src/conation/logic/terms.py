@@ -124,11 +124,11 @@ def literal(name: str, args: Terms = (), annots: Terms = ()) -> Atom | Struct:
 
 def parts(term: Term) -> tuple[str, Terms, Terms]:
     """The name, arguments and annotations of a literal."""
-    term = walk(term)
+    term = term if type(term) is Struct else walk(term)
+    if type(term) is Struct and term.name[:1] != "[":
+        return term.name, term.args, term.annots
     if isinstance(term, str):
         return term, (), ()
-    if type(term) is Struct and is_literal(term):
-        return term.name, term.args, term.annots
     what = "has no value" if isinstance(term, Var) else "is not a literal"
     raise Failure("not_a_literal", f"{term} {what}")
 

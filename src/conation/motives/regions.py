@@ -11,7 +11,7 @@ from conation.logic.terms import Term, complement, is_ground, parts, predicate, 
 from conation.motives.grounding import literals_in
 
 
-def _atom(literal: Term) -> Term:
+def atom_of(literal: Term) -> Term:
     return complement(literal) if parts(literal)[0].startswith("~") else literal
 
 
@@ -19,7 +19,7 @@ class Regions:
     """Two rules share a region if one's head may be about the same atom as the other's head or condition."""
 
     def __init__(self, motives: Sequence[Motive]) -> None:
-        mentioned = {m: [_atom(literal) for literal in (*m.head, *literals_in(m.condition))] for m in motives}
+        mentioned = {m: [atom_of(literal) for literal in (*m.head, *literals_in(m.condition))] for m in motives}
         varying = (
             a for atoms in mentioned.values() for a in atoms if not is_ground(a) or any(map(is_calculated, subterms(a)))
         )
@@ -33,7 +33,7 @@ class Regions:
                 self._mentioning.setdefault(self._key(atom), {})[number] = None
 
     def _key(self, literal: Term) -> Term:
-        atom = _atom(literal)
+        atom = atom_of(literal)
         return predicate(atom) if predicate(atom) in self._varying else atom
 
     def mentioning(self, literals: Iterable[Term]) -> list[int]:

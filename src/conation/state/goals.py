@@ -129,6 +129,8 @@ class GoalRow(Row):
     """The region of the rules that raised it."""
     dormant: bool = False
     """Whether it has no usable way, and is left out of deliberation until what that rested on changes."""
+    ties: Terms = ()
+    """While it is under way and rests, the atoms and regions through which something may come to bear on it."""
     believed: bool = False
     unpaid: bool = False
     """Whether it is paused because it cannot be paid for."""
@@ -143,6 +145,8 @@ class GoalRow(Row):
             yield from ("weighed", f"weighed {self.origin}")
         if self.state is GoalState.CANDIDATE and self.region is not None:
             yield Struct("region", (self.region,))
+        if self.state is GoalState.ADOPTED:
+            yield from (Struct("tied", (tie,)) for tie in dict.fromkeys(self.ties)) if self.ties else ("wakeful",)
         if self.is_open:
             yield Struct("initiative" if self.origin == "initiative" else "open", (bare(self.term),))
         if self.state is GoalState.ACHIEVED and self.raised_by:
