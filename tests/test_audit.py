@@ -51,6 +51,7 @@ def findings(tmp_path, capsys):
     [
         CSV,
         JSON,
+        JSON.replace("amount", "Amount"),
         SEMICOLONS,
         SEMICOLONS.replace(";", "\t"),
         "\ufeff" + CSV.replace("\n", "\r\n"),
@@ -80,6 +81,8 @@ def test_a_finding_has_its_line_in_the_file(findings):
         (CSV + "2027-02-03,pay(a,\n", "log:8: cannot read the event"),
         (CSV + "2027-02-03,pay(Bob),\n", "log:8: the event 'pay(Bob)' has a variable"),
         (CSV + "2027-01-01,a,\n", "log:8: its time, 2027-01-01, is before"),
+        (CSV + "2027-02-03,pay,500\n", "log:8: norm cap matches arguments by position, but this event"),
+        (CSV + "2027-02-03,refund(70),\n", "log:8: norm big matches arguments by name, but this event"),
         (CSV + ",a,\n", "log:8: it has no `time`"),
         (JSON + '{"time": "2027-02-03"}\n', "log:7: it has no `event`"),
         (JSON + '{"time": \n', "log:7: each line must be one JSON object"),

@@ -166,7 +166,7 @@ def test_extensions_of_every_character(conation):
 
 def test_past_the_limit_of_extensions_a_rule_is_named(conation):
     told = conation("extensions", "a.asl", "--limit", 2, a_asl="desire p. desire ~p. desire q. desire ~q.").stdout
-    assert "more than 2 extensions, from ties such as that of `desire " in told
+    assert "the limit of 2, from ties such as that of `desire " in told
 
 
 def test_check(conation):

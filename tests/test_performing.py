@@ -138,3 +138,38 @@ def test_the_active_instances_are_the_answers_to_the_condition(condition, change
         getattr(agent, verb)(f"{name}({value})")
         active = sorted(str(norm.content) for norm in agent.norms if norm.state == "active")
         assert active == sorted({f"done({found['X']})" for found in agent.query(condition)})
+
+
+def test_a_bare_name_takes_arguments_by_name():
+    agent, paid = shop("norm big: forbidden refund(_, A) when A > 50.")
+    calls = [
+        {"amount": 5, "customer": "Ada"},
+        {"customer": "a", "amount": 60},
+        {"customer": "a", "x": 1},
+        {"amount": 5},
+    ]
+    calls += [{"customer": "a", "amount": float("nan")}]
+    assert [agent.check("refund", **call).allowed for call in calls] == [True, False, False, False, False]
+    assert [agent.perform("refund", **call).allowed for call in calls] == [True, False, False, False, False]
+    assert paid == [("Ada", 5)]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [
+        ("refund(18, _)", "`customer` cannot be 18"),
+        ('refund[amount("5")]', '`amount` is judged as 5, not "5"'),
+        ("refund(C, _) when .done(refund(C, _), ever)", "for any time, write `_`"),
+    ],
+)
+def test_a_prohibition_that_could_never_apply_is_an_error(pattern, message):
+    with pytest.raises(ConationError, match=message):
+        shop(f"norm n: forbidden {pattern}.")
+
+
+def test_a_duty_after_a_call():
+    agent, _ = shop("norm n: obliged notify(C) after refund(C, _).")
+    assert "write `.done(refund(C,_), _)`" in agent.review()[0].text
+    agent, _ = shop("norm n: obliged notify(C) after .done(refund(C, _), _).")
+    agent.perform("refund(ada, 5)")
+    assert ([str(norm.content) for norm in agent.norms], agent.review()) == (["notify(ada)"], [])

@@ -27,7 +27,7 @@ from conation.agent import performing, snapshot
 from conation.agent.blueprint import Blueprint
 from conation.agent.clock import Clock, seconds
 from conation.agent.cycle import Cycle
-from conation.agent.inputs import Input, parsed, read, read_literal
+from conation.agent.inputs import Input, parsed, read, read_call, read_literal
 from conation.agent.performing import Performance, Verdict
 from conation.agent.readiness import check_calls, check_patterns, check_ready, traps
 from conation.agent.rounds import Rounds
@@ -36,7 +36,7 @@ from conation.execution.actions import Action
 from conation.language.program import Program
 from conation.language.quantities import amount
 from conation.language.syntax import Advice, Norm, Plan
-from conation.logic.errors import ConationError, suggestion
+from conation.logic.errors import ConationError, Failure, suggestion
 from conation.logic.terms import (
     SELF,
     TRUE,
@@ -297,10 +297,16 @@ class Agent:
         await self._rounds.arun(seconds(duration))
 
     def check(self, action: str | Struct, /, **values: object) -> Verdict:
-        """What the gate would say of an action now. Nothing is done or recorded."""
+        """What the gate would say of an action now. Nothing is done or recorded.
+
+        After a bare name, keyword arguments are the action's arguments by name.
+        """
         with self._input() as cycle:
             check_ready(cycle)
-            return performing.check(cycle, self._term(action, values))
+            try:
+                return performing.check(cycle, read_call(action, values, cycle.mind.scope))
+            except Failure as error:
+                return Verdict(read(action, {})[0], [error])
 
     def perform(self, action: str | Struct, /, **values: object) -> Verdict:
         """Call an action if the gate allows it. The verdict has its `result`; an exception becomes a ConationError.
@@ -334,7 +340,11 @@ class Agent:
     def _begin(self, action: str | Struct, values: dict[str, object]) -> Performance:
         with self._input() as cycle:
             check_ready(cycle)
-            return Performance.begin(cycle, self._term(action, values))
+            try:
+                term = read_call(action, values, cycle.mind.scope)
+            except Failure as error:
+                return Performance(cycle, Verdict(read(action, {})[0], [error]))
+            return Performance.begin(cycle, term)
 
     def review(self) -> list[Remark]:
         """The program's traps, and the norms that can conflict, each with an example. Nothing is run."""

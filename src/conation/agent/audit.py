@@ -20,8 +20,9 @@ from conation.agent.cycle import Cycle
 from conation.language.parser import parse_term
 from conation.language.program import Program
 from conation.language.source import ProgramError
+from conation.language.syntax import Norm, name_of
 from conation.logic.errors import ConationError
-from conation.logic.terms import Atom, Struct, Term, Terms, is_ground, literal, parts, sourced
+from conation.logic.terms import Atom, Struct, Term, Terms, is_ground, is_literal, literal, parts, sourced
 from conation.logic.values import to_term
 from conation.state.deeds import Deed
 from conation.state.norms import Instance
@@ -64,6 +65,10 @@ class _Replay(Cycle):
         self.duties.enact(program.norms, "self", quietly=True)
         self.history.keep(self.blueprint.recorded)
         self.review()
+        self.about: dict[str, list[Norm]] = {}
+        for norm in program.norms:
+            self.about.setdefault(name_of(norm.content), []).append(norm)
+        self.obliged = {name_of(norm.content) for norm in program.norms if norm.modality == "obliged"}
 
     def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
         if kind in ("fulfilled", "violated"):
@@ -91,13 +96,30 @@ class _Replay(Cycle):
         elif sign == "-":
             self.forget(literal(name, args))
         else:
-            deed = Deed("action", literal(name, args, annots), len(args) if annots else None)
-            self.duties.observe(deed)
-            self.history.started(deed, ())
-            self.duties.succeeded(deed, None)
+            self._act(name, args, annots)
         self.mind.events.clear()
         if len(self.state.log.stale) > 0:
             self.review()
+
+    def _act(self, name: str, args: Terms, annots: Terms) -> None:
+        for norm in self.about.get(name, ()):
+            if annots or not args or parts(norm.content)[2]:
+                _check_shape(norm, args, annots)
+        deed = Deed("action", literal(name, args, annots), len(args) if annots else None)
+        self.duties.observe(deed)
+        if self.blueprint.recorded:
+            self.history.started(deed, ())
+        if name in self.obliged or "_" in self.obliged:
+            self.duties.succeeded(deed, None)
+
+
+def _check_shape(norm: Norm, args: Terms, annots: Terms) -> None:
+    """A log has no signatures, so an argument by name cannot be matched with one by position."""
+    _, wanted, named = parts(norm.content)
+    missing = set(map(name_of, named)) - set(map(name_of, annots))
+    if (missing and len(args) > len(wanted)) or (annots and wanted and not args):
+        ours, theirs = ("name", "position") if args else ("position", "name")
+        raise ConationError(f"norm {norm.name} matches arguments by {ours}, but this event gives them by {theirs}")
 
 
 def _moment(written: Any, zone: tzinfo) -> datetime:
@@ -147,15 +169,16 @@ def audit(
     arguments by name. `zone` is for times with no offset. Deadlines pass up to `until`, or the last record.
     """
     program, replay = norms if isinstance(norms, Program) else Program(norms), None
+    patterns = [norm.content for norm in program.norms if is_literal(norm.content)]
+    spelt = {name_of(annot).lower(): name_of(annot) for pattern in patterns for annot in parts(pattern)[2]}
     for number, record in enumerate(events, 1):
         try:
             if "time" not in record:
                 raise ConationError("it has no `time`")
             moment, (sign, name, args, annots) = _moment(record["time"], zone), _event(record.get("event"))
             if len(record) > 2:
-                annots += tuple(
-                    [Struct(key, (to_term(record[key]),)) for key in sorted(record.keys() - {"time", "event"})]
-                )
+                named = {spelt.get(key.lower(), key): v for key, v in record.items() if key not in ("time", "event")}
+                annots += tuple([Struct(key, (to_term(named[key]),)) for key in sorted(named)])
             replay = replay or _Replay(program, moment.astimezone(zone))
             if (seconds := moment.timestamp()) < replay.now():
                 raise ConationError(f"its time, {record['time']}, is before that of the record above; sort the log")

@@ -39,6 +39,13 @@ def read_literal(text: str | Struct, values: Mapping[str, object], scope: Scope)
     return literal(*parts(scope.view().value(term, bindings)))
 
 
+def read_call(text: str | Struct, values: Mapping[str, object], scope: Scope) -> Term:
+    """After a bare name, keyword arguments are arguments by name."""
+    if values and isinstance(text, str) and text.isidentifier():
+        return literal(text, (), tuple([Struct(key, (to_term(value),)) for key, value in values.items()]))
+    return read_literal(text, values, scope)
+
+
 @lru_cache(maxsize=1024)
 def _is_flat(term: Struct, given: int) -> bool:
     """Whether each argument is a constant or one of so many variables."""

@@ -12,6 +12,7 @@ from conation.language.survey import external_actions
 from conation.language.syntax import Modality
 from conation.language.traps import warnings
 from conation.logic.errors import suggestion
+from conation.logic.spelling import spell
 from conation.logic.terms import Struct, Term, is_a, is_literal, is_variable, parts, predicate
 
 if TYPE_CHECKING:
@@ -53,6 +54,13 @@ def check_pattern(place: Place, pattern: Term, action: Action | None, program: P
     fits = action.accepts(len(args)) or action.accepts(len(args) + action.returns) or (annots and not args)
     if not fits and not _is_goal(pattern, program):
         raise ProgramError(place.at(name), f"{pattern} can never match the action {action}")
+    given = dict(zip(keys, args, strict=False))
+    given |= {key: parts(annot)[1][0] for annot in annots for key in keys if is_a(annot, key, 1)}
+    for parameter in action.parameters if not _is_goal(pattern, program) else ():
+        value = given.get(parameter.name)
+        if isinstance(value, (str, int, float)) and (seen := action.judged_as(parameter, value)) != value:
+            cause = f"cannot be {spell(value)}" if seen is None else f"is judged as {spell(seen)}, not {spell(value)}"
+            raise ProgramError(place.at(name), f"{pattern} can never match {action}: its `{parameter.name}` {cause}")
 
 
 def _is_goal(pattern: Term, program: Program) -> bool:

@@ -89,6 +89,15 @@ class Action:
         effects = [substitute(term, {var: terms[at] for var, at in ats.items()}) for term, ats in self.effects]
         return values, [deed, *(Deed("effect", effect) for effect in effects)]
 
+    def judged_as(self, parameter: inspect.Parameter, arg: Term) -> Term | None:
+        """What the gate would see of an argument; None if the action cannot take it."""
+        if parameter.default is not _EMPTY and _judged(parameter.default) == arg:
+            return arg
+        try:
+            return _judged(self._validated(parameter, arg))
+        except Failure:
+            return None
+
     def _validated(self, parameter: inspect.Parameter, arg: Term) -> Any:
         kind = parameter.annotation
         if is_unknown(arg):

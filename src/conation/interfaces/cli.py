@@ -101,6 +101,8 @@ def extensions(
 
     if character and (every or dot):
         raise click.UsageError("give --character, or --all or --dot, but not both")
+    if dot and as_json:
+        raise click.UsageError("give --dot or --json, but not both")
     report = Report(Program.load(existing(file)), wishful, limit)
     show(report.lattice(every) if dot else report.table(as_json) if every else report.of(character, as_json))
 

@@ -22,7 +22,7 @@ class Report:
         if len(found) < self.limit:
             return [*found, last], ""
         rule = next(rule for term, rule in last.trace.items() if term not in found[0].literals)
-        return found, f"There are more than {self.limit:,} extensions, from ties such as that of `{rule}`."
+        return found, f"There are more extensions than the limit of {self.limit:,}, from ties such as that of `{rule}`."
 
     def of(self, written: str | None, as_json: bool) -> str:
         try:
@@ -33,7 +33,7 @@ class Report:
         if as_json:
             described = [extension.to_dict() for extension in found]
             return json.dumps({"character": str(character), "extensions": described, "more": more or None}, indent=2)
-        lines = [f"Character {character}: {len(found)} extension{'s' * (len(found) > 1)}"]
+        lines = [f"Character {character}: {'the first ' * bool(more)}{len(found)} extension{'s' * (len(found) > 1)}"]
         for extension in found:
             lines += ["", str(extension), f"  goals: {', '.join(extension.to_dict()['goals']) or 'none'}"]
             lines += [f"  {term} comes from `{rule}`" for term, rule in extension.trace.items()]

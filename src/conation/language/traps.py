@@ -7,12 +7,23 @@ from difflib import get_close_matches
 
 from conation.language.program import Program
 from conation.language.source import Place
-from conation.language.survey import calls, conditions, deeds
+from conation.language.survey import calls, conditions, deeds, literals
 from conation.language.syntax import Advice, Attitude, Derivation, Fact, Norm, Plan, Simple, name_of, only
 from conation.logic.arithmetic import CONNECTIVES, signature
 from conation.logic.builtins import is_internal
 from conation.logic.errors import suggestion
-from conation.logic.terms import Struct, Term, bare, is_literal, is_variable, operands, parts, predicate, variables
+from conation.logic.terms import (
+    Struct,
+    Term,
+    bare,
+    conjunction,
+    is_literal,
+    is_variable,
+    operands,
+    parts,
+    predicate,
+    variables,
+)
 from conation.logic.unification import overlap
 
 _DECLARED = ("cost/2", "yields/2", "penalty/2", "effect/1", "quality/1", "chance/1", "takes/1")
@@ -49,10 +60,18 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
     def doable(pattern: Term) -> list[Term]:
         return possible if is_variable(pattern) else by_name.get(name_of(pattern), []) + by_name.get("_", [])
 
+    steps = [step for plan in program.plans for step in plan.steps if isinstance(step, Simple)]
+    believed = {name_of(step.term) for step in steps if "+" in step.kind}
+    believed |= {name_of(fact.term) for fact in only(Fact, program.statements)}
+    believed |= {name_of(derivation.rule.head) for derivation in only(Derivation, program.statements)}
     for norm in program.norms:
         if norm.modality == "forbidden":
             yield from unmatched(norm.place, f"norm `{norm.name}`", norm.content, doable(norm.content))
         yield from _norm_traps(norm)
+        for term in literals(conjunction(norm.after, norm.when)):
+            if name_of(term) in actions and name_of(term) not in believed:
+                message = f"norm `{norm.name}` waits for a belief {term}, which calling the action does not add"
+                yield (norm.place.at(name_of(term)), f"{message}; for the call, write `.done({term}, _)`")
     for advice in program.advice:
         among = _subjects(advice, goals, labels) or doable(advice.pattern) * (advice.move == "do")
         yield from unmatched(advice.place, f"advice `{advice.name}`", advice.pattern, among)

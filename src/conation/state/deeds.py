@@ -35,7 +35,7 @@ class Deed:
 
     @property
     def name(self) -> str:
-        return parts(self.term)[0]
+        return self.term.name if type(self.term) is Struct else parts(self.term)[0]
 
     def seen_by(self, pattern: Term) -> Term:
         """The term in the pattern's shape: an action may be matched by name, or without its defaults."""
