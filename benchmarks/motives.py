@@ -89,7 +89,7 @@ def running():
 
     def change(size):
         rules = "".join(
-            f"met({i}). obligation met({i}). desire ~met({i}). desire stuck({i}). desire ~noise({i}). "
+            f"obligation met({i}). desire ~met({i}). desire stuck({i}). desire ~noise({i}). "
             f"desire visit({i}) when open({i}).\n"
             for i in range(size // 5)
         )

@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 from typing import Any
 
 from conation.agent.blueprint import Blueprint
@@ -85,7 +86,8 @@ class _Replay(Cycle):
 
     def advance(self, moment: float) -> None:
         self.record = None
-        while self.state.is_timed and (timer := self.state.timers.first()) and timer.due <= moment:
+        state = self.state
+        while state.is_timed and (timer := state.timers.first()) and timer.due <= moment:
             self.clock.jump_to(timer.due)
             self.catch_up()
         self.clock.jump_to(moment)
@@ -98,8 +100,9 @@ class _Replay(Cycle):
         else:
             self._act(name, args, annots)
         self.mind.events.clear()
-        if len(self.state.log.stale) > 0:
+        if self.state.log.stale:
             self.review()
+            self.state.log.stale.clear()  # What is left is for deliberation.
 
     def _act(self, name: str, args: Terms, annots: Terms) -> None:
         for norm in self.about.get(name, ()):
@@ -140,7 +143,7 @@ def _event(text: Any) -> tuple[str, str, Terms, Terms]:
         raise ConationError("it has no `event`")
     sign = text[0] if text[0] in "+-" else ""
     if flat := _FLAT.fullmatch(text, len(sign)):
-        return sign, flat[1], tuple([_argument(word.strip()) for word in flat[2].split(",")]) if flat[2] else (), ()
+        return sign, flat[1], tuple(map(_argument, flat[2].split(","))) if flat[2] else (), ()
     try:
         term = parse_term(text[len(sign) :])[0]
     except ProgramError as error:
@@ -150,8 +153,9 @@ def _event(text: Any) -> tuple[str, str, Terms, Terms]:
     return sign, *parts(term)
 
 
+@lru_cache(maxsize=4096)
 def _argument(word: str) -> Term:
-    if word[0] == '"':
+    if (word := word.strip())[0] == '"':
         return word[1:-1]
     return Atom(word) if word[0].isalpha() else float(word) if "." in word else int(word)
 

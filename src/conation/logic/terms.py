@@ -292,6 +292,10 @@ def rewrite(term: Term, leaf: Callable[[Any], Term], node: Callable[[str, Terms,
 
     With `node`, which then makes each structure from its new parts, `leaf` gets every other term.
     """
+    if node is None and type(term) is Struct and not term.annots:
+        args = list(map(walk, term.args))
+        if Struct not in map(type, args):
+            return compose(term.name, tuple([leaf(arg) if type(arg) is Var else arg for arg in args]), ())
     done: list[Term] = []
     todo: list[Term | tuple[Struct]] = [term]
     while todo:
@@ -317,7 +321,7 @@ def resolve(term: Term) -> Term:
 
 def instantiate(term: Term, bindings: dict[Var, Term]) -> Term:
     """The term with these bindings. Each other variable becomes a new one, which is added to them."""
-    if is_ground(term):
+    if is_ground(term := walk(term)):
         return term
     return rewrite(term, lambda var: bindings.setdefault(var, Var(var.name)))
 

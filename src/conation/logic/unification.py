@@ -27,6 +27,7 @@ from conation.logic.terms import (
     instantiate,
     is_a,
     is_literal,
+    is_plain,
     is_variable,
     listed,
     namespace_of,
@@ -156,6 +157,8 @@ def undo(trail: Trail, mark: int = 0) -> None:
 def match(pattern: Term, term: Term, bindings: Bindings | None = None) -> dict[Var, Term] | None:
     """The bindings, extended so that the pattern unifies with the term. Neither term changes."""
     found = dict(bindings or {})
+    if not found and is_plain(pattern) and is_plain(term):
+        return found if pattern == term else None
     trail: Trail = []
     unified = unify(instantiate(pattern, found), substitute(term, {}), trail)
     result = frozen(found) if unified else None

@@ -25,9 +25,11 @@ class Binding(NamedTuple):
         """The beliefs that a violation or a fulfilment adds."""
         norm = self.enacted.norm
         added = norm.sanction if word == "violated" else norm.reward
+        verdict = Struct(word, (Atom(norm.name), content))
+        if added is None:
+            return (verdict,)
         given = bindings_of(norm, self.instance.bindings)
-        bindings = match(norm.content, content, given) or given
-        return Struct(word, (Atom(norm.name), content)), *([] if added is None else [substitute(added, bindings)])
+        return verdict, substitute(added, match(norm.content, content, given) or given)
 
 
 @dataclass(frozen=True, eq=False)
