@@ -106,7 +106,7 @@ def _check_calls(condition: Term, place: Place, step: Term | None = None) -> Non
             raise ProgramError(here, mistake)
         if builtin.kind == "step" and call is not step:
             raise ProgramError(here, f"`{name}` can only be a step of a plan, not part of a condition")
-        if name == ".done" and isinstance(args[1], str):
+        if is_a(call, ".done", 2) and isinstance(args[1], str):
             raise ProgramError(
                 here, "the second argument of `.done` is the time of the action; for any time, write `_`"
             )
