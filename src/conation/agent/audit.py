@@ -23,7 +23,7 @@ from conation.language.program import Program
 from conation.language.source import ProgramError
 from conation.language.syntax import Norm, name_of
 from conation.logic.errors import ConationError
-from conation.logic.terms import Atom, Struct, Term, Terms, is_ground, is_literal, literal, parts, sourced
+from conation.logic.terms import SELF, Atom, Struct, Term, Terms, is_ground, is_literal, literal, parts, sourced
 from conation.logic.values import to_term
 from conation.state.deeds import Deed
 from conation.state.norms import Instance
@@ -63,7 +63,7 @@ class _Replay(Cycle):
         super().__init__(Blueprint.of(program), "audit", VirtualClock(start), 0, None)
         self.found: list[Finding] = []
         self.record: int | None = None
-        self.duties.enact(program.norms, "self", quietly=True)
+        self.duties.enact(program.norms, SELF, quietly=True)
         self.history.keep(self.blueprint.recorded)
         self.review()
         self.about: dict[str, list[Norm]] = {}

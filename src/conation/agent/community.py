@@ -18,7 +18,7 @@ from conation.language.syntax import Derivation, Fact, InitialGoal, Plan, only
 from conation.logic.builtins import Answers
 from conation.logic.errors import ConationError, Failure, suggestion
 from conation.logic.scope import Scope
-from conation.logic.spelling import text
+from conation.logic.spelling import RULE, text
 from conation.logic.terms import NIL, Atom, Struct, Term, Var, copied, from_agent, listed, parts, sourced
 
 if TYPE_CHECKING:
@@ -116,9 +116,7 @@ def _include(scope: Scope, path: Term, namespace: Term = "default") -> Answers:
         cycle.mind.add_plan(plan)
     for node in nodes:
         if isinstance(node, (Fact, Derivation)):
-            term = (
-                scope.value(node.term) if isinstance(node, Fact) else Struct("[:-]", (node.rule.head, node.rule.body))
-            )
+            term = scope.value(node.term) if isinstance(node, Fact) else Struct(RULE, (node.rule.head, node.rule.body))
             act(cycle.mind, running(scope), (".assertz", (term,), ()))
     cycle.begin((), only(InitialGoal, nodes))
     return [(path, Atom(name))] if isinstance(namespace, Var) else True

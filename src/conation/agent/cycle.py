@@ -24,7 +24,7 @@ from conation.language.syntax import InitialGoal
 from conation.logic.arithmetic import number
 from conation.logic.errors import ConationError
 from conation.logic.scope import CLOCK, Read
-from conation.logic.terms import SELF, Term, Terms, bare, is_plain, literal, parts, sourced, substitute
+from conation.logic.terms import SELF, Term, Terms, bare, literal, parts, sourced, substitute
 from conation.logic.unification import match
 from conation.motives.character import Character
 from conation.state.deeds import Deed, Objection
@@ -230,12 +230,7 @@ class Cycle:
         """Remove every fact that matches, from whatever source unless the pattern names one."""
         name, args, annots = parts(pattern)
         table = self.state.beliefs.tables.get(f"{name}/{len(args)}")
-        at = tuple([n for n, arg in enumerate(args) if is_plain(arg)])
-        facts = (
-            [(row, table.rows[row]) for row in table.lookup(at, tuple([args[n] for n in at]), len(args))]
-            if table
-            else []
-        )
+        facts = [(row, table.rows[row]) for row in table.like(args)] if table else []
         for row, known in facts:
             if (bindings := match(pattern, literal(name, row, known))) is not None:
                 named = parts(substitute(pattern, bindings))[2]

@@ -272,7 +272,7 @@ class Duties(Check):
         """Stop each intention whose open goals or declared effects a new prohibition forbids."""
         mind = self.cycle.mind
         for it in list(mind.intentions.values()):
-            frames = it.frames()[: -1 if it.trunk else None]
+            frames = it.own_frames()
             while frames and it.wait is None and frames[0].step == len(frames[0].code.plan.steps):
                 del frames[0]
             for frame in reversed(frames):

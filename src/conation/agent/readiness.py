@@ -43,20 +43,20 @@ def check_patterns(cycle: Cycle, action: Action) -> None:
 
 def check_pattern(place: Place, pattern: Term, action: Action | None, program: Program) -> None:
     """A pattern that the action's signature rules out would protect nothing."""
-    if action is None or is_variable(pattern):
+    if action is None or is_variable(pattern) or _is_goal(pattern, program):
         return
     name, args, annots = parts(pattern)
     keys = [parameter.name for parameter in action.parameters]
     for annot in annots:
-        if is_literal(annot) and not any(is_a(annot, key, 1) for key in keys) and not _is_goal(pattern, program):
+        if is_literal(annot) and not any(is_a(annot, key, 1) for key in keys):
             key = parts(annot)[0]
             raise ProgramError(place.at(key), f"the action {action} has no argument `{key}`{suggestion(key, keys)}")
     fits = action.accepts(len(args)) or action.accepts(len(args) + action.returns) or (annots and not args)
-    if not fits and not _is_goal(pattern, program):
+    if not fits:
         raise ProgramError(place.at(name), f"{pattern} can never match the action {action}")
     given = dict(zip(keys, args, strict=False))
     given |= {key: parts(annot)[1][0] for annot in annots for key in keys if is_a(annot, key, 1)}
-    for parameter in action.parameters if not _is_goal(pattern, program) else ():
+    for parameter in action.parameters:
         value = given.get(parameter.name)
         if isinstance(value, (str, int, float)) and (seen := action.judged_as(parameter, value)) != value:
             cause = f"cannot be {spell(value)}" if seen is None else f"is judged as {spell(seen)}, not {spell(value)}"

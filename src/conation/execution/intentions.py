@@ -109,6 +109,10 @@ class Intention:
         self.top = self.wait = self.atomic = None
         self.paused = False
 
+    def own_frames(self) -> list[Frame]:
+        """Its frames, without a branch's copy of the one that forked."""
+        return self.frames()[: -1 if self.trunk else None]
+
     def frames(self) -> list[Frame]:
         """Innermost first."""
         frames, frame = [], self.top

@@ -63,8 +63,7 @@ def recheck(m: Mind, id: int) -> None:
 def serving(m: Mind, goal: Term) -> Iterator[tuple[Intention, Frame]]:
     """Each intention with a frame for a goal, and the outermost such frame."""
     for it in list(m.intentions.values()):
-        frames = it.frames()[:-1] if it.trunk is not None else it.frames()
-        for frame in reversed(frames):
+        for frame in reversed(it.own_frames()):
             if frame.code.plan.event == "+!" and match(goal, literal(*frame.goal)) is not None:
                 yield it, frame
                 break

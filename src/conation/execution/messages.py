@@ -19,11 +19,11 @@ from conation.logic.terms import (
     Terms,
     annotated,
     copied,
+    each,
     from_agent,
     is_a,
     is_list,
     is_literal,
-    items,
     listed,
     literal,
     parts,
@@ -51,10 +51,6 @@ class Message(NamedTuple):
     """Whom the receiver takes it to be from: `self` if it sent it to itself."""
     id: Term = ""
     """That of a question, in the question and in its reply."""
-
-
-def each(content: Term) -> list[Term]:
-    return items(content) if is_list(content) else [content]
 
 
 def from_source(term: Term, source: str) -> Parts:

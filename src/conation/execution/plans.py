@@ -13,7 +13,7 @@ from conation.language.source import Place, ProgramError, Source
 from conation.language.syntax import Plan
 from conation.logic.errors import Failure
 from conation.logic.spelling import PLAN, spell
-from conation.logic.terms import Term, bare, is_a, is_list, is_variable, items, predicate, substitute
+from conation.logic.terms import Term, bare, each, is_a, is_variable, predicate, substitute
 from conation.logic.unification import match, overlap
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def trigger(term: Term) -> tuple[str, Term]:
 def add(m: Mind, given: Term, issuer: str, first: bool = False, place: Place | None = None) -> None:
     """Add a plan or a list of them: all, or none. Its issuer's earlier plan of the same label gives way."""
     found: list[Plan] = []
-    for term in items(given) if is_list(given) else [given]:
+    for term in each(given):
         try:
             if isinstance(term, str):
                 found += [replace(plan, issuer=issuer) for plan in m.host.program.read(Plan, term)]
@@ -53,7 +53,7 @@ def add(m: Mind, given: Term, issuer: str, first: bool = False, place: Place | N
 
 def remove(m: Mind, given: Term, issuer: str | None) -> None:
     """Remove the plans with these labels, or that unify with these plans; only an issuer's, if one is named."""
-    for term in items(given) if is_list(given) else [given]:
+    for term in each(given):
         for plan in m.state.library.plans():
             named = quote_plan(plan) if is_a(term, PLAN, 4) else bare(label_of(plan))
             if issuer in (None, plan.issuer) and match(bare(term), named) is not None:

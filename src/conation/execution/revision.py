@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from conation.execution import selection
 from conation.execution.intentions import Frame, Intention, Parts
 from conation.logic.rules import Rule
-from conation.logic.terms import TRUE, Terms, Var, copied, distinct, is_a, is_ground, is_plain, literal, resolve
+from conation.logic.terms import TRUE, Terms, Var, copied, distinct, is_a, is_ground, literal, resolve
 from conation.logic.unification import Trail, includes, match, undo, unify_all
 from conation.state.deeds import Deed
 
@@ -100,8 +100,7 @@ def retract(m: Mind, key: str, pattern: Parts) -> Parts | None:
     if table is None:
         return None
     trail: Trail = []
-    positions = tuple([at for at, arg in enumerate(args) if is_plain(arg)])
-    for row in table.lookup(positions, tuple([args[at] for at in positions]), len(args)):
+    for row in table.like(args):
         if unify_all(args, row, trail) and any(includes(known := table.rows[row], annots, trail)):
             wanted = tuple(map(resolve, annots))
             gone = tuple([annot for annot in known if any(match(one, annot) is not None for one in wanted)])

@@ -20,6 +20,7 @@ from conation.logic.terms import (
     Var,
     annotated,
     distinct,
+    from_agent,
     is_a,
     is_literal,
     is_variable,
@@ -54,7 +55,7 @@ def _quote_step(step: Step) -> Term:
 def label_of(plan: Plan) -> Term:
     """A plan's label with its source. One that has no name gets one from its hash."""
     name = Atom(f"l__{plan.hash[:6]}") if plan.name is None else plan.name
-    return annotated(name, (*plan.annots, Struct("source", (Atom(plan.issuer),))))
+    return annotated(name, (*plan.annots, *from_agent(plan.issuer)))
 
 
 def quote_plan(plan: Plan) -> Term:

@@ -75,7 +75,7 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
     for advice in program.advice:
         among = _subjects(advice, goals, labels) or doable(advice.pattern) * (advice.move == "do")
         yield from unmatched(advice.place, f"advice `{advice.name}`", advice.pattern, among)
-        yield from _undeliberated(advice, program)
+        yield from _undeliberated(advice, program, steps)
     for plan in program.plans:
         yield from _label_traps(plan, bool(program.resources))
     for fact in only(Fact, program.statements):
@@ -86,11 +86,10 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
                 yield (motive.place, f"{wish} is desired, but is not believed and no plan achieves it")
 
 
-def _undeliberated(advice: Advice, program: Program) -> Iterator[tuple[Place, str]]:
+def _undeliberated(advice: Advice, program: Program, steps: list[Simple]) -> Iterator[tuple[Place, str]]:
     """Goal advice about what the program only ever posts as a plain goal."""
     if advice.move in ("use", "do") or is_variable(advice.pattern):
         return
-    steps = [step for plan in program.plans for step in plan.steps if isinstance(step, Simple)]
     plain = [step.term for step in steps if step.kind in ("!", "!!")] + [goal.term for goal in program.goals]
     weighed = [parts(step.term)[1][0] for step in steps if name_of(step.term) == ".delegate" and step.kind == "do"]
     weighed += [task.goal for task in program.tasks] + [initiative.goal for initiative in program.initiatives]

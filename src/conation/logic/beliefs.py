@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Protocol, TypeAlias
 
 from conation.logic.rules import Rule
-from conation.logic.terms import Terms, is_a
+from conation.logic.terms import Terms, is_a, is_plain
 
 Positions: TypeAlias = tuple[int, ...]
 _Bucket: TypeAlias = tuple[Terms, ...] | OrderedDict[Terms, None]
@@ -52,6 +52,11 @@ class Table:
 
     def annots(self, row: Terms) -> Terms | None:
         return self.rows.get(row)
+
+    def like(self, args: Terms) -> Iterable[Terms]:
+        """The rows that agree with those of these arguments that are plain."""
+        positions = tuple([at for at, arg in enumerate(args) if is_plain(arg)])
+        return self.lookup(positions, tuple([args[at] for at in positions]), len(args))
 
     def put(self, row: Terms, annots: Terms, last: bool) -> None:
         """Add a row, first or last."""

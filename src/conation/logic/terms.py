@@ -250,6 +250,11 @@ def conjunction(*conditions: Term) -> Term:
     return result
 
 
+def each(term: Term) -> list[Term]:
+    """A list's elements, or any other term alone."""
+    return items(term) if is_list(term) else [term]
+
+
 def walk(term: Term) -> Term:
     """A bound variable's value; any other term as it is."""
     while type(term) is Var and term.ref is not None:

@@ -15,7 +15,6 @@ from conation.logic.terms import (
     FALSE,
     SELF,
     TRUE,
-    Atom,
     Struct,
     Term,
     Var,
@@ -95,7 +94,7 @@ def _belief(scope: Scope, pattern: Term) -> Answers:
 @internal(".abolish", "step")
 def _abolish(scope: Scope, pattern: Term) -> Answers:
     """Remove every match, from any source; but a plan from another agent removes only that agent's."""
-    m, own = mind(scope), Struct("source", (Atom(issuer(scope)),))
+    m, (own,) = mind(scope), from_agent(issuer(scope))
     head = pattern.args[0] if isinstance(pattern, Struct) and pattern.name == RULE else pattern
     for fact in _stored(scope, head) if head is pattern else ():
         name, args, annots = parts(fact)

@@ -32,7 +32,7 @@ from conation.logic.terms import (
 
 def _intended(m: Mind) -> Iterator[tuple[Intention, Term]]:
     for it in list(m.intentions.values()):
-        for frame in it.frames()[: -1 if it.trunk else None]:
+        for frame in it.own_frames():
             if frame.code.plan.event == "+!":
                 yield it, copied((literal(*frame.goal),))[0]
 
@@ -184,7 +184,7 @@ def _enclosing(m: Mind, it: Intention | None) -> Iterator[tuple[Intention, Frame
     while it is not None and it.id not in seen:
         seen.add(it.id)
         outer = it.trunk
-        for frame in it.frames()[: -1 if it.trunk else None]:
+        for frame in it.own_frames():
             yield it, frame
             owner = next((walk(value) for var, value in frame.bindings().items() if var.name == OWNER), it.id)
             if owner != it.id:

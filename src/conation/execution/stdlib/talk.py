@@ -6,14 +6,14 @@ from difflib import get_close_matches
 
 from conation.execution import waiting
 from conation.execution.intentions import Wait
-from conation.execution.messages import AWAITED, ORDERS, PERFORMATIVES, QUESTIONS, Message, each
+from conation.execution.messages import AWAITED, ORDERS, PERFORMATIVES, QUESTIONS, Message
 from conation.execution.stdlib.register import internal, issuer, mind, own_plans_only, running, string
 from conation.language.quantities import amount
 from conation.logic.builtins import Answers
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
 from conation.logic.spelling import spell, text
-from conation.logic.terms import NIL, SELF, Atom, Term, copied, is_list, parts
+from conation.logic.terms import NIL, SELF, Atom, Term, copied, each, is_list, parts
 from conation.logic.unification import unify
 
 _LITERALS = ("achieve", "unachieve", "signal", "askOne", "askAll", "delegate")
