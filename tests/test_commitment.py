@@ -49,7 +49,7 @@ def test_the_chosen_state_is_as_good_as_the_best(tasks, stock, grant, never, avo
     agent = ran(program)
     rows = [row for row in agent._cycle.state.goals if row.origin == "task"]
     worths = [
-        row.value * row.way.quality / (1 + len(row.counts_on)) - (at == avoided) if row.way else 0
+        Fraction(row.value * row.way.quality, 1 + len(row.counts_on)) - (at == avoided) if row.way else 0
         for at, row in enumerate(rows)
     ]
     assert ranked(tasks, rows, worths) == brute_force(tasks, stock, grant, never, avoided)

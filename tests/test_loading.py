@@ -40,11 +40,7 @@ from conation import Agent, ConationError
         ("strategy s: value * risk.", "cannot weigh"),
         ("autonomy ful.", "did you mean `full`?"),
         ("task g fading.", "needs a deadline"),
-        ("resource diary calendar.", "not supported yet"),
-        ("strategy s: pareto value, -risk.", "not supported yet"),
-        ("autonomy learning.", "not supported yet"),
         ("!g[hard_deadline(5)].", "no `hard_deadline`"),
-        ("+!g <- .ask(a, B).", "not supported yet"),
     ],
 )
 def test_mistake(program, message):

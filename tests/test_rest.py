@@ -4,11 +4,14 @@ from unittest.mock import patch
 
 from hypothesis import given
 from hypothesis import strategies as st
-from support import Subject
+from support import Subject, ran
 
 from conation.agent import rest
 from conation.agent.prospects import Prospects
+from conation.commitment import solver
+from conation.logic.terms import Struct
 
+OPEN = ("candidate", "adopted", "suspended")
 GOALS = st.sampled_from(["a", "b", "c", "d", "~a", "~x"])
 EFFECTS = st.sampled_from(["true", "+x", "+~x", "+y", "+~b", "-p", "+q", ".reconsider"])
 CONTEXTS = st.sampled_from(["true", "true", "p", "not p", "q"])
@@ -69,3 +72,80 @@ def test_the_end_of_one_goal_does_not_weigh_all_the_others():
         agent.run()
     assert [goal.state for goal in agent.goals] == ["achieved"] * 40
     assert ways.call_count <= 3 * 40
+
+
+COSTLY = filled(
+    "[cost({}, {}), quality({}), {}] +!t({}) : {} <- act(begun); .report_progress(0.5); .wait({}000).",
+    st.sampled_from(["funds", "hands", "fuel"]),
+    st.integers(1, 3),
+    st.sampled_from([0.53, 0.79, 1]),
+    st.sampled_from(["plain", "plain", "penalty(fuel, 1)", 'books(diary, "2027-02-01", hours(1))']),
+    st.integers(0, 5),
+    CONTEXTS,
+    st.integers(2, 9),
+)
+EXTRAS = st.sampled_from(
+    [
+        "advice apart: never adopt t(0) with t(1).",
+        "advice busy: never drop G when .progress(G, P) & P > 0 & p.",
+        "advice wary: avoid adopt t(2) when q weight 20.",
+        "strategy frugal: value - 3 * cost(funds), -changes when q.",
+        "initiative earn. @job[yields(funds, 2), cost(hands, 1), chance(0.97)] +!earn <- .wait(1500).",
+        "norm tax: obliged t(5) when p.",
+        "+dropped(_, _) <- .wait(1000).",
+    ]
+)
+ORDERS = st.one_of(
+    st.tuples(st.sampled_from(["tell", "untell"]), st.sampled_from("pq")),
+    st.tuples(st.sampled_from(["delegate", "delegate", "delegate", "cancel", "suspend", "resume"]), st.integers(0, 4)),
+    st.tuples(st.just("set_resource"), st.integers(0, 6)),
+    st.tuples(st.just("answer"), st.integers(0, 1)),
+)
+
+
+def economy(program, orders):
+    agent, states = Subject(program), []
+    for verb, what in orders:
+        goals = [goal for goal in agent.goals if goal.term == Struct("t", (what,)) and goal.state in OPEN]
+        if verb == "delegate" and not goals:
+            agent.delegate(f"t({what})", value=[3, 5, 7, 11, 13][what], repeat=True)
+        elif verb == "set_resource":
+            agent.set_resource("funds", what)
+        elif verb == "answer":
+            for question in sorted(agent.questions, key=str)[:1]:
+                agent.answer(question.id, question.options[what].id)
+        elif verb != "delegate":
+            for subject in [what] if verb.endswith("tell") else goals:
+                getattr(agent, verb)(subject)
+        agent.run(1)
+        states.append((sorted(map(repr, agent.goals)), sorted(question.text for question in agent.questions)))
+    return states
+
+
+@given(st.lists(COSTLY, min_size=5, max_size=9), st.sets(EXTRAS, max_size=3), st.lists(ORDERS, min_size=5, max_size=12))
+def test_agrees_with_weighing_every_goal_when_they_share_resources(plans, extras, orders):
+    program = "resource funds = 5. resource hands = 3 reusable. resource fuel = 4. resource diary calendar.\n"
+    program += "\n".join([*(f"@way{n}{plan}" for n, plan in enumerate(plans)), *sorted(extras)])
+    with patch.object(rest, "lay_down"):
+        expected = economy(program, orders)
+    assert economy(program, orders) == expected
+
+
+SHARING = """resource funds = 10. resource hands = 100 reusable.
+    task buy(6) value 7. task buy(5) value 5. task buy(4) value 1.
+    @shop[cost(funds, N)] +!buy(N) <- .wait(bought(N)).
+    @work[cost(hands, 1)] +!job(N) <- .wait(done(N))."""
+
+
+def test_goals_that_share_nothing_with_a_change_are_not_weighed_or_solved_again():
+    agent = ran(SHARING)
+    weighing = patch.object(Prospects, "ways", autospec=True, side_effect=Prospects.ways)
+    with weighing as ways, patch.object(solver, "_search", side_effect=AssertionError):
+        for verb, text in ((agent.delegate, "job(N)"), (agent.tell, "done(N)")):
+            for n in range(100):
+                verb(text, N=n)
+                agent.run()
+    assert [str(call.args[1]) for call in ways.call_args_list] == [f"job({n})" for n in range(100)]
+    agent.cancel("buy(6)")
+    agent.run()
+    assert [goal.state for goal in agent.goals[:4]] == ["cancelled", "adopted", "adopted", "achieved"]

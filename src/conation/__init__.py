@@ -5,7 +5,7 @@ from conation.agent.audit import Finding, audit
 from conation.agent.clock import VirtualClock
 from conation.agent.marking import action
 from conation.agent.performing import Verdict
-from conation.agent.views import Explanation, Goal, NormInstance, Remark
+from conation.agent.views import Booking, Explanation, Forecast, Goal, Learnt, NormInstance, Remark
 from conation.execution.stdlib.custom import function, internal_action
 from conation.language.program import Program
 from conation.logic.errors import ConationError
@@ -18,13 +18,16 @@ from conation.state.questions import Question
 
 __all__ = [
     "Agent",
+    "Booking",
     "Character",
     "ConationError",
     "Entry",
     "Explanation",
     "Extension",
     "Finding",
+    "Forecast",
     "Goal",
+    "Learnt",
     "NormInstance",
     "Program",
     "Question",

@@ -14,7 +14,8 @@ Wherever text is parsed, capitalised keyword arguments bind its variables, as SQ
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, timedelta
 from os import PathLike
 from pathlib import Path
@@ -23,18 +24,18 @@ from typing import Any, Self, TypeVar, overload
 import conation.agent.community
 import conation.agent.queries
 import conation.execution.stdlib  # noqa: F401
-from conation.agent import performing, snapshot
+from conation.agent import performing
 from conation.agent.blueprint import Blueprint
 from conation.agent.clock import Clock, seconds
 from conation.agent.cycle import Cycle
 from conation.agent.inputs import Input, parsed, read, read_call, read_literal
 from conation.agent.performing import Performance, Verdict
-from conation.agent.readiness import check_calls, check_patterns, check_ready, traps
+from conation.agent.readiness import check_calls, check_patterns, check_ready, check_real, traps
 from conation.agent.rounds import Rounds
-from conation.agent.views import Explanation, Goal, NormInstance, Remark
+from conation.agent.views import Booking, Explanation, Forecast, Goal, Learnt, NormInstance, Remark
 from conation.execution.actions import Action
 from conation.language.program import Program
-from conation.language.quantities import amount
+from conation.language.quantities import amount, local
 from conation.language.syntax import Advice, Norm, Plan
 from conation.logic.errors import ConationError, Failure, suggestion
 from conation.logic.terms import (
@@ -54,7 +55,8 @@ from conation.logic.terms import (
 from conation.logic.unification import match
 from conation.logic.values import to_python, to_term
 from conation.motives.character import Character
-from conation.state.goals import GoalRow
+from conation.state.bookings import Booked
+from conation.state.goals import GoalRow, Slot
 from conation.state.journal import Entry
 from conation.state.log import DELIBERATION
 from conation.state.questions import Question
@@ -95,12 +97,19 @@ class Agent:
         """An agent that runs a file, and by default has its name."""
         return cls(Program.load(path), **{"name": Path(path).stem, **options})
 
+    @classmethod
+    def _of(cls, cycle: Cycle) -> Self:
+        agent = cls.__new__(cls)
+        agent._cycle = cycle
+        return agent
+
     @property
     def name(self) -> str:
         return self._cycle.name
 
     @property
     def _rounds(self) -> Rounds:
+        check_real(self._cycle)
         if self._cycle.rounds is None:
             Rounds(self._cycle.clock, self._sibling).join(self._cycle)
         assert self._cycle.rounds is not None
@@ -231,7 +240,7 @@ class Agent:
     def _open_goal(self, goal: Goal | str, values: dict[str, object]) -> GoalRow:
         goals = self._cycle.state.goals
         if isinstance(goal, Goal):
-            if goal != Goal(self._cycle, goal.id):
+            if goal != Goal(self._cycle, goal.id) and not (self._cycle.is_imagined and goal.id in goals.rows):
                 raise ConationError(f"{goal.term} is another agent's goal")
             return goals[goal.id]
         pattern = self._term(goal, values)
@@ -284,6 +293,41 @@ class Agent:
             ledger = cycle.state.ledger
             ledger.stocks.update(ledger.stock(name).id, amount=amount(to_term(quantity), "an amount"))
             cycle.state.log.touch(DELIBERATION)
+
+    def load_calendar(self, name: str, path: str | PathLike[str], /) -> None:
+        """Replace a calendar's busy times with those of an `.ics` file. Needs the `calendar` extra."""
+        from conation.agent import ics
+
+        with self._input() as cycle:
+            bookings = cycle.state.ledger.bookings
+            rows = bookings.group(cycle.state.ledger.stock(name, calendar=True).name)
+            own = {ics.uid(row, cycle.name) for row in rows if row.is_own}
+            times = ics.busy_times(Path(path), cycle.now(), cycle.zone, own)
+            for row in rows:
+                if not row.is_own:
+                    bookings.delete(row.id)
+            for start, end, title in times:
+                bookings.put(Booked(bookings.next_id(), Slot(name, start, end), title, is_own=False))
+            cycle.goals.rouse(cycle.state.goals.group("resting"))
+
+    def export_calendar(self, name: str, /) -> str:
+        """A calendar's bookings, without its busy times, as the text of an `.ics` file. Needs the `calendar` extra."""
+        from conation.agent import ics
+
+        with self._input() as cycle:
+            rows = cycle.state.ledger.bookings.group(cycle.state.ledger.stock(name, calendar=True).name)
+            return ics.exported([row for row in rows if row.is_own], cycle.name, cycle.now())
+
+    @property
+    def bookings(self) -> list[Booking]:
+        """What the calendars hold, the earliest first."""
+        with self._input() as cycle:
+            rows = sorted(cycle.state.ledger.bookings, key=lambda row: row.slot.start)
+        return [
+            Booking(slot.calendar, local(slot.start, cycle.zone), local(slot.end, cycle.zone), row.what, row.is_own)
+            for row in rows
+            if (slot := row.slot).end < math.inf
+        ]
 
     def run(self, duration: float | timedelta | None = None) -> None:
         """Run until only the outside world can move the agent, or for so long on its clock.
@@ -339,6 +383,7 @@ class Agent:
 
     def _begin(self, action: str | Struct, values: dict[str, object]) -> Performance:
         with self._input() as cycle:
+            check_real(cycle)
             check_ready(cycle)
             try:
                 term = read_call(action, values, cycle.mind.scope)
@@ -373,12 +418,12 @@ class Agent:
         """The questions that wait for an answer."""
         return self._cycle.state.questions.group("open")
 
-    def answer(self, id: int, option_id: str) -> None:
-        """Answer an open question with one of its options."""
+    def answer(self, id: int, option_id: object) -> None:
+        """Answer an open question with one of its options; or, if it comes from `.ask`, with any value."""
         with self._input() as cycle:
             if not cycle.busy:
                 cycle.settle()
-            cycle.questions.answer(id, str(option_id))
+            cycle.questions.answer(id, option_id)
 
     @property
     def journal(self) -> list[Entry]:
@@ -386,24 +431,51 @@ class Agent:
         return list(self._cycle.state.journal)
 
     def why(self, subject: Goal | NormInstance | str | Struct, /, **values: object) -> Explanation:
-        """What the journal says about a goal, an action or a norm."""
-        if isinstance(subject, (Goal, NormInstance)):
-            term = subject.term if isinstance(subject, Goal) else subject.name
-        else:
-            term = bare(self._term(subject, values))
-        journal = self._cycle.state.journal
-        if is_ground(term):
-            entries = tuple(journal.group(term))
-            if norm := self._cycle.state.norms.find(Struct("named", (term,))):
-                issuer = "the program or its user" if norm.issuer == SELF else norm.issuer
-                return Explanation(term, entries, f"In force, from {issuer}: `{' '.join(norm.norm.text.split())}`")
-            verdict = None if entries or not isinstance(term, (str, Struct)) else performing.check(self._cycle, term)
-            return Explanation(term, entries, "" if verdict is None or verdict.allowed else str(verdict))
-        return Explanation(term, tuple([e for e in journal if any(match(term, s) is not None for s in e.subjects)]))
+        """What the journal says about a goal, an action or a norm; and for a goal that waits, what would help."""
+        from conation.agent.explaining import explain
+
+        with self._input():
+            if isinstance(subject, (Goal, NormInstance)):
+                term = subject.term if isinstance(subject, Goal) else subject.name
+                return explain(self, term, subject.id if isinstance(subject, Goal) else None)
+            return explain(self, bare(self._term(subject, values)), None)
+
+    def what_if(
+        self,
+        *changes: Callable[[Agent], object],
+        resources: Mapping[str, float] | None = None,
+        **inputs: Any,
+    ) -> Forecast:
+        """What the agent would decide after some changes. It deliberates on a copy, and performs nothing.
+
+        A change is a remedy from `why`, or any function that gives inputs to the copy. For short, `tell`, `untell`,
+        `delegate`, `cancel`, `suspend`, `resume`, `advise`, `enact` and `repeal` each take a text or a list of them.
+        The clauses of a task, such as `priority`, go with `delegate`.
+        """
+        from conation.agent.explaining import forecast, given
+
+        with self._input():
+            return forecast(self, [*given(inputs, resources or {}), *changes])
+
+    @property
+    def learnt(self) -> Learnt:
+        """What `autonomy learning` has made of the answers so far."""
+        with self._input() as cycle:
+            return Learnt(len(cycle.state.lessons.rows), cycle.questions.taste.likings())
+
+    def unlearn(self) -> None:
+        """Forget all that has been learnt from answers."""
+        with self._input() as cycle:
+            cycle.questions.unlearn()
 
     def snapshot(self) -> dict[str, Any]:
         """The agent's whole state, as data that `json` can write. Actions and the clock are not in it."""
-        return snapshot.save(self._cycle)
+        from conation.agent.records import Records
+
+        with self._input() as cycle:
+            if cycle.busy or any(it.wait and it.wait.kind == "action" for it in cycle.mind.intentions.values()):
+                raise ConationError("cannot take a snapshot while an action is running")
+            return {"format": 1, "records": Records(cycle, [cycle.program]).everything()}
 
     @classmethod
     def restore(
@@ -415,11 +487,13 @@ class Agent:
         told: Callable[[Entry], object] | None = None,
     ) -> Self:
         """An agent that carries on from a snapshot. Register its actions again."""
-        agent, blueprint = cls.__new__(cls), Blueprint.of(snapshot.program_of(saved))
-        agent._cycle = cycle = Cycle(blueprint, saved["name"], clock or Clock(), saved["seed"], output)
-        cycle.listener, cycle.character, blueprint.warned = told, Character(saved["character"]), True
-        snapshot.load(cycle, saved)
-        return agent
+        from conation.agent.records import by_kind, restored
+
+        if not isinstance(saved, dict) or saved.get("format") != 1:
+            raise ConationError("this is not a snapshot of format 1")
+        cycle = restored(by_kind(saved["records"]), clock or Clock(), output).cycle
+        cycle.listener = told
+        return cls._of(cycle)
 
     def close(self) -> None:
         """Cancel the async actions that are still running."""

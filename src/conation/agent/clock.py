@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from datetime import UTC, datetime, timedelta, tzinfo
 
+from conation.language.quantities import spell_time
 from conation.logic.errors import ConationError
 
 
@@ -18,10 +19,7 @@ class Clock:
         return time.time()
 
     def spell(self, moment: float) -> str:
-        try:
-            return datetime.fromtimestamp(moment, self.zone).isoformat(" ", "minutes").removesuffix("+00:00")
-        except (OverflowError, ValueError, OSError):
-            return "a time beyond the calendar"
+        return spell_time(moment, self.zone)
 
 
 class VirtualClock(Clock):

@@ -45,15 +45,26 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("conation")
 
-_ORDER = {kind: at for at, kind in enumerate(("instance", "norm", "derived", "goal", "dormant", "until", "wait"))}
+_ORDER = {
+    kind: at for at, kind in enumerate(("instance", "norm", "derived", "goal", "dormant", "rest", "until", "wait"))
+}
 _MAX_RIPPLES = 10_000
 
 
 class Cycle:
     """Wires the parts together. A part is imported and made when it is first needed."""
 
+    is_imagined = False
+    """Whether it is a copy that only deliberates."""
+
     def __init__(
-        self, blueprint: Blueprint, name: str, clock: Clock, seed: int, output: Callable[[str], object] | None
+        self,
+        blueprint: Blueprint,
+        name: str,
+        clock: Clock,
+        seed: int,
+        output: Callable[[str], object] | None,
+        state: State | None = None,
     ) -> None:
         self.blueprint = blueprint
         self.program = blueprint.program
@@ -66,7 +77,7 @@ class Cycle:
         """Services, subscriptions and the properties of namespaces, which only internal actions read."""
         self.print = output
         self.actions: dict[str, Action] = {}
-        self.state = State(blueprint.tables, blueprint.library)
+        self.state = state or State(blueprint.tables, blueprint.library)
         self.mind = Mind(self.state, self, self.actions)
         self.inbox: list[Any] = []
         """Messages; and goals from other agents, as events."""
@@ -116,7 +127,7 @@ class Cycle:
         program, mind = self.program, self.mind
         for resource in program.resources.values():
             stocks = self.state.ledger.stocks
-            stocks.put(Stock(stocks.next_id(), resource.name, resource.amount, resource.reusable))
+            stocks.put(Stock(stocks.next_id(), resource.name, resource.amount, resource.reusable, resource.is_calendar))
         if self.blueprint.recorded:
             self.history.keep(self.blueprint.recorded)
         if program.norms:
@@ -130,6 +141,14 @@ class Cycle:
         for region in range(len(self.blueprint.regions.rules) if program.motives else 0):
             self.state.log.touch(("region", region))
         self.review()
+
+    def guard(self, recorded: Collection[str]) -> None:
+        """Give the gate its checks, for tables that were filled from elsewhere."""
+        state = self.state
+        used = {"duties": state.norms.last_id, "guidance": state.advice.last_id, "restraint": state.restraints.last_id}
+        self.mind.gate.checks = tuple([getattr(self, part) for part in used if used[part]])
+        if recorded:
+            self.history.keep(recorded)
 
     def begin(self, events: Iterable[Event], goals: Iterable[InitialGoal]) -> None:
         self.mind.events += events

@@ -9,25 +9,29 @@ and so is a goal that has no usable way, or that rests.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from fractions import Fraction
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from conation.agent import moves, rest
-from conation.agent.prospects import Prospects
+from conation.agent.prospects import Prospects, rules
 from conation.agent.quandaries import Quandaries
 from conation.agent.wishes import Outlook, Wish, Wishes
+from conation.commitment.asking import question
+from conation.commitment.calendars import Calendars
 from conation.commitment.decision import Decision, Situation, decide
 from conation.commitment.problem import Candidate, Level
-from conation.commitment.reasons import Reasons, question
+from conation.commitment.reasons import Obstacle, Reasons
 from conation.commitment.strategies import in_effect
 from conation.foresight.reach import Changeable, has_plan
+from conation.language.quantities import Exact
 from conation.language.syntax import Attitude
 from conation.logic.scope import Read, View
 from conation.logic.terms import Struct, Term, Terms, bare, complement, is_ground, parts
 from conation.motives.expectation import Expectations
 from conation.norms.dilemmas import Binding
-from conation.state.goals import GoalRow, GoalState
-from conation.state.ledger import ZERO, total
+from conation.state.bookings import Booked
+from conation.state.goals import GoalRow, GoalState, Slot
+from conation.state.ledger import total
 from conation.state.library import PLANS
 from conation.state.log import DELIBERATION, RECONSIDERATION
 from conation.state.questions import Question
@@ -39,23 +43,24 @@ if TYPE_CHECKING:
 def deliberate(cycle: Cycle) -> None:
     """Decide what to pursue, act on that, and subscribe to all that the decision rested on."""
     state, log = cycle.state, cycle.state.log
-    decision = None
-    while decision is None:
-        deliberation = Deliberation(cycle)
-        decision = deliberation.decide()
+    deliberation = Deliberation(cycle)
+    decision = deliberation.decide()
     for reader in (RECONSIDERATION, DELIBERATION):
         log.forget(reader)
     for number, view in deliberation.views.items():
         log.forget(("region", number))
         log.watch(("region", number), view.reads or ())
     cycle.watch(DELIBERATION, deliberation.reads)
-    if not deliberation.questions:
-        rest.lay_down(cycle, decision, deliberation.prospects.reads)
+    for choice in decision.selection:
+        if choice.goal.id > 0 and choice.kind not in ("note", "wait"):
+            deliberation.watch(choice.goal)
     moves.make(cycle, deliberation, decision)
-    if not decision.is_ideal or any(goal.intention is None for goal in state.goals.group("wakeful")):
-        for table in (state.ledger.stocks, state.ledger.reservations, state.goals):
+    rest.lay_down(cycle, decision, may_want=deliberation.quandaries.is_empty)
+    if state.goals.has("weighed") or state.goals.has("wakeful"):
+        for table in (state.ledger.stocks, state.ledger.reservations, state.ledger.bookings, state.goals):
             deliberation.view.note(table.topic)
     cycle.watch(DELIBERATION, deliberation.reads, timed=state.goals.has("weighed"))
+    cycle.questions.answer_alone()
     cycle.goals.just_adopted = {choice.goal.id for choice in decision.selection if choice.is_move and choice.way}
     try:
         cycle.review()
@@ -70,22 +75,33 @@ class Deliberation:
         self.view = cycle.mind.scope.view(self.reads)
         self.prospects = Prospects(cycle, self.view)
         self.answers = cycle.questions.answered()
+        self.strategy_reads: dict[Read, None] = {}
+        self.strategy = in_effect(cycle.program.strategies, self.view.view(self.strategy_reads))
+        self.reads |= self.strategy_reads
+        self._recheck_unbegun()
+        if RECONSIDERATION in self.state.log.stale:
+            rest.rouse(cycle, self.state.goals.group("resting"))
+        self._take_in()
+
+    def _take_in(self) -> None:
+        """Begin afresh, with the goals that do not rest and the regions that they touch."""
+        cycle = self.cycle
         self.aside: dict[Term, str] = {}
         """The goals that are not pursued this time, and why."""
+        self.obstacles: dict[int, Terms] = {}
+        """For those that did not fit, what the user could remove."""
         self.questions: list[Question] = []
         self.outlooks: list[Outlook] = []
         self.grounds: dict[int, Terms] = {}
         """The goals that some motive has raised, each with the literals of that motive's `if`."""
-        self._recheck_unbegun()
         regions, changeable = cycle.blueprint.regions, self._changeable()
         stale = [number for kind, number in self.state.log.stale if kind == "region"]
-        if RECONSIDERATION in self.state.log.stale:
-            rest.rouse(cycle, self.state.goals.group("adopted"))
         while True:
             adopted = [goal for goal in self.state.goals.group("wakeful") if goal.origin != "initiative"]
             in_play = [bare(goal.term) for goal in adopted + self.state.goals.group("weighed")]
             self.duties = self._duties(in_play)
-            if not rest.rouse(cycle, rest.tied(cycle, [*in_play, *self.duties], stale)):
+            ties = rest.ties_of(cycle, [*in_play, *self.duties], stale) if self.state.goals.has("resting") else ()
+            if not rest.rouse(cycle, rest.tied(cycle, dict.fromkeys(ties))):
                 break
         self.views = {n: self._region_view() for n in sorted({*stale, *regions.mentioning([*in_play, *self.duties])})}
         """The regions that are taken in."""
@@ -95,6 +111,10 @@ class Deliberation:
         obliged = {content: bindings[0].instance.name for content, bindings in self.duties.items()}
         self.wishes = Wishes(cycle.character, self.view, obliged, adopted * is_anchored)
         self.wishes.take_in(regions, self.views, changeable)
+
+    def watch(self, goal: GoalRow, timed: bool = False) -> None:
+        """Have a goal woken when something changes that was read in weighing it."""
+        self.cycle.watch(("dormant", goal.id), self.prospects.reads[goal.id] | self.strategy_reads, timed)
 
     def _region_view(self) -> View:
         view = self.cycle.mind.scope.view({})
@@ -129,31 +149,37 @@ class Deliberation:
                     self.prospects.forget()
 
     def situation(self, candidates: Sequence[Candidate]) -> Situation:
-        ledger, strict = self.state.ledger, self.view.view(strict=True)
+        ledger = self.state.ledger
         returning = [
-            {name: max(amount - r.way.penalty.get(name, ZERO), ZERO) for name, amount in r.held.items()}
+            {name: max(amount - r.way.penalty.get(name, 0), 0) for name, amount in r.held.items()}
             for r in ledger.reservations.group("undoing")
         ]
         spare = total(*(candidate.held for candidate in candidates), *returning)
+        own = {candidate.goal.reservation for candidate in candidates} - {None}
+
+        def taken(slot: Slot) -> list[Booked]:
+            return [row for row in ledger.bookings.overlapping(slot) if row.reservation not in own]
+
         return Situation(
-            available={stock.name: stock.free + spare.get(stock.name, ZERO) for stock in ledger.stocks},
+            available={stock.name: stock.free + spare.get(stock.name, 0) for stock in ledger.amounts},
+            calendars=Calendars(cache(taken), self.cycle.zone),
             advice=[given.advice for given in self.state.advice.group("goals")],
-            strategy=in_effect(self.cycle.program.strategies, self.view),
+            strategy=self.strategy,
             autonomy=self.cycle.program.autonomy,
-            answers=[q.answer for q in self.answers if q.kind == "choice" and q.answer],
+            answers=[q.answer for q in self.answers if q.kind != "dilemma" and q.answer],
+            offered={id for question in self.answers if question.kind == "trade-off" for id in question.goals},
             contradictions=self.expectations.contradictions,
-            view=strict,
             chance=self.cycle.random,
         )
 
-    def decide(self) -> Decision | None:
-        """None if some way turns out to bear on a resting goal, so that the deliberation must begin again."""
+    def decide(self) -> Decision:
         while True:
             parts = self.wishes.parts(self.aside)
             if self._set_aside_unusable(parts):
                 continue
-            if rest.rouse(self.cycle, rest.tied(self.cycle, self._effects(parts))):
-                return None
+            if self.state.goals.has("resting") and rest.rouse(self.cycle, self._bearing(parts)):
+                self._take_in()
+                continue
             self.outlooks = self._choose(parts)
             if self.cycle.restraint.hold(self.restraints(self.outlooks), self.views):
                 self.prospects.forget()
@@ -161,14 +187,14 @@ class Deliberation:
                 continue
             decision = self._commit(self.outlooks)
             if not self._set_aside_unadopted(decision):
-                self.questions += map(question, decision.proposals)
+                self.questions += [question(proposal, self.cycle.zone) for proposal in decision.proposals]
                 return decision
 
-    def _effects(self, parts: list[list[Outlook]]) -> list[Term]:
-        """What any way to a goal in play would make true."""
+    def _bearing(self, parts: list[list[Outlook]]) -> list[GoalRow]:
+        """The resting goals that some way to a goal in play would bear on."""
         goals = self.pursued([outlook for part in parts for outlook in part]) + self.obliged()
-        ways = [way for goal in goals if not goal.finishing for way in self.prospects.of(goal).ways]
-        return [effect for way in ways + [goal.way for goal in goals if goal.way] for effect in way.effects]
+        unique = {goal.id: goal for goal in goals}.values()
+        return rest.bearing_on(self.cycle, [self.prospects.candidate(goal, None, lambda _: False) for goal in unique])
 
     def is_restraint(self, term: Term) -> bool:
         return parts(term)[0].startswith("~") and not has_plan(self.state.library, term)
@@ -189,7 +215,7 @@ class Deliberation:
         attitude, priority = wish.rule.standing if wish and wish.rule.tag is None else (Attitude.OBLIGATION, 0)
         goal = goals.find(Struct("open", (term,)))
         goal = goal or self.cycle.goals.open(term, origin="motive", attitude=attitude, priority=priority)
-        changes: dict[str, object] = {}
+        changes: dict[str, Any] = {}
         if duties and duties[-1].id > goal.duty:
             changes |= {"duty": duties[-1].id, "dormant": False}
             if self.prospects.level(attitude, priority) > self.prospects.level(goal.attitude, goal.priority):
@@ -233,21 +259,21 @@ class Deliberation:
                 others = chosen[:at] + chosen[at + 1 :] if are_coupled else []
                 merits = [self._merit([*others, outlook]) for outlook in part]
                 levels = sorted({level for worths, _ in merits for level in worths}, reverse=True)
-                scores = [([worths.get(level, ZERO) for level in levels], current) for worths, current in merits]
+                scores = [([worths.get(level, 0) for level in levels], current) for worths, current in merits]
                 best = [outlook for outlook, score in zip(part, scores, strict=True) if score == max(scores)]
                 chosen[at] = best[int(self.cycle.random() * len(best)) if best[1:] else 0]
         return chosen
 
-    def _merit(self, outlooks: list[Outlook]) -> tuple[dict[Level, Fraction], int]:
+    def _merit(self, outlooks: list[Outlook]) -> tuple[dict[Level, Exact], int]:
         """The worth at each level, and how much of the extension is already in hand."""
-        decision, worths = self._commit(outlooks), dict[Level, Fraction]()
+        decision, worths = self._commit(outlooks), dict[Level, Exact]()
         current = sum(choice.kind == "keep" for choice in decision.selection)
         for choice in decision.selection:
-            worths[choice.candidate.level] = worths.get(choice.candidate.level, ZERO) + choice.worth
+            worths[choice.candidate.level] = worths.get(choice.candidate.level, 0) + choice.worth
         for wish in (wish for outlook in outlooks for wish in outlook.wishes.values()):
             if self.is_restraint(wish.term) or self.is_met(wish):
                 level = self.prospects.level(*wish.rule.standing)
-                worths[level] = worths.get(level, ZERO) + 1
+                worths[level] = worths.get(level, 0) + 1
                 current += self.state.restraints.has(wish.term) or not self.is_restraint(wish.term)
         return worths, current
 
@@ -293,11 +319,12 @@ class Deliberation:
         if not losers:
             return False
         loser = min(losers, key=lambda choice: (choice.candidate.level, -choice.goal.id))
-        self.aside[bare(loser.goal.term)] = self.obstacle(loser.candidate, Reasons(decision))
-        self.view.note(self.state.ledger.stocks.topic)
+        self.aside[bare(loser.goal.term)], self.obstacles[loser.goal.id] = self.obstacle(
+            loser.candidate, Reasons(decision)
+        )
         return True
 
-    def obstacle(self, candidate: Candidate, reasons: Reasons) -> str:
+    def obstacle(self, candidate: Candidate, reasons: Reasons) -> Obstacle:
         """Why a candidate that commitment weighed is not adopted."""
         goal = candidate.goal
         if candidate.ways or candidate.enabled:
@@ -305,8 +332,8 @@ class Deliberation:
         prospect = self.prospects.of(goal)
         for way in prospect.ways:
             if way.objections:
-                return self.quandaries.verdicts.get(goal.id) or str(way.objections[0])
+                return Obstacle(self.quandaries.verdicts.get(goal.id) or str(way.objections[0]), rules(way))
             for effect in (bare(goal.term), *way.effects):
                 if restraint := self.state.restraints.find(complement(effect)):
-                    return f"it would bring about {effect}, against `{restraint.reason}`"
-        return prospect.obstacle or "no plan for it applies now"
+                    return Obstacle(f"it would bring about {effect}, against `{restraint.reason}`")
+        return Obstacle(prospect.obstacle or "no plan for it applies now")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from conation.agent import rest
 from conation.execution import failure, selection
 from conation.execution.failure import Fault, Outcome
 from conation.execution.intentions import Intention
@@ -93,7 +93,7 @@ class Goals:
         if goal.origin == "task":
             self.log.touch(DELIBERATION)
             self.log.touch(("goal", goal.id))
-        if goal.origin != "initiative" and mind.plans("+", "candidate/1"):
+        if goal.origin != "initiative" and mind.plans("+", "candidate/1") and not self.cycle.is_imagined:
             it = mind.intend()
             it.goal = self.table.update(goal.id, intention=it.id).id
             selection.start(mind, it, "+", ("candidate", copied((bare(term),)), FROM_SELF))
@@ -168,11 +168,12 @@ class Goals:
     def decline(self, goal: GoalRow) -> None:
         """The user does not want a doubtful goal taken on."""
         state = GoalState.FAILED if goal.tried else GoalState.CANCELLED
-        self.close(goal, state, f"Leaves {bare(goal.term)}, as the user said.")
+        self.close(goal, state, f"Leaves {bare(goal.term)}, since the answer is no.")
 
     def suspend(self, goal: GoalRow) -> None:
         """Stop working on a goal. It keeps its way and its reservation."""
         if goal.state in (GoalState.CANDIDATE, GoalState.ADOPTED):
+            self._stir(goal)
             self.table.update(goal.id, state=GoalState.SUSPENDED)
             self.pause(goal, True)
             self.reconsider(goal.term)
@@ -186,7 +187,6 @@ class Goals:
                 state=GoalState.ADOPTED if goal.way else GoalState.CANDIDATE,
                 waiting="",
                 dormant=False,
-                ties=(),
             )
             self.pause(goal, False)
             self.cycle.note("resumed", f"Resumes {bare(goal.term)}.", goal.term)
@@ -199,8 +199,15 @@ class Goals:
     def release(self, goal: GoalRow, **changes: Any) -> GoalRow:
         """Give up a goal's way, if it has one."""
         mind, unset = self.cycle.mind, dict.fromkeys(("way", "reservation", "intention"))
-        fresh = unset | {"counts_on": (), "progress": Fraction(0), "finishing": False, "unpaid": False, "waiting": ""}
-        released = self.table.update(goal.id, ties=(), **fresh | changes)
+        fresh: dict[str, Any] = unset | {
+            "counts_on": (),
+            "progress": 0,
+            "finishing": False,
+            "unpaid": False,
+            "waiting": "",
+        }
+        self._stir(goal)
+        released = self.table.update(goal.id, ties=(), obstacles=(), **fresh | changes)
         if it := mind.intentions.get(goal.intention or 0):
             it.goal = None
             if goal.way is not None:
@@ -217,7 +224,7 @@ class Goals:
         if state is GoalState.CANDIDATE:
             self.release(goal, state=state)
             return
-        kept = {"way": goal.way, "progress": Fraction(1)} if state is GoalState.ACHIEVED else {"raised_by": ()}
+        kept = {"way": goal.way, "progress": 1} if state is GoalState.ACHIEVED else {"raised_by": ()}
         self.release(goal, state=state, ended=self.cycle.now(), **kept)
         self.cycle.watch(("dormant", goal.id), ())
         self.reconsider(goal.term)
@@ -284,15 +291,24 @@ class Goals:
             self.release(goal, state=GoalState.CANDIDATE, tried=tried, doubt=doubt)
 
     def wake(self, id: int) -> None:
-        """Something has changed that a dormant or resting goal's plans read. Ways that failed may try again."""
+        """Something has changed that a goal's plans, or advice about it, read. Ways that failed may try again."""
         self.cycle.watch(("dormant", id), ())
         goal = self.table[id]
         if goal.dormant:
-            self.table.update(id, dormant=False, tried=() if goal.origin == "motive" else goal.tried)
+            self.table.update(id, quietly=True, dormant=False, tried=() if goal.origin == "motive" else goal.tried)
+        rest.rouse(self.cycle, [goal])
+        if goal.is_open:
             self.log.touch(DELIBERATION)
-        elif goal.ties:
-            self.table.update(id, ties=())
+
+    def rouse(self, goals: Collection[GoalRow]) -> None:
+        """Have the next deliberation weigh these, if they rest."""
+        if rest.rouse(self.cycle, goals):
             self.log.touch(DELIBERATION)
+
+    def _stir(self, goal: GoalRow) -> None:
+        """A goal is to leave its state, so it no longer rests, and nor do those that may have waited for that."""
+        rest.rouse(self.cycle, [goal])
+        self.rouse(rest.tied(self.cycle, goal.ties, ["wanting"]))
 
     def reconsider(self, term: Term) -> None:
         """Have the next deliberation take in the rules that are about a goal."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from conation.agent.readiness import check_pattern
 from conation.commitment import advice
 from conation.execution.gate import Check
+from conation.language.quantities import Exact
 from conation.language.survey import history_asked
 from conation.language.syntax import Advice, name_of
 from conation.logic.errors import ConationError
@@ -16,7 +16,6 @@ from conation.logic.scope import View
 from conation.logic.terms import SELF, Struct
 from conation.norms.enactment import rank
 from conation.state.deeds import Deed, Objection
-from conation.state.ledger import ZERO
 from conation.state.log import DELIBERATION
 from conation.state.norms import Given
 
@@ -72,8 +71,8 @@ class Guidance(Check):
     def objections(self, deed: Deed, view: View) -> Iterable[Objection]:
         return advice.objections(self.cycle.state, deed, view)
 
-    def weight(self, deed: Deed, view: View) -> Fraction:
-        return sum(map(advice.signed, advice.on_deed(self.cycle.state, deed, view, ("avoid", "prefer"))), ZERO)
+    def weight(self, deed: Deed, view: View) -> Exact:
+        return sum(map(advice.signed, advice.on_deed(self.cycle.state, deed, view, ("avoid", "prefer"))), 0)
 
     def has_preferences(self) -> bool:
         return any(map(advice.signed, self._on_execution()))

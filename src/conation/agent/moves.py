@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from conation.agent.prospects import rules
 from conation.agent.quandaries import told
 from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice
-from conation.commitment.reasons import Reasons, amounts, by, listing
+from conation.commitment.reasons import Obstacle, Reasons, amounts, by, listing
 from conation.execution import selection
 from conation.logic.terms import Struct, bare, copied, parts, sourced
 from conation.motives.extension import Conflict
@@ -67,6 +68,8 @@ class _Moves:
         move = f"Gives up {bare(goal.term)}"
         if choice.way is not None:
             move = f"Changes {bare(goal.term)} from {goal.way.name} to {choice.way.name}"
+            if choice.way.identity == goal.way.identity:
+                move = f"Moves {bare(goal.term)} to {self.cycle.clock.spell(choice.way.slots[-1].start)}"
         loss = f" That loses {amounts(candidate.loss)}." if candidate.loss else ""
         sentence = f"{move}, because {why}.{loss}{self._aside(choice)}"
         if goal.origin == "initiative":
@@ -92,6 +95,7 @@ class _Moves:
             counts_on=counts_on,
             doubt="",
             waiting=waiting,
+            obstacles=(),
         )
         for breach in sorted(way.breaches):
             dilemma, how = self.deliberation.quandaries.licensed[goal.id][breach]
@@ -100,7 +104,7 @@ class _Moves:
             names = [binding.instance.name for member in dilemma.members for binding in member.norms]
             cycle.note("dilemma", sentence, goal.term, *names, **dilemma.to_dict())
         if choice.kind == "adopt":
-            sentence = f"Takes on {bare(goal.term)}{by(way)}, because {self._motive(choice)}."
+            sentence = f"Takes on {bare(goal.term)}{by(way, cycle.zone)}, because {self._motive(choice)}."
             sentence += f" It costs {amounts(way.cost)}." if way.cost else ""
             for other in self.deliberation.prospects.of(choice.goal).passed_over[:1]:
                 sentence += (
@@ -143,8 +147,12 @@ class _Moves:
             elif goal.origin == "motive" and goal.id not in deliberation.grounds and not self._is_owed(goal):
                 self.cycle.goals.close(goal, GoalState.CANCELLED, f"No longer wants {term}.")
             elif goal.intention is None and not goal.dormant:
-                why = deliberation.aside.get(term) or (choice and deliberation.obstacle(choice.candidate, self.reasons))
-                self._wait(goal, why or (self._lost(lost[term][0]) if term in lost else self._unraised(goal)))
+                if term in deliberation.aside:
+                    self._wait(goal, Obstacle(deliberation.aside[term], deliberation.obstacles.get(goal.id, ())))
+                elif choice:
+                    self._wait(goal, deliberation.obstacle(choice.candidate, self.reasons))
+                else:
+                    self._wait(goal, Obstacle(self._lost(lost[term][0]) if term in lost else self._unraised(goal)))
         for conflict, outlook in lost.values():
             last = self.cycle.state.journal.find(conflict.wanted)
             is_news = (last is None or last.kind != "outranked") and not self.goals.has(
@@ -181,10 +189,10 @@ class _Moves:
             f". Its character ({character}) puts {higher[0].word}s above {loser.word}s" if higher else ""
         )
 
-    def _wait(self, goal: GoalRow, reason: str) -> None:
+    def _wait(self, goal: GoalRow, obstacle: Obstacle) -> None:
         """A task whose ways have all failed has failed. Any other goal with no way lies dormant."""
         deliberation, term = self.deliberation, bare(goal.term)
-        prospect = deliberation.prospects.of(goal)
+        prospect, reason = deliberation.prospects.of(goal), obstacle.text
         if prospect.exhausted and goal.origin == "task":
             self.cycle.goals.close(goal, GoalState.FAILED, f"Every way to the task {term} has failed.", "error")
             return
@@ -196,7 +204,6 @@ class _Moves:
             names += [binding.instance.name for binding in deliberation.duties.get(term, ())]
             details = lost[0].to_dict() if lost else {}
             self.cycle.note("waiting", f"Does not take on {term} for now, because {reason}.", term, *names, **details)
-        if reason != goal.waiting or prospect.obstacle:
-            self.goals.update(goal.id, waiting=reason, dormant=bool(prospect.obstacle))
-        if prospect.obstacle:
-            self.cycle.watch(("dormant", goal.id), deliberation.prospects.reads[goal.id], timed=True)
+        obstacles = (*obstacle.terms, *rules(*prospect.passed_over))
+        self.goals.update(goal.id, quietly=True, waiting=reason, obstacles=obstacles, dormant=bool(prospect.obstacle))
+        deliberation.watch(goal, timed=True)

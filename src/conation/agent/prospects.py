@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,13 @@ from conation.agent.goals import holds
 from conation.commitment.problem import Candidate, Level
 from conation.foresight.course import Course
 from conation.foresight.reach import has_plan
+from conation.foresight.slots import is_past
 from conation.foresight.ways import Lookahead
+from conation.language.quantities import Exact
 from conation.language.syntax import Attitude
 from conation.logic.errors import Failure
 from conation.logic.scope import Read, View
-from conation.logic.terms import Struct, Term, bare, complement, parts
+from conation.logic.terms import Struct, Term, Terms, bare, complement, parts
 from conation.state.goals import GoalRow, Way
 from conation.state.ledger import total
 from conation.state.library import PLANS
@@ -39,6 +42,11 @@ class Prospect:
     """The ways that meet a wall."""
 
 
+def rules(*ways: Way) -> Terms:
+    """The norms and advice that stand against some ways, as obstacles."""
+    return tuple({Struct("rule", (objection.name,)): None for way in ways for objection in way.objections})
+
+
 class Prospects:
     def __init__(self, cycle: Cycle, view: View) -> None:
         self.cycle = cycle
@@ -46,8 +54,8 @@ class Prospects:
         self.reads: dict[int, dict[Read, None]] = {}
         self._found: dict[int, Prospect] = {}
         self._offers = [
-            GoalRow(-number, view.value(initiative.goal), "initiative", value=Fraction(0), key=f"initiative {number}")
-            for number, initiative in enumerate(cycle.program.initiatives, 1)
+            GoalRow(-number, term, "initiative", value=0, key=f"initiative {term}")
+            for number, term in enumerate((view.value(initiative.goal) for initiative in cycle.program.initiatives), 1)
         ]
 
     @property
@@ -69,14 +77,11 @@ class Prospects:
         return list(Lookahead(self.cycle.state, self.cycle.mind.gate, view or self.view).ways(goal))
 
     def of(self, goal: GoalRow) -> Prospect:
-        """The deliberation reads what this reads; but a goal with no way keeps that in `reads`, for itself."""
+        """What this reads goes into the goal's own `reads`; and for an initiative, into those of whoever asks."""
         if goal.dormant:
             return Prospect((), obstacle=goal.waiting)
         if goal.id not in self._found:
-            outer, reads = self.view, self.reads.setdefault(goal.id, {})
-            self.view = outer.view(reads)
-            for topic in (PLANS, self.cycle.state.norms.topic, self.cycle.state.advice.topic):
-                self.view.note(topic)
+            outer, self.view = self.view, self._view_of(goal)
             try:
                 self._found[goal.id] = self._prospect(goal)
             except Failure as error:
@@ -84,23 +89,32 @@ class Prospects:
                 self._found[goal.id] = Prospect((), obstacle=str(error))
             finally:
                 self.view = outer
-        if self.view.reads is not None and (goal.way or goal.id < 0 or not self._found[goal.id].obstacle):
+        if self.view.reads is not None and goal.origin == "initiative":
             self.view.reads.update(self.reads[goal.id])
         return self._found[goal.id]
+
+    def _view_of(self, goal: GoalRow, strict: bool = False) -> View:
+        state = self.cycle.state
+        if goal.id not in self.reads:
+            self.reads[goal.id] = {(topic, (), ()): None for topic in (PLANS, state.norms.topic, state.advice.topic)}
+        return self.view.view(self.reads[goal.id], strict=strict)
 
     def _prospect(self, goal: GoalRow) -> Prospect:
         if goal.way is None and goal.intention is not None:
             return Prospect((), obstacle="its `+candidate` plan has not ended")
         if not holds(goal.when, self.view):
             return Prospect((), obstacle=f"{goal.when} does not hold")
-        found = self.ways(goal.term)
-        untried = [way for way in found if way.identity not in goal.tried and len(goal.tried) < MAX_ATTEMPTS]
+        found = self._ways_to(goal)
+        untried = [
+            w for w in found if not goal.tried or (w.identity not in goal.tried and len(goal.tried) < MAX_ATTEMPTS)
+        ]
         usable = tuple([way for way in untried if not self._flaw(goal, way)])
-        enabled = tuple(self._enabled(goal, {way.identity for way in found if way.stuck is None}))
+        enabled = tuple(self._enabled(goal, [way for way in found if way.stuck is None]))
+        walled = tuple([way for way in untried if way.walls])
         if usable or enabled:
-            return Prospect(usable, enabled, passed_over=tuple([way for way in untried if way.walls]))
+            return Prospect(usable, enabled, passed_over=walled)
         if untried:
-            return Prospect((), obstacle=min((self._flaw(goal, way) for way in untried), key=len))
+            return Prospect((), obstacle=min((self._flaw(goal, way) for way in untried), key=len), passed_over=walled)
         if goal.tried:
             return Prospect((), obstacle="every way to it has failed", exhausted=True)
         if has_plan(self.cycle.state.library, goal.term):
@@ -114,12 +128,28 @@ class Prospects:
             return str(way.walls[0])
         if way.stuck is not None:
             return f"it needs {way.stuck}, for which no plan applies now"
-        duties = self.cycle.state.instances.group(Struct("owed", (bare(goal.term),))) if way.takes else []
-        deadlines = [goal.deadline, max((duty.deadline or float("inf") for duty in duties), default=None)]
-        is_late = any(due is not None and self.cycle.now() + way.takes > due for due in deadlines)
+        if not (way.takes or way.slots or way.window):
+            return ""
+        if is_past(way, now := self.cycle.now()):
+            return "there is no time left for what it would book"
+        slots = [*way.slots, *(way.window.slots(way.window.opens) if way.window else ())]
+        is_late = max(now + way.takes, *(slot.end for slot in slots), now) > self._due(goal)
         return "no way to it is quick enough for its deadline" if is_late else ""
 
-    def _enabled(self, goal: GoalRow, known: Collection[Term]) -> Iterator[tuple[Way, Way]]:
+    def _due(self, goal: GoalRow) -> float:
+        duties = self.cycle.state.instances.group(Struct("owed", (bare(goal.term),)))
+        return min(goal.deadline or math.inf, max((duty.deadline or math.inf for duty in duties), default=math.inf))
+
+    def _ways_to(self, goal: GoalRow, view: View | None = None) -> list[Way]:
+        """No booking that is still to be chosen may end after the deadline."""
+        return [
+            replace(way, window=replace(way.window, closes=due))
+            if way.window and way.window.last_start >= way.window.opens and (due := self._due(goal)) < way.window.closes
+            else way
+            for way in self.ways(goal.term, view)
+        ]
+
+    def _enabled(self, goal: GoalRow, known: Collection[Way]) -> Iterator[tuple[Way, Way]]:
         """The ways that would be applicable after an initiative."""
         for initiative in self.initiatives if goal.origin != "initiative" and goal.way is None else ():
             if bare(initiative.term) in goal.counted_on:
@@ -128,8 +158,10 @@ class Prospects:
                 course = Course(self.view)
                 for effect in first.effects:
                     course = course.adding(effect, predicted=True)
-                for way in self.ways(goal.term, course.view) if first.effects else ():
-                    if way.identity not in known and way.identity not in goal.tried and not self._flaw(goal, way):
+                for way in self._ways_to(goal, course.view) if first.effects else ():
+                    if way.identity not in (*goal.tried, *(one.identity for one in known)) and not self._flaw(
+                        goal, way
+                    ):
                         yield way, first
 
     def level(self, attitude: Attitude, priority: float, adopted: bool = False) -> Level:
@@ -138,16 +170,21 @@ class Prospects:
         return -min(map(self.cycle.character.tier, attitudes)), priority
 
     def candidate(
-        self, goal: GoalRow, breakable: Collection[int], is_restraint: Callable[[Term], bool], displaced: str
+        self,
+        goal: GoalRow,
+        breakable: Collection[int] | None,
+        is_restraint: Callable[[Term], bool],
+        displaced: str = "",
     ) -> Candidate:
-        """A goal as commitment sees it. Its ways may break only these instances, and no restraint."""
+        """A goal as commitment sees it. Its ways may break only these instances, if any are given, and no restraint."""
 
         def allowed(way: Way) -> bool:
-            is_new = goal.way is None or way.identity != goal.way.identity
-            restrained = any(is_restraint(complement(effect)) for effect in (bare(goal.term), *way.effects))
-            return is_new and not restrained and all(breach in breakable for breach in way.breaches)
+            is_new = goal.way is None or way.window is not None or way.identity != goal.way.identity
+            is_lawful = breakable is None or not way.objections or way.breaches.issubset(breakable)
+            return is_new and is_lawful and not any(is_restraint(complement(effect)) for effect in way.effects)
 
-        prospect = Prospect(()) if displaced or goal.finishing else self.of(goal)
+        is_closed = displaced or goal.finishing or is_restraint(complement(bare(goal.term)))
+        prospect = Prospect(()) if is_closed else self.of(goal)
         ways, enabled = (
             filter(allowed, prospect.ways),
             (pair for pair in prospect.enabled if allowed(pair[0])),
@@ -160,11 +197,15 @@ class Prospects:
         holds = [goal.reservation] if it is None else [frame.hold for frame in it.frames()] or [it.hold]
         reservations = [ledger.reservations[id] for id in holds if id is not None]
         can_undo = self.cycle.mind.plans("+", "dropped/2")
-        losses = [ledger.loss(r.id, undone=bool(can_undo) and self._can_undo(r.goal, r.way)) for r in reservations]
+        losses = [
+            ledger.loss(r.id, undone=bool(can_undo) and self._can_undo(r.goal, r.way, self._view_of(goal)))
+            for r in reservations
+        ]
         return Candidate(
             goal,
             level,
             self._value(goal),
+            self._view_of(goal, strict=True),
             tuple(ways),
             tuple(enabled),
             held=total(*(reservation.held for reservation in reservations)),
@@ -174,11 +215,11 @@ class Prospects:
             displaced=displaced,
         )
 
-    def _can_undo(self, goal: Term, way: Way) -> bool:
-        lookahead = Lookahead(self.cycle.state, self.cycle.mind.gate, self.view)
+    def _can_undo(self, goal: Term, way: Way, view: View) -> bool:
+        lookahead = Lookahead(self.cycle.state, self.cycle.mind.gate, view)
         return any(not undo.objections for undo in lookahead.ways(Struct("dropped", (goal, way.name)), "+"))
 
-    def _value(self, goal: GoalRow) -> Fraction:
+    def _value(self, goal: GoalRow) -> Exact:
         if not goal.fading or goal.deadline is None or goal.deadline <= goal.created:
             return goal.value
         left = max(goal.deadline - self.cycle.now(), 0) / (goal.deadline - goal.created)

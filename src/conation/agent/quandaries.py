@@ -33,6 +33,11 @@ class Quandaries:
         self._goals: dict[int, GoalRow] = {}
         self._prohibitions: dict[int, Binding] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether no dilemma was found."""
+        return not (self.licensed or self.decided or self._left)
+
     def settle(self) -> bool:
         """Weigh the dilemmas one by one. Says whether a goal was set aside, which changes the motives."""
         while len(members := self._members()) > 1 and (conflict := minimal_conflict(members, self._feasible)):
@@ -80,7 +85,7 @@ class Quandaries:
         restraints = self.cycle.state.restraints.has
         candidates = [
             deliberation.prospects.candidate(
-                goal, self._prohibitions.keys() - kept | self.licensed.get(id, {}).keys(), restraints, ""
+                goal, self._prohibitions.keys() - kept | self.licensed.get(id, {}).keys(), restraints
             )
             for id, goal in self._goals.items()
             if id in required or goal.way is not None or goal.origin == "initiative"

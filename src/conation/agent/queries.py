@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from fractions import Fraction
 from itertools import takewhile
 from typing import TYPE_CHECKING, cast
 
+from conation.execution import waiting
+from conation.execution.intentions import Wait
 from conation.execution.stdlib import desires
 from conation.execution.stdlib.register import internal, mind, own_plans_only, running
-from conation.language.quantities import amount, duration, exact, plain, share
+from conation.language.quantities import Exact, amount, duration, exact, plain, share
 from conation.language.statements import TASK_CLAUSES
 from conation.logic.arithmetic import evaluate
 from conation.logic.builtins import Answers
 from conation.logic.errors import Failure, suggestion
 from conation.logic.scope import CLOCK, Scope, View
+from conation.logic.spelling import text
 from conation.logic.terms import (
     NIL,
     TRUE,
     Atom,
     Struct,
     Term,
-    Terms,
     Var,
     bare,
     copied,
@@ -117,7 +117,7 @@ def _cost(scope: Scope, pattern: Term, resource: Term, cost: Term) -> Answers:
 def _available(scope: Scope, resource: Term, free: Term) -> Answers:
     ledger = cycle_of(scope).state.ledger
     scope.note(ledger.stocks.topic)
-    stocks = ledger.stocks if isinstance(resource, Var) else [ledger.stock(resource)]
+    stocks = ledger.amounts if isinstance(resource, Var) else [ledger.stock(resource)]
     return [(Atom(stock.name), plain(stock.free)) for stock in stocks]
 
 
@@ -139,7 +139,7 @@ def _done(scope: Scope, pattern: Term | None = None, time: Term | None = None) -
 
 @internal(".total", "volatile")
 def _total(scope: Scope, quantity: Term, pattern: Term, period: Term, total: Term) -> Answers:
-    cycle, found = cycle_of(scope), cast(Fraction, 0)
+    cycle, found = cycle_of(scope), cast(Exact, 0)
     length = float("inf") if period == "ever" else duration(period)
     since, trail = cycle.now() - length, list[Var]()
     for row in takewhile(lambda row: row.time > since, cycle.history.like(pattern, scope)):
@@ -154,10 +154,10 @@ def _total(scope: Scope, quantity: Term, pattern: Term, period: Term, total: Ter
     return [(quantity, pattern, period, plain(found))]
 
 
-@internal(".ask", "step", check=lambda *args: _not_yet())
-def _ask(scope: Scope, text: Term, answer: Term) -> Iterator[Terms]:
-    raise _not_yet()
-
-
-def _not_yet() -> Failure:
-    raise Failure("ia_failed", "`.ask` is not supported yet")
+@internal(".ask", "step")
+def _ask(scope: Scope, question: Term, answer: Term) -> Answers:
+    own_plans_only(scope, ".ask")
+    it = running(scope)
+    id = cycle_of(scope).questions.request(it, text(question))
+    waiting.begin(mind(scope), it, Wait("question", waiting.step_of(it), answer, "ask", question=id))
+    return True

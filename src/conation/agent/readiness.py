@@ -11,7 +11,7 @@ from conation.language.source import Place, ProgramError
 from conation.language.survey import external_actions
 from conation.language.syntax import Modality
 from conation.language.traps import warnings
-from conation.logic.errors import suggestion
+from conation.logic.errors import ConationError, suggestion
 from conation.logic.spelling import spell
 from conation.logic.terms import Struct, Term, is_a, is_literal, is_variable, parts, predicate
 
@@ -24,6 +24,11 @@ def check_ready(cycle: Cycle) -> None:
         cycle.blueprint.warned = True
         for place, message in traps(cycle):
             cycle.note("warning", f"{place}: warning: {message}")
+
+
+def check_real(cycle: Cycle) -> None:
+    if cycle.is_imagined:
+        raise ConationError("this is a copy of the agent, which can deliberate but not act")
 
 
 def traps(cycle: Cycle) -> Iterator[tuple[Place, str]]:

@@ -1,47 +1,108 @@
-"""A goal that is under way rests: deliberation leaves it out until something bears on it.
+"""A goal that has been decided rests: deliberation leaves it out until something bears on it.
 
-Without resources, strategies, initiatives or advice on goals, goals bear on each other only through what they make
-true. A resting goal is *tied* to those atoms, and to the regions of the rules that mention them.
+Goals bear on each other through their *ties*: the atoms that they may make true, the regions of the rules that
+mention those, advice about two goals, resources and calendars. A goal that has its best way is *content*, and cares
+about a resource or a calendar only when another might not fit beside it. Any other is *wanting*, and cares about
+every change to them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from conation.commitment.decision import Decision
+from conation.commitment.problem import Candidate
+from conation.language.quantities import Exact
 from conation.logic.scope import Read
-from conation.logic.terms import Struct, Term, Terms
+from conation.logic.terms import Struct, Term, Terms, bare
+from conation.logic.unification import overlap
 from conation.motives.regions import atom_of
-from conation.state.goals import GoalRow
+from conation.state.goals import GoalRow, Way
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
 
+_RESOURCE, _ADVICE = "[resource]", "[advice]"
 
-def _ties(cycle: Cycle, literals: Collection[Term], regions: Iterable[int] = ()) -> Terms:
+
+def ties_of(cycle: Cycle, literals: Collection[Term], regions: Iterable[int] = ()) -> Terms:
     return (*map(atom_of, literals), *regions, *cycle.blueprint.regions.mentioning(literals))
 
 
-def lay_down(cycle: Cycle, decision: Decision, reads: Mapping[int, Collection[Read]]) -> None:
-    """Let the goals that only go on rest. Each wakes when something changes that its plans read."""
-    program, goals = cycle.program, cycle.state.goals
-    if program.resources or program.strategies or program.initiatives or cycle.state.advice.has("goals"):
-        return
-    for choice in decision.selection:
-        if choice.kind == "keep" and choice.candidate.begun and choice.goal.id in reads:
-            goals.update(choice.goal.id, ties=_ties(cycle, choice.literals))
-            cycle.watch(("dormant", choice.goal.id), reads[choice.goal.id])
+def _ties(cycle: Cycle, candidate: Candidate, ways: Sequence[Way]) -> Terms:
+    term = candidate.goal.term
+    literals = {bare(term): None, **{effect: None for way in ways for effect in way.effects}}
+    names = {name: None for way in ways for name in (*way.cost, *way.penalty, *(s.calendar for s in way.stretches))}
+    pairs = [given.advice for given in cycle.state.advice.group("goals") if given.advice.other is not None]
+    advice = [one.name for one in pairs if overlap(one.pattern, term) or overlap(one.other or "", term)]
+    shared = [*(Struct(_RESOURCE, (name,)) for name in names), *(Struct(_ADVICE, (name,)) for name in advice)]
+    return tuple(dict.fromkeys((*ties_of(cycle, literals), *shared)))
+
+
+def _helping(candidate: Candidate, initiatives: Sequence[Candidate]) -> list[Way]:
+    """The ways of the initiatives that a candidate might count on."""
+    needs = {name for way in candidate.every_way for name in way.cost} if initiatives else set()
+    ways = [way for initiative in initiatives for way in initiative.every_way] * (candidate.goal.way is None)
+    return [way for way in ways if candidate.enabled or not needs.isdisjoint(way.yields)]
+
+
+def tied(cycle: Cycle, ties: Iterable[Term], kinds: Sequence[str] = ("content", "wanting")) -> list[GoalRow]:
+    return [goal for tie in ties for kind in kinds for goal in cycle.state.goals.group(Struct(kind, (tie,)))]
+
+
+def bearing_on(cycle: Cycle, candidates: Sequence[Candidate]) -> list[GoalRow]:
+    """The resting goals that must be weighed with these."""
+    ledger, ties, demand, contested = cycle.state.ledger, dict[Term, None](), dict[str, Exact](), set[str]()
+    initiatives = [candidate for candidate in candidates if candidate.goal.origin == "initiative"]
+    weighed = {candidate.goal.reservation for candidate in candidates} | {None}
+    for candidate in candidates:
+        if candidate.goal.id > 0:
+            helping = _helping(candidate, initiatives)
+            ways = candidate.every_way + helping
+            ties |= dict.fromkeys(_ties(cycle, candidate, ways))
+            others = ways[candidate.begun : len(ways) - len(helping)]
+            for name in {name for way in ways for name in way.cost}:
+                most = max((way.cost.get(name, 0) for way in others), default=0) + candidate.loss.get(name, 0)
+                more = max(most - candidate.held.get(name, 0), 0) + sum(way.cost.get(name, 0) for way in helping)
+                demand[name] = demand.get(name, 0) + more
+            booked = (row for way in ways for slot in way.stretches for row in ledger.bookings.overlapping(slot))
+            contested.update(row.slot.calendar for row in booked if row.reservation not in weighed)
+    contested.update(stock.name for stock in ledger.amounts if demand.get(stock.name, 0) > stock.free)
+    exclusive = [tie for tie in ties if not (isinstance(tie, Struct) and tie.name == _RESOURCE)]
+    short = [Struct(_RESOURCE, (name,)) for name in sorted(contested)]
+    return tied(cycle, ties, ["wanting"]) + tied(cycle, exclusive, ["content"]) + tied(cycle, short)
 
 
 def rouse(cycle: Cycle, goals: Collection[GoalRow]) -> bool:
-    """Says whether there were any."""
-    for goal in goals:
-        cycle.state.goals.update(goal.id, ties=())
-    return bool(goals)
+    """Says whether any was resting."""
+    resting = {goal.id: None for goal in goals if goal.rest}
+    for id in resting:
+        cycle.state.goals.update(id, quietly=True, rest="")
+        cycle.state.log.forget(("rest", id))
+        cycle.watch(("dormant", id), ())
+    return bool(resting)
 
 
-def tied(cycle: Cycle, literals: Collection[Term], regions: Iterable[int] = ()) -> list[GoalRow]:
-    """The resting goals on which these bear."""
-    keys = {Struct("tied", (tie,)): None for tie in _ties(cycle, literals, regions)}
-    return [goal for key in keys for goal in cycle.state.goals.group(key)]
+def lay_down(cycle: Cycle, decision: Decision, may_want: bool) -> None:
+    """After the moves, let the goals rest that are under way, or that wait for no reason but their rivals."""
+    goals, ledger, advice = cycle.state.goals, cycle.state.ledger, cycle.state.advice.group("goals")
+    choices = [choice for choice in decision.selection if choice.kind != "note"]
+    initiatives = [choice.candidate for choice in choices if choice.goal.origin == "initiative"]
+    is_fickle = any(given.advice.force == "prefer" and given.advice.move == "change" for given in advice)
+    for choice in choices:
+        goal, candidate = goals.rows.get(choice.goal.id), choice.candidate
+        if goal is None or not goal.is_open:
+            continue
+        is_content = candidate in decision.content
+        is_begun = goal.way is not None and goal.intention is not None and not (is_fickle and choice.kind == "adopt")
+        is_settled = is_begun or (choice.kind == "wait" and goal.intention is None and not goal.dormant)
+        rests = is_settled and goal.origin != "initiative" and (is_content or may_want)
+        ties = _ties(cycle, candidate, candidate.every_way + _helping(candidate, initiatives))
+        goals.update(goal.id, quietly=True, ties=ties, rest=("content" if is_content else "wanting") * rests)
+        if rests and not is_content:
+            names = [tie.args for tie in ties if isinstance(tie, Struct) and tie.name == _RESOURCE]
+            reads: list[Read] = [
+                (table.topic, (0,), key) for key in names for table in (ledger.stocks, ledger.bookings)
+            ]
+            cycle.state.log.watch(("rest", goal.id), [*reads, (ledger.reservations.topic, (0,), ("undoing",))])

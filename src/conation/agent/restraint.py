@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from conation.agent.wishes import Wish
 from conation.execution.gate import Check
+from conation.language.quantities import Exact
 from conation.language.syntax import name_of
 from conation.logic.scope import View
 from conation.logic.terms import Struct, Term, complement
@@ -52,8 +52,8 @@ class Restraints(Check):
     def judged(self) -> Iterable[str]:
         return self.names
 
-    def weight(self, deed: Deed, view: View) -> Fraction:
-        return Fraction(-(deed.kind not in ("plan", "action") and self.table.has(complement(deed.term))))
+    def weight(self, deed: Deed, view: View) -> Exact:
+        return -(deed.kind not in ("plan", "action") and self.table.has(complement(deed.term)))
 
     def has_preferences(self) -> bool:
         return bool(self.table.rows)

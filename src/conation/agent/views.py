@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from conation.language.quantities import local, plain
 from conation.language.syntax import Modality
+from conation.logic.spelling import text
 from conation.logic.terms import Term, bare
 from conation.state.goals import GoalRow, GoalState
 from conation.state.journal import Entry
 from conation.state.norms import Instance, NormState
+from conation.state.questions import Question
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
+    from conation.agent.remedies import Premise, Remedy
     from conation.norms.consistency import Consistency
 
 
@@ -42,6 +47,27 @@ class Goal:
         """The label of the way that it is being, or was, achieved by."""
         way = self._row.way
         return None if way is None else way.name
+
+    @property
+    def reason(self) -> str:
+        """The last thing that the journal says of it."""
+        entry = self._cycle.state.journal.find(self.term)
+        return "" if entry is None else entry.text
+
+    def to_dict(self) -> dict[str, Any]:
+        row = self._row
+        return {
+            "id": self.id,
+            "term": str(self.term),
+            "state": row.state.value,
+            "way": str(row.way.name) if row.way and row.way.is_labelled else None,
+            "origin": row.origin,
+            "priority": row.priority,
+            "value": plain(row.value),
+            "progress": plain(row.progress),
+            "deadline": row.deadline and local(row.deadline, self._cycle.zone).isoformat(timespec="seconds"),
+            "reason": self.reason,
+        }
 
     def __repr__(self) -> str:
         return f"<Goal {self.term} {self.state}{'' if self.way is None else f' {self.way}'}>"
@@ -78,8 +104,8 @@ class NormInstance:
 
     @property
     def deadline(self) -> datetime | None:
-        due, zone = self._row.deadline, self._cycle.clock.zone
-        return None if due is None else datetime.fromtimestamp(due, zone).astimezone(zone)
+        due = self._row.deadline
+        return None if due is None else local(due, self._cycle.zone)
 
     @property
     def consistency(self) -> Consistency:
@@ -116,12 +142,74 @@ class Explanation:
     entries: tuple[Entry, ...]
     now: str = ""
     """For a norm, its statement; for an action that the gate would refuse now, why."""
+    beliefs: Sequence[Premise] = ()
+    """For a goal that has no usable way, the beliefs that block it, each with `.term` and `.sources`."""
+    remedies: Sequence[Remedy] = ()
+    """For a goal that waits, the smallest changes that would get it adopted."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"subject": str(self.subject), "entries": [entry.to_dict() for entry in self.entries], "now": self.now}
+        return {
+            "subject": str(self.subject),
+            "entries": [entry.to_dict() for entry in self.entries],
+            "now": self.now,
+            "beliefs": [belief.to_dict() for belief in self.beliefs],
+            "remedies": [str(remedy) for remedy in self.remedies],
+        }
 
     def __str__(self) -> str:
-        return (
-            "\n".join(filter(None, (*map(str, self.entries), self.now)))
-            or f"Nothing has been decided about {self.subject}."
-        )
+        lines = [*map(str, self.entries), self.now]
+        lines += [f"That is because {'; '.join(map(str, self.beliefs))}."] * bool(self.beliefs)
+        lines += [f"To have it taken on, {'; or '.join(map(str, self.remedies))}."] * bool(self.remedies)
+        return "\n".join(filter(None, lines)) or f"Nothing has been decided about {self.subject}."
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What an agent would decide after some changes. It prints as prose."""
+
+    goals: list[Goal]
+    """Every goal, as it would be."""
+    adopts: list[Term]
+    drops: list[Term]
+    questions: list[Question]
+    entries: list[Entry]
+    """What the journal would gain."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "adopts": [str(term) for term in self.adopts],
+            "drops": [str(term) for term in self.drops],
+            "questions": [question.to_dict() for question in self.questions],
+            "entries": [entry.to_dict() for entry in self.entries],
+        }
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.entries)) or "It would decide nothing new."
+
+
+@dataclass(frozen=True)
+class Booking:
+    """A time in a calendar: booked for a goal, or with `is_own` false, read from a file."""
+
+    calendar: str
+    start: datetime
+    end: datetime
+    what: Term
+    is_own: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**vars(self), "start": self.start.isoformat(), "end": self.end.isoformat(), "what": text(self.what)}
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """What `autonomy learning` has made of the user's answers. It prints as prose."""
+
+    answers: int
+    likings: dict[str, float]
+    """For each trait of an option, the probability that the user likes it."""
+
+    def __str__(self) -> str:
+        sure = [(trait, max(p, 1 - p), p > 0.5) for trait, p in self.likings.items() if abs(p - 0.5) >= 0.2]
+        lines = [f"You {'like' if likes else 'dislike'} {trait} ({min(p, 0.99):.0%} sure)." for trait, p, likes in sure]
+        return "\n".join([f"Learnt from {self.answers} answer{'s' * (self.answers != 1)}.", *lines])

@@ -117,7 +117,7 @@ class Wishes:
         for rule in extension.rules:
             if rule.motive and not rule.is_belief and satisfies(extension.numbers, rule):
                 bindings = rule.bindings or {}
-                instance = Struct("motive", (rule.motive.place.offset, *bindings.values()))
+                instance = Struct("motive", (rule.motive.text, *bindings.values()))
                 for number in rule.head:
                     behind.setdefault(number, []).append((instance, substitute(rule.motive.when, bindings)))
         for number, rule in extension.added_by.items():

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 
 from conation.commitment.problem import Choice, Group, Limit, not_together
+from conation.language.quantities import Exact
 from conation.language.survey import literals
 from conation.language.syntax import Advice
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import TRUE, Bindings, Struct, is_ground, parts, variables
-from conation.logic.unification import match
+from conation.logic.unification import match, overlap
 from conation.state.deeds import Deed, Objection, is_unknown
-from conation.state.ledger import ZERO
 from conation.state.state import State
 
 
@@ -32,8 +31,8 @@ def applies(advice: Advice, bindings: Bindings | None, view: View) -> bool:
     return advice.force in ("never", "confirm")
 
 
-def signed(advice: Advice) -> Fraction:
-    return {"prefer": advice.weight, "avoid": -advice.weight}.get(advice.force, ZERO)
+def signed(advice: Advice) -> Exact:
+    return {"prefer": advice.weight, "avoid": -advice.weight}.get(advice.force, 0)
 
 
 def on_deed(state: State, deed: Deed, view: View, forces: tuple[str, ...]) -> Iterator[Advice]:
@@ -54,18 +53,19 @@ def objections(state: State, deed: Deed, view: View) -> Iterator[Objection]:
         yield Objection("never" if advice.force == "never" else "confirm", advice.name, deed.shown, lasting=lasting)
 
 
-def advise(advice: Advice, groups: list[Group], limits: list[Limit], view: View) -> None:
+def advise(advice: Advice, groups: list[Group], limits: list[Limit]) -> None:
     """Apply goal advice to the choices. Advice about two goals adds limits, and if soft, groups."""
     goals = [group for group in groups if group[0].kind != "note"]
+    others = [group for group in goals if advice.other and overlap(advice.other, group[0].goal.term)]
     pairs: set[frozenset[int]] = set()
     for group in goals:
-        bindings = match(advice.pattern, group[0].goal.term)
+        bindings, view = match(advice.pattern, group[0].goal.term), group[0].candidate.view
         moves = [choice for choice in group if _is_meant(advice, choice)]
         if advice.other is None:
-            for choice in moves if applies(advice, bindings, view) else ():
+            for choice in moves if moves and applies(advice, bindings, view) else ():
                 _mark(advice, choice)
             continue
-        for other in goals if bindings is not None else ():
+        for other in others if bindings is not None else ():
             pair = frozenset((id(group), id(other)))
             if other is group or pair in pairs:
                 continue
@@ -81,9 +81,9 @@ def advise(advice: Advice, groups: list[Group], limits: list[Limit], view: View)
 
 
 def _is_meant(advice: Advice, choice: Choice) -> bool:
-    """So that nothing spins, a preferred drop also counts for staying dropped, and a preferred change counts once."""
-    if advice.force == "prefer" and advice.move == "drop":
-        return choice.way is None
+    """So that nothing spins, a preferred drop or adoption counts for staying so, and a preferred change counts once."""
+    if advice.force == "prefer" and advice.move != "change":
+        return (choice.way is None) == (advice.move == "drop")
     return choice.kind == advice.move and not (
         advice.force == "prefer" and choice.kind == "change" and choice.goal.changed
     )
@@ -96,12 +96,12 @@ def _mark(advice: Advice, choice: Choice) -> None:
     if advice.force == "never":
         choice.forbidden_by = choice.forbidden_by or advice.name
     elif advice.force == "confirm":
-        choice.asks = f"advice {advice.name} asks for confirmation"
+        choice.asks, choice.confirmed = f"advice {advice.name} asks for confirmation", True
 
 
 def _link(advice: Advice, both: Sequence[list[Choice]], groups: list[Group], limits: list[Limit]) -> None:
     """A note is taken exactly when both sets of choices are."""
-    together = not_together(both, f"advice {advice.name} forbids it")
+    together = not_together(both, f"advice {advice.name} forbids it", advice.name)
     if advice.force == "never":
         limits.append(together)
         return

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import TypeAlias
 
 from conation.commitment.advice import advise
+from conation.commitment.calendars import Calendars
 from conation.commitment.choices import groups_for, limits_for
 from conation.commitment.problem import Candidate, Choice, Limit, Objective, Problem, Selection, not_together
-from conation.commitment.solver import solve
-from conation.commitment.strategies import cost, objectives
+from conation.commitment.solver import Solution, solve
+from conation.commitment.states import best_states, front, preferred
+from conation.commitment.strategies import objectives
 from conation.language.syntax import Advice, Strategy
-from conation.logic.scope import View
 from conation.logic.terms import Term, Terms, parts
 from conation.state.goals import Amounts, Way
 from conation.state.questions import Option
-
-MAX_TIES = 4
-"""How many equally good states are looked for."""
 
 _REFUSED = "you said no to that"
 
@@ -32,12 +30,14 @@ class Situation:
 
     available: Amounts
     """Of each resource, with what the candidates hold."""
+    calendars: Calendars
     advice: Sequence[Advice]
     strategy: Strategy | None
     autonomy: str
     answers: Sequence[Option]
+    offered: Collection[Term]
+    """The goals, by number, whose trade-offs the user has already settled."""
     contradictions: Contradictions
-    view: View
     chance: Callable[[], float]
 
 
@@ -46,6 +46,8 @@ class Proposal:
     """Sets of moves for the user to choose from; or one set, to allow or refuse."""
 
     options: Sequence[Sequence[Choice]]
+    traded: Sequence[int] = ()
+    """For the options of a `pareto` strategy, all the goals that they settle."""
 
 
 @dataclass
@@ -57,15 +59,18 @@ class Decision:
     """The choices made after the search reached its work limit."""
     paused: set[int] = field(default_factory=set)
     """Adopted goals that cannot be paid for, and may not be dropped unasked."""
-    is_ideal: bool = True
-    """Whether every candidate has its best choice."""
+    content: set[Candidate] = field(default_factory=set)
+    """Those that have the choice that they would have with no rivals."""
 
 
 def decide(candidates: Sequence[Candidate], situation: Situation) -> Decision:
     problem = _problem(candidates, situation)
     while True:
         decision = Decision(problem)
-        for part in problem.only(lambda choice: not choice.forbidden_by or choice.kind == "drop").parts():
+        parts = problem.only(lambda choice: not choice.forbidden_by or choice.kind == "drop").parts()
+        if situation.strategy and situation.strategy.is_pareto:
+            parts = _trade_off(parts, situation, decision)
+        for part in parts:
             _decide_part(part, situation, decision)
         proposed = [choice for proposal in decision.proposals for choice in proposal.options[0]]
         replaced = {choice.candidate for choice in proposed}
@@ -97,14 +102,15 @@ def feasible(candidates: Sequence[Candidate], required: Collection[int], situati
 
 
 def _problem(candidates: Sequence[Candidate], situation: Situation) -> Problem:
-    groups = groups_for(candidates)
-    limits = list(limits_for(groups, situation.available))
+    groups = groups_for(candidates, situation.calendars.placed(candidates))
+    limits = [*limits_for(groups, situation.available), *situation.calendars.limits(groups)]
     by_move: dict[Term, list[Choice]] = {}
     for choice in (choice for group in groups for choice in group if choice.is_move):
         choice.asks = _why_ask(choice, situation.autonomy)
-        by_move.setdefault(_without_way(choice.move), []).append(choice)
+        if situation.answers:
+            by_move.setdefault(_without_way(choice.move), []).append(choice)
     for advice in situation.advice:
-        advise(advice, groups, limits, situation.view)
+        advise(advice, groups, limits)
     for answer in situation.answers:
         refused = [by_move.get(_without_way(move), []) for move in answer.refuses]
         if refused and all(refused):
@@ -151,50 +157,84 @@ def _incoherence(problem: Problem, selection: Selection, situation: Situation) -
     return limits
 
 
-def _decide_part(part: Problem, situation: Situation, decision: Decision) -> None:
+def _trade_off(parts: list[Problem], situation: Situation, decision: Decision) -> list[Problem]:
+    """Decide together the parts in which a goal that is new to the user may be adopted. Gives the others."""
+
+    def is_new(part: Problem) -> bool:
+        adoptions = (c for group in part.groups for c in group if c.kind == "adopt" and c.adopts)
+        return any(choice.goal.id not in situation.offered for choice in adoptions)
+
+    new = [part for part in parts if is_new(part)]
+    whole = Problem([group for part in new for group in part.groups], [one for part in new for one in part.limits])
+    lawful = whole.only(lambda choice: not choice.forbidden_by)
+    hard, *entries, last = objectives(situation.strategy, ())
+    if not new or not (states := front(lawful, hard, entries, last)):
+        return parts
+    is_tasks = any(choice.goal.origin == "task" for choice in _differing([state.selection for state in states]))
+    _settle(lawful, states if is_tasks and situation.autonomy != "full" else states[:1], situation, decision, True)
+    return [part for part in parts if not is_new(part)]
+
+
+def _aims(part: Problem, situation: Situation, preferring: bool = False) -> list[Objective]:
+    """After a trade-off has been settled, only what was approved is done."""
     approved = {move for answer in situation.answers for move in answer.approves}
-    aims = objectives(situation.strategy, (group[0].candidate.level for group in part.groups))
-    aims += [lambda choice: choice.move in approved] * bool(approved)
-    lawful = part.only(lambda choice: not choice.forbidden_by)
-    states, proven = _best_states(lawful, aims, situation)
-    if not states:
-        lawful, aims = part, [lambda choice: -bool(choice.forbidden_by), *aims]
-        states, proven = _best_states(part, aims, situation)
+    hard, *aims = objectives(situation.strategy, (group[0].candidate.level for group in part.groups), preferring)
+    agreed: list[Objective] = [lambda choice: choice.move in approved] * bool(approved)
+    if situation.strategy and situation.strategy.is_pareto:
+        return [hard, *agreed, lambda choice: -choice.is_move, *aims]
+    return [hard, *aims, *agreed]
+
+
+def _decide_part(part: Problem, situation: Situation, decision: Decision) -> None:
+    aims, lawful = _aims(part, situation), part.only(lambda choice: not choice.forbidden_by)
+    if not (states := best_states(lawful, aims)):
+        lawful, states = part, best_states(part, [lambda choice: -bool(choice.forbidden_by), *aims])
+    if any(choice.way and choice.way.preference for group in part.groups for choice in group):
+        preferring = _aims(part, situation, preferring=True)
+        states = [one._replace(selection=preferred(lawful, one.selection, preferring)) for one in states]
+    is_tasks = any(choice.goal.origin == "task" for choice in _differing([state.selection for state in states]))
+    if states[1:] and (situation.autonomy == "full" or not is_tasks):
+        states = [states[int(situation.chance() * len(states))]._replace(is_ideal=False)]
+    _settle(lawful, states or [Solution(_last_resort(part))], situation, decision)
+
+
+def _differing(states: Sequence[Selection]) -> list[Choice]:
+    return [choice for choices in zip(*states, strict=True) if len(set(choices)) > 1 for choice in choices]
+
+
+def _last_resort(part: Problem) -> Selection:
+    """When no state is feasible: to drop what cannot be paid for, unless the user has said no."""
     unmoved = [group[0] for group in part.groups]
-    short = [limit.resource for limit in part.broken(unmoved) if limit.resource]
-    unpaid = _unaffordable(part, unmoved)
-    for choice in (
-        choice for group in part.groups for choice in group if short and choice.kind == "drop" and choice.asks
-    ):
-        choice.asks = f"there are no longer enough {short[0]} for it"
-    if not states:
-        is_refused = any(limit.reason == _REFUSED for limit in part.limits)
-        states = [
-            [
-                group[1] if group[0].kind == "keep" and group[0].goal.id in unpaid and not is_refused else group[0]
-                for group in part.groups
-            ]
-        ]
-    differing = {
-        choice.candidate for choices in zip(*states, strict=True) if len(set(choices)) > 1 for choice in choices
-    }
-    if situation.autonomy == "full" or not any(candidate.goal.origin == "task" for candidate in differing):
-        states, differing = [states[int(situation.chance() * len(states)) if states[1:] else 0]], set()
+    unpaid = () if any(limit.reason == _REFUSED for limit in part.limits) else _unaffordable(part, unmoved)
+    return [group[1] if group[0].kind == "keep" and group[0].goal.id in unpaid else group[0] for group in part.groups]
+
+
+def _settle(
+    part: Problem, found: Sequence[Solution], situation: Situation, decision: Decision, is_trade_off: bool = False
+) -> None:
+    """Take the moves that need no answer, and propose the rest."""
+    approved = {move for answer in situation.answers for move in answer.approves}
+    states, unmoved = [one.selection for one in found], [group[0] for group in part.groups]
     selection = states[0]
-    held = differing | {
-        c.candidate for c in selection if (c.asks or c.forbidden_by) and not _is_approved(c, selection, approved)
-    }
+    for limit in part.broken(unmoved):
+        for choice in selection if limit.resource else ():
+            if choice.kind == "drop" and choice.asks:
+                choice.asks = limit.reason or f"there are no longer enough {limit.resource} for it"
+    held = {choice.candidate for choice in _differing(states)}
+    held |= {c.candidate for c in selection if (c.asks or c.forbidden_by) and not _is_approved(c, selection, approved)}
     if held:
-        free = {choice for choice in selection if choice.candidate not in held or choice.kind == "note"}
-        free -= {choice for choice in selection if choice.asks and choice.candidate in held}
-        meanwhile = solve(lawful.only(free.union(unmoved).__contains__), aims)
+        free = {c for c in selection if c.candidate not in held or (c.kind == "note" and not c.asks)}
+        aims = objectives(situation.strategy, (choice.candidate.level for choice in unmoved))
+        meanwhile = solve(part.only(free.union(unmoved).__contains__), aims)
         selection = meanwhile.selection if meanwhile else unmoved
-        moves = [[c for c in state if (c.is_move or c.asks) and c not in selection] for state in states]
-        decision.proposals.append(Proposal(moves))
+        done = set(selection)
+        moves = [[c for c in state if (c.is_move or c.asks) and c not in done] for state in states]
+        decision.proposals.append(Proposal(moves, [c.goal.id for c in unmoved if c.goal.id > 0] * is_trade_off))
+    elif found[0].is_ideal:
+        decision.content.update(choice.candidate for choice in selection if choice.way)
     decision.selection += selection
-    decision.unproven.update(() if proven else selection)
+    decision.unproven.update(() if found[0].proven else selection)
     decision.paused |= _unaffordable(part, selection)
-    decision.is_ideal &= not held and not part.limits
 
 
 def _is_approved(choice: Choice, selection: Selection, approved: Collection[Term]) -> bool:
@@ -205,47 +245,11 @@ def _is_approved(choice: Choice, selection: Selection, approved: Collection[Term
     return all(move.move in approved for move in moves)
 
 
-def _best_states(part: Problem, aims: list[Objective], situation: Situation) -> tuple[list[Selection], bool]:
-    """The equally good states that adopt different goals, and whether they are proven best."""
-
-    def adopted(choice: Choice) -> bool:
-        return choice.way is not None and choice.goal.origin != "initiative"
-
-    def score(selection: Selection) -> list[object]:
-        return [sum(map(aim, selection)) for aim in aims]
-
-    order = {choice: at for group in part.groups for at, choice in enumerate(group)}
-    ties: list[Objective] = [adopted, lambda c: -len(c.counts_on), lambda c: -cost(c), lambda c: -order[c]]
-    first = solve(part, aims + ties)
-    if first is None:
-        return [], True
-    states, limits = [first.selection], list(part.limits)
-    while first.proven and part.limits and len(states) < MAX_TIES:
-        taken = {choice.candidate for choice in states[-1] if adopted(choice)}
-        others = {choice: -1 for choice in order if adopted(choice) and choice.candidate not in taken}
-        limits.append(Limit(others, -1))
-        other = solve(Problem(part.groups, limits), aims + ties) if others else None
-        if other is None or score(other.selection) != score(first.selection):
-            break
-        states.append(other.selection)
-    if any(choice.way and choice.way.preference for choice in order):
-        preferring = objectives(situation.strategy, (choice.candidate.level for choice in order), preferring=True)
-        states = [_preferred(part, state, [aims[0], *preferring, *ties]) for state in states]
-    return states, first.proven
-
-
-def _preferred(part: Problem, state: Selection, aims: list[Objective]) -> Selection:
-    """The same goals, by the ways that advice prefers."""
-    has_way: Mapping[Candidate, bool] = {c.candidate: c.way is not None for c in state if c.kind != "note"}
-    found = solve(part.only(lambda c: c.kind == "note" or has_way.get(c.candidate) == (c.way is not None)), aims)
-    return found.selection if found else state
-
-
 def _unaffordable(part: Problem, selection: Selection) -> set[int]:
     """The least important of the adopted goals, as many as overdraw a resource."""
-    paying = sorted((c for c in selection if c.way), key=lambda c: (c.candidate.level, c.worth, -c.goal.id))
     paused: set[int] = set()
     for limit in part.broken(selection):
+        paying = sorted((c for c in selection if c.way), key=lambda c: (c.candidate.level, c.worth, -c.goal.id))
         excess = limit.excess(selection) if limit.resource else 0
         for choice in paying:
             if excess > 0 and limit.weights.get(choice, 0) > 0:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
+from functools import cached_property
 from typing import Literal, TypeAlias
 
+from conation.language.quantities import Exact
 from conation.logic.groups import components
+from conation.logic.scope import View
 from conation.logic.terms import Struct, Term, Terms, bare
 from conation.state.goals import Amounts, GoalRow, Way
-from conation.state.ledger import ZERO
+from conation.state.ledger import total
 
 Level: TypeAlias = tuple[int, float]
 """Minus the tier, and the priority: higher comes first."""
@@ -22,7 +24,9 @@ class Candidate:
 
     goal: GoalRow
     level: Level
-    value: Fraction
+    value: Exact
+    view: View
+    """In which advice about it is judged."""
     ways: tuple[Way, ...] = ()
     """Those that are applicable, lawful and in time, other than the one that it has."""
     enabled: tuple[tuple[Way, Way], ...] = ()
@@ -35,6 +39,10 @@ class Candidate:
     displaced: str = ""
     """Why it has lost its place to a motive or in a dilemma, if it is adopted and has."""
 
+    @property
+    def every_way(self) -> list[Way]:
+        return [*filter(None, (self.goal.way,)), *self.ways, *(way for way, _ in self.enabled)]
+
 
 @dataclass(eq=False)
 class Choice:
@@ -44,12 +52,14 @@ class Choice:
     kind: Literal["wait", "keep", "adopt", "drop", "change", "note"]
     way: Way | None = None
     counts_on: tuple[Choice, ...] = ()
-    advised: Fraction = ZERO
+    advised: Exact = 0
     avoided_by: str = ""
     forbidden_by: str = ""
     """The `never` advice that rules it out."""
     asks: str = ""
     """Why the user must agree to it first."""
+    confirmed: bool = False
+    """Whether it is `confirm` advice that asks."""
 
     @property
     def goal(self) -> GoalRow:
@@ -63,61 +73,71 @@ class Choice:
     def move(self) -> Term:
         """Its name in a question, which is the same in every deliberation."""
         goal = self.goal.term if self.goal.origin == "initiative" else self.goal.id
-        return Struct(self.kind, (goal, self.way.identity) if self.way else (goal,))
+        way = (self.way.identity, *(slot.start for slot in self.way.slots)) if self.way else ()
+        return Struct(self.kind, (goal, *way))
 
     @property
+    def adopts(self) -> bool:
+        """Whether it leaves a goal, other than an initiative, with a way."""
+        return self.way is not None and self.goal.origin != "initiative"
+
+    @cached_property
     def literals(self) -> Terms:
         """What it makes true."""
         return (bare(self.goal.term), *self.way.effects) if self.way else ()
 
     @property
-    def chance(self) -> Fraction:
-        chance = self.way.chance if self.way else ZERO
+    def chance(self) -> Exact:
+        chance = self.way.chance if self.way else 0
         for initiative in self.counts_on:
             chance *= initiative.chance
         return chance
 
     @property
-    def worth(self) -> Fraction:
+    def worth(self) -> Exact:
         """Value times quality times chance, less lost commitment, with soft advice."""
         if self.way is None:
             return self.advised - (self.goal.commitment if self.kind == "drop" else 0)
-        return self.candidate.value * self.way.quality * self.chance + self.way.bonus + self.advised
+        expected, advised = self.candidate.value * self.chance * self.way.quality, self.way.bonus + self.advised
+        return expected + advised if advised else expected
 
-    def uses(self, resource: str, at_once: bool = False) -> Fraction:
-        """How much of a resource it takes; or takes at once, before the initiatives that it counts on yield."""
-        candidate = self.candidate
-        cost = self.way.cost.get(resource, ZERO) if self.way else ZERO
-        is_deferred = at_once and any(other.way and resource in other.way.yields for other in self.counts_on)
-        if self.kind == "keep" and (candidate.begun or is_deferred):
-            return candidate.held.get(resource, ZERO)
-        loss = candidate.loss.get(resource, ZERO) if self.kind in ("drop", "change") else ZERO
-        return loss + (ZERO if is_deferred else cost)
+    def uses(self, at_once: bool = False) -> Amounts:
+        """What it takes of each resource; or takes at once, before the initiatives that it counts on yield."""
+        candidate, cost = self.candidate, self.way.cost if self.way else {}
+        if self.kind == "keep" and candidate.begun:
+            return candidate.held
+        if at_once and self.counts_on:
+            deferred = {name for other in self.counts_on if other.way for name in other.way.yields}
+            held = candidate.held if self.kind == "keep" else {}
+            cost = {name: held.get(name, 0) if name in deferred else amount for name, amount in cost.items()}
+        return total(candidate.loss, cost) if candidate.loss and self.kind in ("drop", "change") else cost
 
 
 Group: TypeAlias = Sequence[Choice]
 """The choices of which exactly one is taken. The first is to leave things as they are."""
 Selection: TypeAlias = Sequence[Choice]
 """A state: one choice from each group."""
-Objective: TypeAlias = Callable[[Choice], Fraction | int]
+Objective: TypeAlias = Callable[[Choice], Exact]
 
 
 @dataclass(frozen=True, eq=False)
 class Limit:
     """The weights of the choices that are taken may add up to the bound at most."""
 
-    weights: Mapping[Choice, Fraction | int]
-    bound: Fraction | int
+    weights: Mapping[Choice, Exact]
+    bound: Exact
     resource: str = ""
     reason: str = ""
+    """Unless it is that an amount runs out."""
+    advice: str = ""
 
-    def excess(self, chosen: Iterable[Choice]) -> Fraction | int:
+    def excess(self, chosen: Iterable[Choice]) -> Exact:
         return sum(self.weights.get(choice, 0) for choice in chosen) - self.bound
 
 
-def not_together(groups: Sequence[Collection[Choice]], reason: str) -> Limit:
+def not_together(groups: Sequence[Collection[Choice]], reason: str, advice: str = "") -> Limit:
     """Rule out taking a choice from every one of these sets, each of which is about one candidate."""
-    return Limit({choice: 1 for group in groups for choice in group}, len(groups) - 1, reason=reason)
+    return Limit({choice: 1 for group in groups for choice in group}, len(groups) - 1, reason=reason, advice=advice)
 
 
 @dataclass(frozen=True)
@@ -137,12 +157,17 @@ class Problem:
     def only(self, allowed: Callable[[Choice], object]) -> Problem:
         return Problem([[choice for choice in group if allowed(choice)] for group in self.groups], self.limits)
 
-    def spans(self) -> Iterator[tuple[Limit, dict[int, tuple[Fraction | int, Fraction | int]]]]:
+    def spans(self) -> Iterator[tuple[Limit, dict[int, tuple[Exact, Exact]]]]:
         """For each limit, the least and the most that each group it touches can add to it."""
-        position = {choice: at for at, group in enumerate(self.groups) for choice in group}
+        position = {choice: at for at, group in enumerate(self.groups) for choice in group} if self.limits else {}
         for limit in self.limits:
-            touched = dict.fromkeys(position[choice] for choice in limit.weights if choice in position)
-            weights = {at: [limit.weights.get(choice, 0) for choice in self.groups[at]] for at in touched}
+            weights: dict[int, list[Exact]] = {}
+            for choice, weight in limit.weights.items():
+                if (at := position.get(choice)) is not None:
+                    weights.setdefault(at, []).append(weight)
+            for at, values in weights.items():
+                if len(values) < len(self.groups[at]):
+                    values.append(0)
             yield limit, {at: (min(values), max(values)) for at, values in weights.items()}
 
     def pruned(self) -> Problem:
@@ -166,3 +191,11 @@ class Problem:
             Problem([self.groups[at] for at in part], list({limit: None for at in part for limit in binding[at]}))
             for part in components(list(binding), binding.__getitem__)
         ]
+
+
+def score(selection: Selection, aims: Sequence[Objective]) -> list[Exact]:
+    return [sum(map(aim, selection)) for aim in aims]
+
+
+def at_least(aim: Objective, figure: Exact, groups: Sequence[Group]) -> Limit:
+    return Limit({choice: -gain for group in groups for choice in group if (gain := aim(choice))}, -figure)

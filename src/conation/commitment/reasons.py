@@ -1,16 +1,18 @@
-"""Commitment's decisions and questions, in plain words."""
+"""Commitment's decisions, in plain words."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from fractions import Fraction
+from bisect import bisect_left
+from collections.abc import Iterable
+from datetime import tzinfo
+from operator import itemgetter
+from typing import NamedTuple
 
-from conation.commitment.decision import Decision, Proposal
+from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice, Group, Limit
-from conation.language.quantities import plain
-from conation.logic.terms import Struct, Term
+from conation.language.quantities import Exact, plain, spell_time
+from conation.logic.terms import Struct, Terms
 from conation.state.goals import Amounts, Way
-from conation.state.questions import Option, Question
 
 _MOST_NAMED = 5
 
@@ -26,9 +28,19 @@ def amounts(some: Amounts) -> str:
     return listing(f"{plain(amount)} {name}" for name, amount in some.items())
 
 
-def by(way: Way | None) -> str:
-    """How a sentence names a way. One with no label goes unnamed."""
-    return "" if way is None or not way.is_labelled else f" by way of {way.name}"
+def by(way: Way | None, zone: tzinfo | None) -> str:
+    """How a sentence names a way, and its bookings. One with no label goes unnamed."""
+    if way is None:
+        return ""
+    times = listing({spell_time(slot.start, zone): None for slot in way.slots})
+    return f" by way of {way.name}" * way.is_labelled + f" at {times}" * bool(times)
+
+
+class Obstacle(NamedTuple):
+    """Why a goal waits: in words, and as `GoalRow.obstacles` has it."""
+
+    text: str
+    terms: Terms = ()
 
 
 class Reasons:
@@ -46,6 +58,7 @@ class Reasons:
             self.taking[limit] = [choice for choice in limit.weights if choice in taken]
             for choice in limit.weights:
                 self.limits.setdefault(choice, []).append(limit)
+        self._rivals: dict[Limit, list[tuple[Exact, Choice]]] = {}
         self.room = {limit: -limit.excess(choices) for limit, choices in self.taking.items()}
 
     def purpose(self, choice: Choice) -> str:
@@ -59,116 +72,66 @@ class Reasons:
             other.goal.term: None
             for limit in self.limits.get(kept, [])
             if limit.weights[kept] - limit.weights.get(choice, 0) > self.room[limit]
-            for other in self.chosen.values()
-            if other.is_move and other is not choice and limit.weights.get(other, 0) > 0
+            for other in self.taking[limit]
+            if other.is_move and other is not choice and limit.weights[other] > 0
         }
         if rivals:
             return f"that makes room for {listing(rivals)}"
-        short = [limit.resource for limit in self.limits.get(kept, []) if limit.weights[kept] > self.room[limit]]
-        return f"there are not enough {short[0]} left" if any(short) and not choice.way else "that is better"
+        for limit in self.limits.get(kept, []):
+            if limit.resource and limit.weights[kept] > self.room[limit] and (limit.reason or not choice.way):
+                return limit.reason or f"there are not enough {limit.resource} left"
+        return "that is better"
 
-    def obstacle(self, waiting: Choice) -> str:
-        """Why a goal that has ways is not adopted, and what would change that."""
+    def obstacle(self, waiting: Choice) -> Obstacle:
+        """The fewest things that keep a goal with ways from being adopted, and what would change that."""
         if waiting.candidate in self.asked:
-            return "it needs your answer first"
+            return Obstacle("it needs your answer first")
         choices = self.groups[waiting.candidate][1:]
-        allowed = [choice for choice in choices if not choice.forbidden_by]
-        if not allowed:
-            return f"advice {choices[0].forbidden_by} forbids taking it on"
-        nearest = min(
-            allowed,
-            key=lambda choice: (len(choice.counts_on), len(self._blocking(choice)), self._lack(choice)),
-        )
-        blocking = self._blocking(nearest)
-        if not blocking:
-            advised = nearest.avoided_by or nearest.way is None or nearest.way.bonus < 0
-            named = f"advice {nearest.avoided_by}" if nearest.avoided_by else "advice"
-            return (
-                f"{named} weighs against it"
-                if advised
-                else "leaving it scores higher, by the advice and strategy in force"
-            )
-        return ". Also, ".join(dict.fromkeys(self._blocked(nearest, limit) for limit in blocking))
+        blocked = {choice: self._blocking(choice) for choice in choices if not choice.forbidden_by}
+        if not blocked:
+            name = choices[0].forbidden_by
+            return Obstacle(f"advice {name} forbids taking it on", (Struct("rule", (name,)),))
+        nearest = min(blocked, key=lambda c: (len(c.counts_on), len(blocked[c]), self._lack(c, blocked[c])))
+        if found := [self._blocked(nearest, limit) for limit in blocked[nearest]]:
+            text = ". Also, ".join({obstacle.text: None for obstacle in found})
+            return Obstacle(text, tuple([term for obstacle in found for term in obstacle.terms]))
+        if nearest.avoided_by:
+            return Obstacle(f"advice {nearest.avoided_by} weighs against it", (Struct("rule", (nearest.avoided_by,)),))
+        if nearest.way and nearest.way.bonus < 0:
+            return Obstacle("advice weighs against it")
+        return Obstacle("leaving it is better, by the strategy and the answers in force")
 
     def _blocking(self, choice: Choice) -> list[Limit]:
         limits = [limit for limit in self.limits.get(choice, []) if limit.weights[choice] > self.room[limit]]
         return list({limit.resource or id(limit): limit for limit in reversed(limits)}.values())[::-1]
 
-    def _lack(self, choice: Choice) -> Fraction | int:
-        return sum(limit.weights[choice] - self.room[limit] for limit in self._blocking(choice))
+    def _lack(self, choice: Choice, blocking: list[Limit]) -> Exact:
+        return sum(limit.weights[choice] - self.room[limit] for limit in blocking)
 
-    def _blocked(self, choice: Choice, limit: Limit) -> str:
-        others = [other for other in self.taking[limit] if other.way and limit.weights[other] > 0]
-        if not limit.resource:
-            alongside = f", alongside {listing(other.goal.term for other in others)}" if others else ""
-            return (limit.reason or f"it needs {listing(c.goal.term for c in choice.counts_on)} first") + alongside
-        need, free = Fraction(limit.weights[choice]), Fraction(max(self.room[limit], 0))
+    def _rivals_in(self, limit: Limit) -> list[tuple[Exact, Choice]]:
+        """The goals that take up a limit, each with what giving it up would free, the least first."""
+        if limit not in self._rivals:
+            others = [other for other in self.taking[limit] if other.way and limit.weights[other] > 0]
+            freed = [limit.weights[c] - limit.weights.get(_drop(self.groups[c.candidate]), 0) for c in others]
+            self._rivals[limit] = sorted(zip(freed, others, strict=True), key=itemgetter(0))
+        return self._rivals[limit]
+
+    def _blocked(self, choice: Choice, limit: Limit) -> Obstacle:
+        rivals, need = self._rivals_in(limit), limit.weights[choice]
         lack = need - self.room[limit]
-        remedy = f"It fits with {plain(lack)} more"
-        for other in others:
-            drop = _drop(self.groups[other.candidate])
-            if limit.weights[other] - limit.weights.get(drop, 0) >= lack:
-                forbidden = f", which advice {drop.forbidden_by} forbids" if drop.forbidden_by else ""
-                remedy += f", or without {other.goal.term}{forbidden}"
-                break
-        return f"it needs {plain(need)} {limit.resource} and {plain(free)} are free. {remedy}"
+        at = bisect_left(rivals, lack, key=itemgetter(0))
+        terms = [Struct("rival", (other.goal.id,)) for _, other in rivals[at : at + 1] or rivals[-1:]]
+        if limit.reason or not limit.resource:
+            alongside = f", alongside {listing(other.goal.term for _, other in rivals)}" if rivals else ""
+            reason = limit.reason or f"it needs {listing(c.goal.term for c in choice.counts_on)} first"
+            return Obstacle(reason + alongside, (*terms, *[Struct("rule", (limit.advice,))] * bool(limit.advice)))
+        text = f"it needs {plain(need)} {limit.resource} and {plain(max(self.room[limit], 0))} are free"
+        text += f". It fits with {plain(lack)} more"
+        for _, other in rivals[at : at + 1]:
+            forbidden = _drop(self.groups[other.candidate]).forbidden_by
+            text += f", or without {other.goal.term}" + f", which advice {forbidden} forbids" * bool(forbidden)
+        return Obstacle(text, (Struct("lacks", (limit.resource, plain(lack))), *terms))
 
 
 def _drop(group: Group) -> Choice:
     return next(choice for choice in group if choice.way is None)
-
-
-def _action(choice: Choice) -> str:
-    term = choice.goal.term
-    if choice.kind == "drop":
-        return f"give up {term}"
-    if choice.kind == "change" and choice.way:
-        return f"change {term} to {choice.way.name}"
-    return f"take on {term}{by(choice.way)}"
-
-
-def _gains_and_losses(moves: Sequence[Choice]) -> str:
-    def told(choice: Choice) -> str:
-        cost = f"costs {amounts(choice.way.cost)}" if choice.way and choice.way.cost else ""
-        loss = f"loses {amounts(choice.candidate.loss)}" if choice.candidate.loss else ""
-        return _action(choice) + (f" ({', '.join(filter(None, (cost, loss)))})" if cost or loss else "")
-
-    return listing(map(told, moves)) or "leave things as they are"
-
-
-def _option(id: str, moves: Sequence[Choice]) -> Option:
-    adopts, drops = (tuple([c.goal.term for c in moves if c.kind == kind]) for kind in ("adopt", "drop"))
-    return Option(id, _gains_and_losses(moves), adopts, drops, approves=tuple([choice.move for choice in moves]))
-
-
-def question(proposal: Proposal) -> Question:
-    """A proposal as a question, which has no number yet."""
-    sets = [[choice for choice in choices if choice.is_move] for choices in proposal.options]
-    about: Term = Struct("moves", tuple([Struct("option", tuple([c.move for c in moves])) for moves in sets]))
-    goals = tuple({choice.goal.id: None for moves in sets for choice in moves if choice.goal.id > 0})
-    if len(sets) > 1:
-        terms = {choice.goal.term: None for moves in sets for choice in moves if choice.goal.id > 0}
-        text = f"{listing(terms)} do not {'both' if len(terms) == 2 else 'all'} fit, and are equally good. Which?"
-        options = tuple([_option(str(number), moves) for number, moves in enumerate(sets, 1)])
-        return Question(0, text, options, "choice", about, goals)
-    flagged = [c for c in proposal.options[0] if c.asks or c.forbidden_by]
-    asked = [choice for choice in sets[0] if choice.candidate in {c.candidate for c in flagged}]
-    served = [choice for choice in sets[0] if choice.kind == "adopt" and choice not in asked]
-    ask = listing(map(_action, asked)) + (f" so that {listing(c.goal.term for c in served)} fits" if served else "")
-    why = listing(
-        {
-            f"it cannot be paid for, though advice {c.forbidden_by} forbids giving it up"
-            if c.forbidden_by
-            else c.asks: None
-            for c in flagged
-        }
-    )
-    no = Option("no", "leave things as they are", refuses=tuple([choice.move for choice in asked + served]))
-    return Question(
-        0,
-        f"{ask[0].upper()}{ask[1:]}? I ask because {why}.",
-        (_option("yes", sets[0]), no),
-        "choice",
-        about,
-        goals,
-    )

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from fractions import Fraction
 
-from conation.commitment.problem import Choice, Level, Objective
+from conation.commitment.problem import Choice, Group, Level, Objective
+from conation.language.quantities import Exact
 from conation.language.syntax import Strategy
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.spelling import text
 from conation.logic.terms import Term, parts
 
-DEFAULT: tuple[Mapping[Term, Fraction], ...] = (
-    {"rank": Fraction(1)},
-    {"progress_lost": Fraction(-1)},
-    {"changes": Fraction(-1)},
+DEFAULT: tuple[Mapping[Term, Exact], ...] = (
+    {"rank": 1},
+    {"progress_lost": -1},
+    {"changes": -1},
 )
 
 
@@ -35,30 +35,41 @@ def changes(choice: Choice) -> int:
     return choice.kind in ("drop", "change") or (choice.kind == "adopt" and choice.goal.origin == "initiative")
 
 
-def cost(choice: Choice) -> Fraction:
-    resources = {*choice.candidate.loss, *(choice.way.cost if choice.way else ())}
-    return sum((choice.uses(name) for name in resources), Fraction(0))
+def ties(groups: Sequence[Group]) -> list[Objective]:
+    """Among equally good states: more goals, fewer that wait for initiatives, cheaper, earlier, and in order."""
+    order = {choice: at for group in groups for at, choice in enumerate(group)}
+    first = min((slot.start for choice in order if choice.way for slot in choice.way.slots), default=0)
+    return [
+        lambda choice: choice.adopts,
+        lambda choice: -len(choice.counts_on),
+        lambda choice: -sum(choice.uses().values()),
+        lambda choice: -sum(round(slot.start - first) for slot in choice.way.slots) if choice.way else 0,
+        lambda choice: -order[choice],
+    ]
 
 
 def objectives(strategy: Strategy | None, levels: Iterable[Level], preferring: bool = False) -> list[Objective]:
     """`preferring` counts `prefer use` advice, which may choose among ways but not among goals."""
 
-    def worth(choice: Choice) -> Fraction:
+    def worth(choice: Choice) -> Exact:
         return choice.worth + (choice.way.preference if preferring and choice.way else 0)
 
-    def measure(name: Term, choice: Choice) -> Fraction | int:
+    def measure(name: Term, choice: Choice) -> Exact:
         if name == "value":
             return worth(choice)
         if name == "risk":
             return 1 - choice.chance if choice.way else 0
         if name == "progress_lost":
             return choice.goal.progress if choice.kind in ("drop", "change") else 0
-        return changes(choice) if name == "changes" else choice.uses(text(parts(name)[1][0]))
+        return changes(choice) if name == "changes" else choice.uses().get(text(parts(name)[1][0]), 0)
 
     def at_level(level: Level) -> Objective:
         return lambda choice: worth(choice) if choice.candidate.level == level else 0
 
-    def weighted(entry: Mapping[Term, Fraction]) -> Objective:
+    def weighted(entry: Mapping[Term, Exact]) -> Objective:
+        if len(entry) == 1:
+            ((name, weight),) = entry.items()
+            return lambda choice: weight * measure(name, choice)
         return lambda choice: sum(weight * measure(name, choice) for name, weight in entry.items())
 
     found: list[Objective] = [lambda choice: -bool(choice.candidate.displaced and choice.way)]

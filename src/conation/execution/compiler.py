@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from conation.execution.intentions import Frame, Intention, Parts
 from conation.language.quantities import exact
-from conation.language.survey import ADDS
+from conation.language.survey import ADDS, chosen_start
 from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, name_of, steps_of, trigger_key
 from conation.logic.arithmetic import CONNECTIVES, FUNCTIONS, signature
 from conation.logic.builtins import BUILTINS, is_internal
@@ -188,6 +188,7 @@ class _PlanCompiler(Compiler):
 
     def compile(self) -> None:
         self.code.entry = block(_TRY, CODE=self._enter())
+        self.entry.update(variables(chosen_start(self.plan) or 0))
         self.code.known[self.end] = self.code.known[self.end + 1] = frozenset(self.entry)
         self.todo.append((self.plan.body, self.end, self.entry))
         while self.todo:

@@ -145,6 +145,7 @@ def leave(m: Mind, it: Intention, frame: Frame, how: Literal["succeeded", "faile
     reservation = ledger.reservations[frame.hold]
     it.hold = reservation.parent
     if how == "succeeded":
+        ledger.bookings.keep(frame.hold)
         ledger.close(frame.hold, ledger.used_up(frame.hold), reservation.way.yields)
     elif how == "failed" and not reservation.acted:
         ledger.close(frame.hold, {})
@@ -159,6 +160,7 @@ def _undo(m: Mind, it: Intention, hold: int) -> None:
     undoer = m.intend()
     if reservation.acted:
         it.acted = True
+        ledger.bookings.free(hold)
         undoer.undoes = ledger.reservations.update(hold, undoing=True).id
     else:
         ledger.close(hold, reservation.way.penalty)
@@ -167,6 +169,7 @@ def _undo(m: Mind, it: Intention, hold: int) -> None:
 
 def end(m: Mind, it: Intention, outcome: Outcome) -> None:
     del m.intentions[it.id]
+    m.mark(it)
     if m.state.log.reads:
         m.state.log.forget(("until", it.id))
     if it.answers:

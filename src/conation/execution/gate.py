@@ -6,21 +6,21 @@ It knows nothing of norms or advice. They are installed in it as checks.
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
-from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from conation.execution import lifetimes
 from conation.foresight.reach import ANY, leading_to
+from conation.language.quantities import Exact
 from conation.logic.builtins import is_internal
 from conation.logic.errors import Failure
 from conation.logic.scope import View
-from conation.logic.terms import Atom, Struct, Term, Terms, bare, is_list, literal, parts, rewrite, unlisted
+from conation.logic.terms import Atom, Struct, Term, Terms, Var, bare, is_list, literal, parts, rewrite, unlisted
 from conation.logic.unification import overlap, subsumes
-from conation.state.deeds import UNKNOWN, Deed, Objection, as_pattern
+from conation.state.deeds import UNKNOWN, Deed, Objection, filled
 
 if TYPE_CHECKING:
     from conation.execution.intentions import Intention
-    from conation.execution.mind import Mind
+    from conation.execution.mind import Host, Mind
 
 
 class Check:
@@ -37,8 +37,8 @@ class Check:
     def objections(self, deed: Deed, view: View) -> Iterable[Objection]:
         return ()
 
-    def weight(self, deed: Deed, view: View) -> Fraction:
-        return Fraction(0)
+    def weight(self, deed: Deed, view: View) -> Exact:
+        return 0
 
     def has_preferences(self) -> bool:
         return False
@@ -155,13 +155,17 @@ class Gate:
     def awaits(self, goal: Term) -> bool:
         return any(check.awaits(goal) for check in self.checks)
 
-    def expects(self, deed: Deed, view: View) -> tuple[list[Objection], Fraction]:
-        if deed.name not in self.mind.watched:
-            return [], Fraction(0)
+    def expects(self, deed: Deed, view: View) -> tuple[list[Objection], Exact]:
+        if not self.checks or deed.name not in self.mind.watched:
+            return [], 0
         strict = view.view(strict=True)
         strict.predicting = True
         against = [objection for objection in self.objections(deed, strict) if objection.force != "confirm"]
-        return against, sum((check.weight(deed, strict) for check in self.checks), Fraction(0))
+        return against, sum((check.weight(deed, strict) for check in self.checks), 0)
+
+    @property
+    def clock(self) -> Host:
+        return self.mind.host
 
     def has_preferences(self) -> bool:
         return any(check.has_preferences() for check in self.checks)
@@ -196,6 +200,6 @@ def is_licensed(it: Intention | None, objection: Objection) -> bool:
     if it is None or objection.instance is None:
         return False
     return any(
-        licence.instance == objection.instance and overlap(as_pattern(licence.deed), objection.deed)
+        licence.instance == objection.instance and overlap(filled(licence.deed, Var), objection.deed)
         for licence in it.licences
     )

@@ -162,6 +162,7 @@ def _reply(m: Mind, message: Message) -> None:
             if wait.replies is not None:
                 it.wait = replace(wait, awaited=left, replies=(*wait.replies, value))
                 value = listed(it.wait.replies or ())
+                m.mark(it)
             if not left:
                 waiting.resume(m, it, lambda wait, value=value: take_reply(wait, value))  # type: ignore[misc]
             return

@@ -22,6 +22,7 @@ from conation.logic.scope import Scope
 from conation.logic.terms import Atom, Terms, from_agent
 from conation.state.deeds import Objection
 from conation.state.library import Library
+from conation.state.log import INTENTIONS
 from conation.state.state import State
 
 Event: TypeAlias = tuple[str, Parts, str]
@@ -163,6 +164,7 @@ class Mind:
 
     def schedule(self, it: Intention) -> None:
         """Give an intention its place in the queue, if it can move."""
+        self.mark(it)
         if it.top is not None and it.wait is None and not it.paused and it is not self.current:
             if it.atomic is not None:
                 self.ready.insert(0, it)
@@ -170,6 +172,11 @@ class Mind:
                 insort(self.ready, it, key=lambda other: -_priority(other))
             else:
                 self.ready.append(it)
+
+    def mark(self, it: Intention) -> None:
+        """Note that an intention has changed, and so must be saved."""
+        if (unsaved := self.state.log.unsaved) is not None:
+            unsaved[INTENTIONS][it.id] = None
 
     def trunk_of(self, it: Intention) -> Intention:
         """The intention that a branch belongs to."""
@@ -181,6 +188,7 @@ class Mind:
         """Suspend an intention with its branches, or resume it."""
         if it.paused != paused:
             it.paused = paused
+            self.mark(it)
             (self.unschedule if paused else self.schedule)(it)
             if it.wait and it.wait.kind == "question" and it.wait.replies and not paused:
                 self.events.append(("answer", ("", (it.id, *it.wait.replies), ()), ""))

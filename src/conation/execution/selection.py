@@ -7,7 +7,6 @@ look-ahead passes over the ways that are forbidden or do not fit.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from conation.execution import failure, lifetimes, waiting
@@ -15,8 +14,9 @@ from conation.execution.compiler import Code
 from conation.execution.gate import Refusal, is_licensed
 from conation.execution.intentions import Frame, Intention, Parts, Wait
 from conation.foresight.reach import has_plan, is_priced
+from conation.foresight.slots import first_free, is_past
 from conation.foresight.ways import Lookahead, declared_deeds
-from conation.language.quantities import plain
+from conation.language.quantities import Exact, plain
 from conation.logic.errors import Failure, suggestion
 from conation.logic.terms import Term, copied, is_ground, literal
 from conation.logic.unification import Trail, undo, unify
@@ -70,8 +70,10 @@ def _select_carefully(m: Mind, it: Intention, parent: Frame | None, event: str, 
             obstacle = obstacle or Refusal(against[0])
         elif way.cost and m.state.ledger.shortfall(way.cost, it.hold):
             obstacle = obstacle or _unaffordable(m, it, way)
+        elif (placed := _placed(m, way)) is None:
+            obstacle = obstacle or Failure("resources", f"there is no free time for {way.name}")
         else:
-            return begin(m, it, parent, goal, way, reselect=True)
+            return begin(m, it, parent, goal, placed, reselect=True)
     if obstacle is None and event == "+!" and is_ground(term):
         against = [objection for objection in m.gate.judge([Deed("goal", term)]) if not is_licensed(it, objection)]
         obstacle = Refusal(against[0]) if against else None
@@ -82,9 +84,22 @@ def _select_carefully(m: Mind, it: Intention, parent: Frame | None, event: str, 
     return None
 
 
-def _merit(way: Way, planned: bool) -> tuple[bool, Fraction, Fraction | int]:
+def _merit(way: Way, planned: bool) -> tuple[bool, Exact, Exact]:
     """Lower is better. Under a reservation the cheapest way is taken, as look-ahead expected."""
     return planned and way.stuck is not None, -way.bonus - way.preference, planned * sum(way.cost.values())
+
+
+def _placed(m: Mind, way: Way) -> Way | None:
+    """The way in its earliest free slots, if it has any."""
+    if not way.stretches:
+        return way
+    taken = m.state.ledger.bookings.overlapping
+    if is_past(way, m.host.now()) or any(map(taken, way.slots)):
+        return None
+    if way.window is None:
+        return way
+    start = first_free(way.window, way.window.opens, taken)
+    return None if start is None else way.at(start, m.host.zone)
 
 
 def _unaffordable(m: Mind, it: Intention, way: Way) -> Failure:

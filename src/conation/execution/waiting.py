@@ -27,6 +27,7 @@ def step_of(it: Intention) -> int:
 
 def begin(m: Mind, it: Intention, wait: Wait, seconds: float | None = None) -> None:
     it.wait = wait
+    m.mark(it)
     if it.top is not None:
         lifetimes.report(m, it.top.goal, "waiting")
     if seconds is not None:
@@ -137,18 +138,21 @@ def notify(m: Mind, event: str, goal: Parts) -> None:
 
 
 def answered(m: Mind, answer: Parts) -> None:
-    """Go on with a step that the user has confirmed, or fail it."""
-    _, (id, approved), _ = answer
+    """Go on with a step that the user has confirmed or given a value, or fail it."""
+    _, (id, reply), _ = answer
     it = m.intentions.get(int(str(id)))
     if it is None or it.wait is None or it.wait.kind != "question":
         return
     if it.paused:
-        it.wait = replace(it.wait, replies=(approved,))
+        it.wait = replace(it.wait, replies=(reply,))
+        m.mark(it)
         return
 
     def rest(wait: Wait) -> None:
+        if wait.event == "ask":
+            return messages.take_reply(wait, reply)
         goal = parts(wait.term)
-        if approved != TRUE:
+        if reply != "yes":
             declined = Failure("declined", f"the user declined {wait.asked}")
             raise failure.unmet(wait.event, goal, declined)
         it.approved += (wait.asked or TRUE,)
@@ -158,6 +162,7 @@ def answered(m: Mind, answer: Parts) -> None:
             selection.begin(m, it, it.top, goal, wait.way)
         else:
             selection.select(m, it, it.top, wait.event, goal, announced=True)
+        return None
 
     resume(m, it, rest)
 

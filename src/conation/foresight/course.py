@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
+from dataclasses import dataclass, field
 
+from conation.language.quantities import Exact
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import (
@@ -27,6 +27,7 @@ from conation.logic.terms import (
 )
 from conation.state.deeds import UNKNOWN, Objection, is_unknown
 from conation.state.goals import Amounts
+from conation.state.table import changed
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class Course:
     effects: Terms = ()
     objections: tuple[Objection, ...] = ()
     cost: Amounts = field(default_factory=dict)
-    bonus: Fraction = Fraction(0)
-    preference: Fraction = Fraction(0)
+    bonus: Exact = 0
+    preference: Exact = 0
     stuck: Term | None = None
     open: bool = False
     """Whether the world has had a chance to differ from the predicted beliefs."""
@@ -47,9 +48,9 @@ class Course:
     cut: bool = False
     """Whether look-ahead gave up on part of it."""
 
-    def merit(self) -> tuple[bool, Fraction, Fraction]:
+    def merit(self) -> tuple[bool, Exact, Exact]:
         """Lower is better."""
-        return self.stuck is not None, -self.bonus - self.preference, sum(self.cost.values(), Fraction(0))
+        return self.stuck is not None, -self.bonus - self.preference, sum(self.cost.values(), 0)
 
     def knows(self, term: Term) -> bool:
         """Whether a term rests only on values that look-ahead has."""
@@ -61,7 +62,7 @@ class Course:
             found = self.view.solutions(condition, self.bindings, limit) if self.knows(condition) else None
         except Failure:
             return None
-        return None if found is None else [replace(self, bindings=bindings) for bindings in found]
+        return None if found is None else [changed(self, bindings=bindings) for bindings in found]
 
     def value(self, term: Term) -> Term | None:
         """A literal with its arguments worked out as far as they can be, or None if even its name is unknown."""
@@ -80,19 +81,21 @@ class Course:
     def forgetting(self, *terms: Term) -> Course:
         """The course after something unpredictable has bound what is unbound in these terms."""
         bindings = dict(self.bindings)
-        unbound = variables(*(instantiate(term, bindings) for term in terms))
+        unbound = variables(*[instantiate(term, bindings) for term in terms if not is_ground(term)])
+        if not unbound:
+            return self
         unknown = dict.fromkeys(unbound, UNKNOWN)
-        return replace(self, bindings={var: substitute(value, unknown) for var, value in bindings.items()})
+        return changed(self, bindings={var: substitute(value, unknown) for var, value in bindings.items()})
 
     def adding(self, belief: Term, predicted: bool = False) -> Course:
         """The course after a belief is added. A predicted effect also displaces its complement."""
         if is_unknown(belief) or not is_ground(belief):
-            return replace(self, open=True)
+            return changed(self, open=True)
         course = self.removing(complement(belief)) if predicted else self
         name, args, annots = parts(belief)
         view = course.view.assuming(literal(name, args, sourced(annots, FROM_SELF)))
-        return replace(course, view=view, effects=(*course.effects, bare(belief)))
+        return changed(course, view=view, effects=(*course.effects, bare(belief)))
 
     def removing(self, belief: Term) -> Course:
         effects = tuple([effect for effect in self.effects if effect != bare(belief)])
-        return replace(self, view=self.view.assuming(belief, False), effects=effects)
+        return changed(self, view=self.view.assuming(belief, False), effects=effects)

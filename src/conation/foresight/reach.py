@@ -16,7 +16,7 @@ ANY = "_"
 
 
 def is_priced(plan: Plan) -> bool:
-    return any(plan.declared(word, 2) for word in ("cost", "yields", "penalty"))
+    return any(plan.declared(word, 2) for word in ("cost", "yields", "penalty")) or bool(plan.declared("books", 3))
 
 
 def leading_to(library: Library, names: frozenset[str]) -> frozenset[str]:

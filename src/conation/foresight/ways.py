@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from fractions import Fraction
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Protocol, TypeVar, cast
 
 from conation.foresight.course import Course
 from conation.foresight.reach import has_plan
-from conation.language.quantities import amount, duration, share
-from conation.language.survey import ADDS
+from conation.foresight.slots import Clock, bookings
+from conation.language.quantities import Exact, amount, duration, share
+from conation.language.survey import ADDS, chosen_start
 from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, steps_of
 from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.errors import Failure, Incalculable
 from conation.logic.scope import Scope, Unforeseeable, View
-from conation.logic.spelling import text
 from conation.logic.terms import (
     FROM_SELF,
     Bindings,
@@ -35,10 +34,11 @@ from conation.logic.terms import (
     substitute,
     variables,
 )
-from conation.state.deeds import Deed, Objection, is_unknown
-from conation.state.goals import Amounts, Way
-from conation.state.ledger import ZERO, total
+from conation.state.deeds import UNKNOWN, Deed, Objection, is_unknown
+from conation.state.goals import Amounts, Slot, Way, Window
+from conation.state.ledger import total
 from conation.state.state import State
+from conation.state.table import changed
 
 MAX_DEPTH = 8
 """How many sub-goals deep a way is followed."""
@@ -47,6 +47,9 @@ MAX_STEPS = 500
 MAX_WAYS = 1000
 """How many solutions of one context count as ways."""
 
+T = TypeVar("T")
+_share = partial(share, what="it")
+_WHOLE: Exact = 1
 _MAX_COURSES = 4
 _MAX_NESTING = 60
 _OPENING = {".send", ".broadcast", ".delegate", ".add_plan", ".abolish", ".asserta", ".assertz", ".include", ".signal"}
@@ -55,8 +58,12 @@ _OPENING = {".send", ".broadcast", ".delegate", ".add_plan", ".abolish", ".asser
 class Judge(Protocol):
     """What look-ahead needs from the gate."""
 
-    def expects(self, deed: Deed, view: View) -> tuple[Sequence[Objection], Fraction]:
+    def expects(self, deed: Deed, view: View) -> tuple[Sequence[Objection], Exact]:
         """What would stand against a deed, and the weight that soft advice gives it."""
+
+    @property
+    def clock(self) -> Clock:
+        """The agent's."""
 
     def has_preferences(self) -> bool:
         """Whether soft advice can make a later plan better than a faultless earlier one."""
@@ -102,9 +109,13 @@ class Lookahead:
         for plan in self.library.relevant(event, predicate(goal)):
             for bound_goal, bindings in self._applicable(plan, goal, scope or self.view):
                 self._steps = 0
-                start = Course(self.view, bindings)
-                for course in _best(self._enter(plan, bound_goal, start)):
-                    yield self._way(plan, bindings, course)
+                own = self._amounts(plan, "cost", bindings)
+                if (booked := bookings(plan, bindings, self.view, self.ledger, self.judge.clock)) is None:
+                    continue
+                if booked[1] is not None:
+                    bindings |= dict.fromkeys(variables(chosen_start(plan) or 0), UNKNOWN)
+                for course in _best(self._enter(plan, bound_goal, Course(self.view, bindings), own)):
+                    yield self._way(plan, bindings, course, own, *booked)
 
     def _applicable(self, plan: Plan, goal: Term, scope: Scope) -> list[tuple[Term, dict[Var, Term]]]:
         try:
@@ -112,9 +123,20 @@ class Lookahead:
         except Unforeseeable:
             return []
 
-    def _way(self, plan: Plan, bindings: Bindings, course: Course) -> Way:
-        def figure(word: str, default: Term) -> Term:
-            return next((self.view.value(term, bindings) for (term,) in plan.declared(word, 1)), default)
+    def _way(
+        self,
+        plan: Plan,
+        bindings: Bindings,
+        course: Course,
+        own: Amounts,
+        slots: tuple[Slot, ...],
+        window: Window | None,
+    ) -> Way:
+        def figure(word: str, read: Callable[[Term], T], default: T) -> T:
+            try:
+                return next((read(self.view.value(term, bindings)) for (term,) in plan.declared(word, 1)), default)
+            except Failure as error:
+                raise Failure(error.kind, f"`{word}` of the plan at {plan.place}: {error}") from None
 
         name = Struct("plan", (plan.place.line,)) if plan.name is None else self.view.value(plan.name, bindings)
         return Way(
@@ -122,35 +144,41 @@ class Lookahead:
             name,
             {var.name: bindings[var] for var in plan.variables if var in bindings},
             cost=course.cost,
-            own_cost=self._amounts(plan, "cost", bindings),
+            own_cost=own,
             yields=self._amounts(plan, "yields", bindings),
             penalty=self._amounts(plan, "penalty", bindings),
-            quality=share(figure("quality", 1), f"the quality of {name}"),
-            chance=share(figure("chance", 1), f"the chance of {name}"),
-            takes=duration(figure("takes", Struct("seconds", (0,)))),
+            quality=figure("quality", _share, _WHOLE),
+            chance=figure("chance", _share, _WHOLE),
+            takes=figure("takes", duration, 0.0),
             deeds=course.deeds,
             effects=tuple(dict.fromkeys(course.effects)),
             objections=course.objections,
             stuck=course.stuck,
             bonus=course.bonus,
             preference=course.preference,
+            slots=slots,
+            window=window,
         )
 
     def _amounts(self, plan: Plan, word: str, bindings: Bindings) -> Amounts:
-        pairs = [[self.view.value(term, bindings) for term in pair] for pair in plan.declared(word, 2)]
-        what = f"the {word} of the plan at {plan.place}"
-        return total(*({self.ledger.stock(text(name)).name: amount(figure, what)} for name, figure in pairs))
+        found: dict[str, Exact] = {}
+        for resource, figure in plan.declared(word, 2):
+            name, value = self.ledger.stock(self.view.value(resource, bindings)).name, self.view.value(figure, bindings)
+            is_plain = type(value) is int and value >= 0
+            more = cast(int, value) if is_plain else amount(value, f"the {word} of the plan at {plan.place}")
+            found[name] = found.get(name, 0) + more
+        return total(found)
 
-    def _enter(self, plan: Plan, goal: Term, course: Course) -> list[Course]:
+    def _enter(self, plan: Plan, goal: Term, course: Course, own: Amounts | None = None) -> list[Course]:
         """Follow a plan whose variables the course holds. The cost that comes out is the plan's alone."""
         try:
-            own = self._amounts(plan, "cost", course.bindings)
+            own = self._amounts(plan, "cost", course.bindings) if own is None else own
             deeds = declared_deeds(plan, goal, course.bindings, self.view)
         except Failure:
             if not self._trail:
                 raise
             own, deeds = {}, []
-        course = self._doing(replace(course, cost={}), *deeds)
+        course = self._doing(changed(course, cost={}) if course.cost else course, *deeds)
         self._trail.append(plan.key)
         try:
             ends = self._follow(plan.body, [course])
@@ -158,14 +186,17 @@ class Lookahead:
             self._trail.pop()
         for effect in (deed.term for deed in deeds if deed.kind == "effect"):
             ends = [end.adding(effect, predicted=True) for end in ends]
-        return [replace(end, cost=total(end.cost, own)) for end in ends]
+        return [changed(end, cost=total(end.cost, own) if end.cost else own) for end in ends]
 
     def _doing(self, course: Course, *deeds: Deed) -> Course:
         for deed in deeds:
             objections, weight = self.judge.expects(deed, course.view)
+            if not (objections or weight):
+                course = course if deed.kind == "plan" else changed(course, deeds=(*course.deeds, bare(deed.term)))
+                continue
             expected = [objection for objection in objections if objection.lasting or not course.waited]
             chooses = deed.kind == "plan" and weight > 0
-            course = replace(
+            course = changed(
                 course,
                 deeds=course.deeds if deed.kind == "plan" else (*course.deeds, bare(deed.term)),
                 objections=tuple(dict.fromkeys((*course.objections, *expected))),
@@ -180,7 +211,7 @@ class Lookahead:
             self._steps += len(courses)
             if self._steps > MAX_STEPS or self._nesting > _MAX_NESTING:
                 unseen = [other.term for other in steps_of(body)]
-                courses = [replace(course.forgetting(*unseen), open=True, cut=True) for course in courses]
+                courses = [changed(course.forgetting(*unseen), open=True, cut=True) for course in courses]
                 break
             courses = _best([end for course in courses for end in self._step(step, course)])
         self._nesting -= 1
@@ -198,13 +229,13 @@ class Lookahead:
         turns = MAX_STEPS if isinstance(step, Loop) and step.kind == "for" else 1
         found = None if course.waited else course.solutions(step.term, turns)
         if found is None:
-            return [replace(course.forgetting(*(inner.term for inner in steps_of((step,)))), open=True)]
+            return [changed(course.forgetting(*(inner.term for inner in steps_of((step,)))), open=True)]
         if isinstance(step, If):
             return self._follow(step.body, found) if found else self._follow(step.otherwise, [course])
         courses = [course]
         for turn in found:
-            ends = self._follow(step.body, [replace(other, bindings=turn.bindings) for other in courses])
-            courses = [replace(end, bindings=course.bindings) for end in ends]
+            ends = self._follow(step.body, [changed(other, bindings=turn.bindings) for other in courses])
+            courses = [changed(end, bindings=course.bindings) for end in ends]
         if step.kind == "while" and found and not courses[0].cut:
             return self._follow((step,), courses)
         return courses
@@ -215,11 +246,11 @@ class Lookahead:
             return found or [course.forgetting(step.term)]
         term = course.value(step.term)
         if term is None:
-            return [replace(course, open=True)]
+            return [changed(course, open=True)]
         if step.kind == "!":
             return self._goal(step.term, term, course)
         if step.kind == "!!":
-            return [replace(self._doing(course, *[Deed("goal", term)] * is_ground(term)), open=True)]
+            return [changed(self._doing(course, *[Deed("goal", term)] * is_ground(term)), open=True)]
         if step.kind == "do":
             return [self._action(step.term, term, course)]
         if step.kind not in ADDS or step.kind == "-+":
@@ -244,7 +275,7 @@ class Lookahead:
         name, args, _ = parts(call)
         if not is_internal(name):
             deeds = self.judge.action_deeds(call)
-            course = replace(self._doing(course, *deeds).forgetting(written), open=True)
+            course = changed(self._doing(course, *deeds).forgetting(written), open=True)
             for effect in deeds[1:]:
                 course = course.adding(effect.term, predicted=True)
             return course
@@ -252,23 +283,23 @@ class Lookahead:
         if name == ".wait":
             for awaited in operands(args[0], "&") if len(args) == 1 else ():
                 if is_literal(awaited) and is_ground(awaited):
-                    course = replace(course, view=course.adding(awaited).view)
-            return replace(course.forgetting(written), open=True, waited=True)
+                    course = changed(course, view=course.adding(awaited).view)
+            return changed(course.forgetting(written), open=True, waited=True)
         found = course.solutions(written, 1) if name in BUILTINS and BUILTINS[name].kind == "query" else None
-        return found[0] if found else replace(course.forgetting(written), open=course.open or name in _OPENING)
+        return found[0] if found else changed(course.forgetting(written), open=course.open or name in _OPENING)
 
     def _goal(self, written: Term, goal: Term, course: Course) -> list[Course]:
         plans = self.library.relevant("+!", predicate(goal))
-        unseen = replace(course.forgetting(written), open=True)
+        unseen = changed(course.forgetting(written), open=True)
         if len(self._trail) > MAX_DEPTH or not all(_ignores_unknown(plan, goal) for plan in plans):
-            return [replace(self._doing(unseen, *[Deed("goal", goal)] * is_ground(goal)), cut=True)]
+            return [changed(self._doing(unseen, *[Deed("goal", goal)] * is_ground(goal)), cut=True)]
         try:
             ends = self._through("+!", goal, course)
         except Failure:
             return [unseen]
         if not ends:
             may_apply = course.open or has_plan(self.library, goal, "-!")
-            failed = unseen if may_apply else replace(course, stuck=bare(goal))
+            failed = unseen if may_apply else changed(course, stuck=bare(goal))
             return [self._doing(failed, *[Deed("goal", goal)] * is_ground(goal))]
         return [end if is_ground(goal) else _returning(written, result, end) for end, result in ends]
 
@@ -278,11 +309,11 @@ class Lookahead:
         for plan in self.library.relevant(event, predicate(goal)):
             for bound_goal, bindings in applicable(plan, goal, course.view):
                 self._steps += 1
-                for end in self._enter(plan, bound_goal, replace(course, bindings=bindings, cut=False)):
+                for end in self._enter(plan, bound_goal, changed(course, bindings=bindings, cut=False)):
                     endless = end.cut and plan.key in self._trail
                     cost = course.cost if endless else self._in_turn(course.cost, end.cost)
                     result = substitute(plan.head, end.bindings)
-                    ends.append((replace(end, bindings=course.bindings, cost=cost, cut=end.cut or course.cut), result))
+                    ends.append((changed(end, bindings=course.bindings, cost=cost, cut=end.cut or course.cut), result))
                     faultless = end.objections == course.objections and end.stuck is None and not end.cost
                     if faultless and not self.judge.has_preferences():
                         return ends
@@ -292,7 +323,7 @@ class Lookahead:
         """The cost of one thing after another. What is reusable serves both."""
         both = total(first, second)
         reused = {name for name in both if self.ledger.stock(name).reusable}
-        return both | {name: max(first.get(name, ZERO), second.get(name, ZERO)) for name in both if name in reused}
+        return both | {name: max(first.get(name, 0), second.get(name, 0)) for name in both if name in reused}
 
 
 def _ignores_unknown(plan: Plan, goal: Term) -> bool:
@@ -313,7 +344,7 @@ def _returning(written: Term, result: Term, course: Course) -> Course:
         found = course.view.solutions(Struct("=", (bare(written), value)), {**course.bindings, value: result}, 1)
     except Failure:
         found = []
-    return replace(course, bindings=found[0]) if found else course.forgetting(written)
+    return changed(course, bindings=found[0]) if found else course.forgetting(written)
 
 
 def _best(courses: list[Course]) -> list[Course]:

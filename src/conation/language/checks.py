@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC
 from graphlib import CycleError, TopologicalSorter
 
-from conation.language.quantities import amount, duration, exact, share
-from conation.language.source import Place, ProgramError, unsupported
+from conation.language.quantities import amount, deadline, duration, exact, moment, share
+from conation.language.source import Place, ProgramError
 from conation.language.statements import placed
-from conation.language.survey import calls, conditions, is_judged_per_deed, is_volatile, literals
+from conation.language.survey import calls, chosen_start, conditions, is_judged_per_deed, is_volatile, literals
 from conation.language.syntax import (
     Advice,
     Autonomy,
@@ -29,6 +30,7 @@ from conation.language.syntax import (
 from conation.logic.arithmetic import is_calculated
 from conation.logic.builtins import BUILTINS, LEFT_OUT
 from conation.logic.errors import suggestion
+from conation.logic.spelling import text
 from conation.logic.terms import (
     TRUE,
     Struct,
@@ -45,7 +47,7 @@ from conation.logic.terms import (
 from conation.logic.unification import subsumes
 
 
-def check(nodes: Sequence[Node], resources: Collection[str]) -> None:
+def check(nodes: Sequence[Node], resources: Mapping[str, Resource]) -> None:
     _check_names(nodes)
     rules: dict[str, list[Term]] = {}
     for derivation in only(Derivation, nodes):
@@ -141,13 +143,19 @@ def _check_bound(place: Place, terms: Iterable[Term], binders: list[Term], where
             raise ProgramError(place.at(var.name), f"nothing gives `{var}` a value; bind it in {where}")
 
 
-def _check_resource(name: Term, place: Place, resources: Collection[str]) -> None:
-    if not isinstance(name, Var) and name not in resources:
-        hint = suggestion(str(name), resources) or f"; declare it, as in `resource {name} = 100.`"
+def _check_resource(name: Term, place: Place, resources: Mapping[str, Resource], calendar: bool = False) -> None:
+    if isinstance(name, Var):
+        return
+    if (resource := resources.get(text(name))) is None:
+        declared = f"resource {name} {'calendar' if calendar else '= 100'}."
+        hint = suggestion(str(name), resources) or f"; declare it, as in `{declared}`"
         raise ProgramError(place.at(str(name)), f"no resource `{name}`{hint}")
+    if resource.is_calendar != calendar:
+        wrong = "is not a calendar" if calendar else "is a calendar, which has no amount; use `books`"
+        raise ProgramError(place.at(str(name)), f"`{name}` {wrong}")
 
 
-def _check_plan(plan: Plan, resources: Collection[str]) -> None:
+def _check_plan(plan: Plan, resources: Mapping[str, Resource]) -> None:
     if plan.event in ("-?", "^?"):
         raise ProgramError(plan.place, f"conation raises no `{plan.event}` events")
     if plan.event == "+" and name_of(plan.head) in ("jag_sleeping", "jag_awaking"):
@@ -165,9 +173,13 @@ def _check_plan(plan: Plan, resources: Collection[str]) -> None:
                 _check_annotation(plan, annot, resources)
 
 
-def _check_annotation(plan: Plan, annot: Struct, resources: Collection[str]) -> None:
+def _is_known(term: Term) -> bool:
+    return is_ground(term) and not any(map(is_calculated, subterms(term)))
+
+
+def _check_annotation(plan: Plan, annot: Struct, resources: Mapping[str, Resource]) -> None:
     figure, place = annot.args[-1], plan.place.at(annot.name)
-    is_known = is_ground(figure) and not any(map(is_calculated, subterms(figure)))
+    is_known = _is_known(figure)
     match predicate(annot):
         case "cost/2" | "yields/2" | "penalty/2":
             _check_resource(annot.args[0], place, resources)
@@ -176,8 +188,16 @@ def _check_annotation(plan: Plan, annot: Struct, resources: Collection[str]) -> 
             _ = is_known and share(figure, f"a {annot.name}")
         case "takes/1":
             _ = is_known and duration(figure)
-        case "books/3" | "between/2":
-            raise unsupported(place, f"`{annot.name}`")
+        case "books/3":
+            _check_resource(annot.args[0], place, resources, calendar=True)
+            _ = is_known and duration(figure)
+            _ = _is_known(annot.args[1]) and moment(annot.args[1], UTC)
+            annot = Struct("books", annot.args[::2]) if annot.args[1] is chosen_start(plan) else annot
+        case "between/2":
+            if not plan.declared("books", 3) or plan.declared("between", 2)[1:]:
+                raise ProgramError(place, "a plan can have one `between`, and only beside `books`")
+            if all(map(_is_known, annot.args)) and moment(annot.args[0], UTC) > deadline(figure, UTC):
+                raise ProgramError(place, f"{annot} ends before it begins")
         case "priority/1":
             exact(figure, "a priority")
         case _:

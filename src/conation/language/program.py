@@ -8,6 +8,7 @@ buy(milk)
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from os import PathLike
 from typing import Self
 
@@ -24,6 +25,7 @@ from conation.language.syntax import (
     Initiative,
     Motive,
     N,
+    Node,
     Norm,
     Plan,
     Resource,
@@ -56,6 +58,11 @@ class Program:
         self.strategies = only(Strategy, nodes)
         self.autonomy = next((line.level for line in only(Autonomy, nodes)), "consult")
         check(nodes, self.resources)
+
+    @cached_property
+    def positions(self) -> dict[Node, int]:
+        """Where each statement stands among them."""
+        return {node: number for number, node in enumerate(self.statements)}
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from datetime import date, datetime, time, tzinfo
+from datetime import UTC, date, datetime, time, tzinfo
 from fractions import Fraction
+from functools import lru_cache
+from typing import TypeAlias
 
 from conation.logic.errors import Failure
 from conation.logic.spelling import spell
@@ -12,27 +14,35 @@ from conation.logic.terms import Struct, Term
 SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _PLACES = 9
 
+Exact: TypeAlias = int | Fraction
+"""A number with no rounding error. A whole one is an int, which is far quicker."""
 
-def exact(term: Term, what: str) -> Fraction:
+
+def exact(term: Term, what: str) -> Exact:
     """A number as the decimal that was written, to nine places, so that 0.1 + 0.2 is 0.3."""
     if not isinstance(term, (int, float)):
         raise Failure("wrong_arguments", f"{what} must be a number, not {spell(term)}")
-    return Fraction(term) if isinstance(term, int) else round(Fraction(repr(term)), _PLACES)
+    return term if isinstance(term, int) else _decimal(term)
 
 
-def amount(term: Term, what: str) -> Fraction:
-    if (value := exact(term, what)) < 0:
+@lru_cache(maxsize=1024)
+def _decimal(number: float) -> Exact:
+    return int(number) if number.is_integer() else round(Fraction(repr(number)), _PLACES)
+
+
+def amount(term: Term, what: str) -> Exact:
+    if (value := exact(term, what)).numerator < 0:
         raise Failure("wrong_arguments", f"{what} cannot be negative, and is {spell(term)}")
     return value
 
 
-def share(term: Term, what: str) -> Fraction:
-    if (value := amount(term, what)) > 1:
+def share(term: Term, what: str) -> Exact:
+    if (value := amount(term, what)).numerator > value.denominator:
         raise Failure("wrong_arguments", f"{what} must be from 0 to 1, and is {spell(term)}")
     return value
 
 
-def plain(value: Fraction) -> int | float:
+def plain(value: Exact) -> int | float:
     """An amount as a term."""
     return int(value) if value.denominator == 1 else float(value)
 
@@ -44,21 +54,42 @@ def duration(term: Term) -> float:
     raise Failure("wrong_arguments", f"{spell(term)} is not a duration; give it a unit, `seconds` to `weeks`")
 
 
-def deadline(term: Term, zone: tzinfo | None) -> float:
-    """The seconds since the epoch of an ISO 8601 time. A bare date means the end of that day."""
+def moment(term: Term, zone: tzinfo | None, of_day: time = time.min) -> float:
+    """The seconds since the epoch of an ISO 8601 time. A bare date means the start of that day."""
     if isinstance(term, (int, float)):
         return term
     try:
-        moment = datetime.fromisoformat(term if isinstance(term, str) else "")
+        read = datetime.fromisoformat(term if isinstance(term, str) else "")
     except ValueError:
         example = '"2027-02-01" or "2027-02-01T09:00"'
         raise Failure("wrong_arguments", f"{spell(term)} is not a time; write it as {example}") from None
     if _is_date(str(term)):
-        moment = datetime.combine(moment, time.max)
+        read = datetime.combine(read, of_day)
     try:
-        return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+        return read.replace(tzinfo=read.tzinfo or zone).timestamp()
     except (OverflowError, ValueError):
         raise Failure("wrong_arguments", f"{spell(term)} is out of the range of times") from None
+
+
+def deadline(term: Term, zone: tzinfo | None) -> float:
+    """A time by which something must be. A bare date means the end of that day."""
+    return moment(term, zone, time.max)
+
+
+def local(seconds: float, zone: tzinfo | None) -> datetime:
+    """A time in a zone, or in the machine's."""
+    try:
+        return datetime.fromtimestamp(seconds, UTC).astimezone(zone)
+    except (OverflowError, ValueError, OSError):
+        raise Failure("wrong_arguments", f"{seconds} is out of the range of times") from None
+
+
+def spell_time(seconds: float, zone: tzinfo | None) -> str:
+    """A time as a sentence gives it."""
+    try:
+        return datetime.fromtimestamp(seconds, zone).isoformat(" ", "minutes").removesuffix("+00:00")
+    except (OverflowError, ValueError, OSError):
+        return "a time beyond the calendar"
 
 
 def _is_date(text: str) -> bool:

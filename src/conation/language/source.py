@@ -85,7 +85,3 @@ class ProgramError(ConationError):
         super().__init__(f"{place}: {message}\n{place.excerpt()}")
         self.place = place
         self.message = message
-
-
-def unsupported(place: Place, what: str) -> ProgramError:
-    return ProgramError(place, f"{what} is not supported yet")

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from lark import Token
 
 from conation.language.builder import Parsed, PlanBuilder
-from conation.language.quantities import amount, deadline, duration, exact
-from conation.language.source import Place, ProgramError, unsupported
+from conation.language.quantities import Exact, amount, deadline, duration, exact
+from conation.language.source import Place, ProgramError
 from conation.language.syntax import (
     Advice,
     Attitude,
@@ -211,11 +211,14 @@ class StatementBuilder(PlanBuilder):
         keyword, name, written, *clauses, _ = children
         found = self._clauses(clauses, ("reusable", "calendar"), "a resource")
         if "calendar" in found:
-            raise unsupported(self.place(keyword).at("calendar"), "a `calendar` resource")
+            if written is not None or "reusable" in found:
+                raise self.error(name, f"a calendar has no amount, and nothing else; write `resource {name} calendar.`")
+            return Resource(self.place(keyword), str(name), 0, reusable=False, is_calendar=True)
         if written is None:
             raise self.error(name, f"say how much there is, as in `resource {name} = 100.`")
         with placed(self.place(written)):
-            return Resource(self.place(keyword), str(name), amount(written.term, "an amount"), "reusable" in found)
+            stock = amount(written.term, "an amount")
+        return Resource(self.place(keyword), str(name), stock, "reusable" in found, is_calendar=False)
 
     def task(self, children: list[Any]) -> Node:
         keyword, goal, *clauses, dot = children
@@ -241,17 +244,17 @@ class StatementBuilder(PlanBuilder):
     def strategy(self, children: list[Any]) -> Node:
         keyword, name, pareto, *rest, dot = children
         self.close(keyword, dot)
-        if pareto:
-            raise unsupported(self.place(pareto), "a `pareto` strategy")
         clauses = [child for child in rest if isinstance(child, Clause)]
         entries = tuple([self._entry(child) for child in rest if isinstance(child, Parsed)])
         when = self._clauses(clauses, ("when",), "a strategy").get("when", TRUE)
-        return Strategy(self.place(keyword), str(name), entries, when)
+        if pareto and (len(entries) < 2 or any("rank" in entry for entry in entries)):
+            raise self.error(pareto, "`pareto` takes two sums or more, such as `value, -cost(funds)`, and no `rank`")
+        return Strategy(self.place(keyword), str(name), entries, when, bool(pareto))
 
-    def _entry(self, piece: Parsed) -> dict[Term, Fraction]:
+    def _entry(self, piece: Parsed) -> dict[Term, Exact]:
         """The weight of each measure in a linear expression."""
-        weights: dict[Term, Fraction] = {}
-        todo = [(piece.term, Fraction(1))]
+        weights: dict[Term, Exact] = {}
+        todo: list[tuple[Term, Exact]] = [(piece.term, 1)]
         while todo:
             term, factor = todo.pop()
             args = term.args if isinstance(term, Struct) else ()
@@ -261,7 +264,7 @@ class StatementBuilder(PlanBuilder):
                 case ("*", 2), (int() | float() as number, other) | (other, int() | float() as number):
                     todo.append((other, factor * exact(number, "a factor")))
                 case ("/", 2), (other, int() | float() as number) if exact(number, "a divisor"):
-                    todo.append((other, factor / exact(number, "a divisor")))
+                    todo.append((other, Fraction(factor, exact(number, "a divisor"))))
                 case _ if term in _MEASURES or is_a(term, "cost", 1):
                     weights[term] = weights.get(term, 0) + factor
                 case _:
@@ -275,8 +278,6 @@ class StatementBuilder(PlanBuilder):
     def autonomy(self, children: list[Token]) -> Node:
         level = children[1]
         if level not in _AUTONOMY:
-            hint = suggestion(level, _AUTONOMY) or "; choose supervised, consult or full"
+            hint = suggestion(level, _AUTONOMY) or "; choose supervised, consult, learning or full"
             raise self.error(level, f"`{level}` is not a level of autonomy{hint}")
-        if level == "learning":
-            raise unsupported(self.place(level), "`autonomy learning`")
         return Autonomy(self.place(children[0]), str(level))

@@ -101,3 +101,10 @@ def history_asked(nodes: Iterable[Node]) -> Iterator[str]:
         for name, args, _ in (parts(call) for condition in asking for call in calls(condition)):
             if name in (".done", ".total") and len(args) > 1:
                 yield name_of(args[name == ".total"])
+
+
+def chosen_start(plan: Plan) -> Term | None:
+    """The variable that may be left unbound in `books`, for a start to be chosen `between` two times."""
+    starts = [start for _, start, _ in plan.declared("books", 3)] if plan.declared("between", 2) else []
+    free = [start for start in starts if is_variable(start)]
+    return next((start for start in free if start not in variables(plan.head, plan.context)), next(iter(free), None))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
-from fractions import Fraction
 from functools import cached_property
 from hashlib import blake2b
 from typing import Literal, TypeAlias, TypeVar
 
+from conation.language.quantities import Exact
 from conation.language.source import Place
 from conation.logic.rules import Rule
 from conation.logic.terms import (
@@ -20,7 +20,6 @@ from conation.logic.terms import (
     Terms,
     Var,
     bare,
-    is_a,
     is_variable,
     parts,
     predicate,
@@ -154,7 +153,15 @@ class Plan(Node):
 
     def declared(self, name: str, arity: int) -> list[Terms]:
         """The arguments of each annotation such as `cost(funds, 10)`."""
-        return [parts(annot)[1] for annot in self.annots if is_a(annot, name, arity)]
+        return self._declared.get((name, arity), [])
+
+    @cached_property
+    def _declared(self) -> dict[tuple[str, int], list[Terms]]:
+        found: dict[tuple[str, int], list[Terms]] = {}
+        for annot in self.annots:
+            if isinstance(annot, Struct):
+                found.setdefault((annot.name, len(annot.args)), []).append(annot.args)
+        return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -240,8 +247,9 @@ class Worse(Node):
 @dataclass(frozen=True, eq=False)
 class Resource(Node):
     name: str
-    amount: Fraction
+    amount: Exact
     reusable: bool
+    is_calendar: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -266,16 +274,18 @@ class Advice(Node):
     pattern: Term
     other: Term | None
     when: Term
-    weight: Fraction
+    weight: Exact
     text: str
 
 
 @dataclass(frozen=True, eq=False)
 class Strategy(Node):
     name: str
-    entries: tuple[dict[Term, Fraction], ...]
+    entries: tuple[dict[Term, Exact], ...]
     """What to maximise, most important first: each a sum of measures such as `cost(funds)`, weighted."""
     when: Term
+    is_pareto: bool
+    """Whether the entries are equally important, and the user chooses among the states that none beats in all."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -34,3 +35,13 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """The tail of a message that names the known word nearest to a misspelt one, if any is near."""
     near = get_close_matches(word, list(known), n=1)
     return f"; did you mean `{near[0]}`?" if near else ""
+
+
+@contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Turn a failed import into the command that installs an extra."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        command = f'pip install ".[{name}]"'
+        raise ConationError(f"this needs the `{name}` extra ({error}); in conation's folder, run: {command}") from None

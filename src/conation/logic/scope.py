@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from copy import copy
 from itertools import islice
 from typing import Any, Protocol, TypeAlias
 
-from conation.logic.arithmetic import evaluate
+from conation.logic.arithmetic import evaluate, is_calculated
 from conation.logic.beliefs import PREDICATES, Overlay, Positions, Table
 from conation.logic.builtins import BUILTINS
 from conation.logic.errors import Failure, Incalculable, suggestion
@@ -46,6 +45,7 @@ Read: TypeAlias = tuple[str, Positions, Terms]
 CLOCK = "#clock"
 """The topic of an answer that changes with the time. Its values say when it next may."""
 
+_SIMPLE = frozenset({int, float, str})
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -166,6 +166,15 @@ class Scope:
 
     def value(self, term: Term, bindings: Bindings | None = None) -> Term:
         """A copy of a term with these bindings, and with its arithmetic done."""
+        given = bindings or {}
+        if type(term) is not Struct:
+            known = given.get(term, term) if type(term) is Var else term
+            if type(known) in _SIMPLE or (type(known) is Atom and not is_calculated(term)):
+                return known
+        elif not term.annots and is_literal(term) and not is_calculated(term):
+            args = tuple([given.get(arg, arg) if type(arg) is Var else arg for arg in term.args])
+            if _SIMPLE.issuperset(map(type, args)):
+                return Struct(term.name, args)
         return evaluate(self, instantiate(term, bound(bindings or {})))
 
     def view(self, reads: dict[Read, None] | None = None, *, strict: bool = False) -> View:
@@ -200,7 +209,8 @@ class View(Scope):
     def assuming(self, fact: Term, believed: bool = True) -> View:
         """This view, with a ground literal believed or not."""
         _, row, annots = parts(fact)
-        key, other = predicate(fact), copy(self)
+        key, other = predicate(fact), self.view(strict=self.strict)
+        other.predicting = self.predicting
         other.assumed = {
             **self.assumed,
             key: {**self.assumed.get(key, {}), row: annots if believed else None},

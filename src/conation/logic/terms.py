@@ -10,6 +10,7 @@ deeper than Python's stack.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -80,11 +81,11 @@ class Struct:
 class Collection:
     """One of Jason's sets, maps and queues: the only kind of term that changes."""
 
-    __slots__ = ("content", "kind")
+    __slots__ = ("__weakref__", "content", "kind")
 
-    def __init__(self, kind: str, content: Any) -> None:
+    def __init__(self, kind: str, content: Any = ()) -> None:
         self.kind = kind
-        self.content = content
+        self.content: Any = {"queue": deque, "priority": list}.get(kind, dict)(content)
         """A dict for a `set` or a `map`, a deque for a `queue`, a sorted list for a `priority` queue."""
 
     def elements(self) -> list[Term]:
@@ -333,7 +334,7 @@ def instantiate(term: Term, bindings: dict[Var, Term]) -> Term:
 
 def substitute(term: Term, bindings: Bindings) -> Term:
     """A copy of the term with these bindings, that shares no other variable with it."""
-    return instantiate(term, dict(bindings))
+    return instantiate(term, dict(bindings)) if type(term) in (Var, Struct) else term
 
 
 def bound(bindings: Bindings) -> dict[Var, Term]:
@@ -357,7 +358,8 @@ def distinct(term: Term) -> Term:
 def copied(terms: Terms) -> Terms:
     """The terms as they are now, safe from later bindings."""
     fresh: dict[Var, Term] = {}
-    return tuple([instantiate(term, fresh) for term in terms])
+    known = [term.ref if type(term) is Var and term.ref is not None else term for term in terms]
+    return tuple([instantiate(term, fresh) if type(term) in (Var, Struct) else term for term in known])
 
 
 def order(term: Term) -> list[tuple[int, float, str]]:

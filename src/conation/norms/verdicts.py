@@ -10,7 +10,7 @@ from conation.logic.scope import View
 from conation.logic.terms import TRUE, Struct, Term, Terms, Var, bare, is_ground, is_plain, parts, substitute, variables
 from conation.logic.unification import match, subsumes
 from conation.norms.lifecycle import Conditions, bindings_of, conditions, holds, occasions
-from conation.state.deeds import Deed, Objection, as_pattern, is_unknown
+from conation.state.deeds import Deed, Objection, filled, is_unknown
 from conation.state.norms import Enacted, Instance, active, occasion
 from conation.state.state import State
 
@@ -134,7 +134,7 @@ def _permits(norm: Norm, instance: Instance, deed: Deed, view: View) -> bool:
     """A permission covers only instances of its content."""
     term, given = deed.seen_by(norm.content), bindings_of(norm, instance.bindings)
     if view.predicting and is_unknown(term):
-        return match(bare(norm.content), as_pattern(bare(term)), given) is not None
+        return match(bare(norm.content), filled(bare(term), Var), given) is not None
     bindings = match(norm.content, term, given)
     if bindings is None or not (is_ground(term) or subsumes(substitute(norm.content, given), term)):
         return False

@@ -1,122 +1,153 @@
-"""Plain data as JSON, and back.
+"""Plain data as JSON data, and back.
 
-Terms go into one flat list and are referred to by position. That keeps what they share, keeps each
-variable one variable, and lets a long list be no deeper in JSON than a short one.
+The terms of one value go into a flat list and are referred to by position. That keeps what they share, keeps each
+variable one variable, and lets a long list be no deeper in JSON than a short one. A statement of a program is referred
+to by number, and so is a collection, which several values may share and which is encoded apart.
 """
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterable, Mapping
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import MISSING, fields, is_dataclass, replace
 from enum import Enum
 from fractions import Fraction
-from typing import Any
+from functools import cache
+from typing import Any, cast
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from conation.language.directives import expanded
 from conation.language.program import Program
 from conation.language.source import Source
 from conation.language.syntax import Node
-from conation.logic.terms import Atom, Collection, Struct, Var
+from conation.logic.terms import SELF, Atom, Collection, Struct, Var
 
-_SHARED = (Struct, Var, Collection)
+_AS_IT_IS = {type(None), bool, int, float, str}
 
 
-class Encoder:
-    def __init__(self, program: Program) -> None:
-        self.numbers = {node: number for number, node in enumerate(program.statements)}
-        self._terms: list[Struct | Var | Collection] = []
+class Codec:
+    """Makes only the kinds of object that it is given. Lists come back as tuples."""
+
+    def __init__(self, kinds: Iterable[type], programs: list[Program]) -> None:
+        self.kinds = {kind.__name__: kind for kind in kinds}
+        self.programs = programs
+        """The agent's program, after those that it had before."""
+        self.collections: WeakValueDictionary[int, Collection] = WeakValueDictionary()
+        self.numbers: WeakKeyDictionary[Collection, int] = WeakKeyDictionary()
+        self.last_collection = 0
+        self._parsed: dict[tuple[str, str, str], Any] = {}
+
+    def encode(self, value: Any) -> list[Any]:
+        encoder = _Encoder(self)
+        return [encoder(value), *map(encoder.entry, encoder.terms)]
+
+    def decode(self, data: list[Any]) -> Any:
+        return _Decoder(self, data[1:])(data[0])
+
+    def enrol(self, collection: Collection, number: int | None = None) -> int:
+        if collection not in self.numbers:
+            self.numbers[collection] = number = number or self.last_collection + 1
+            self.collections[number], self.last_collection = collection, max(self.last_collection, number)
+        return self.numbers[collection]
+
+    def reference(self, node: Any) -> dict[str, Any]:
+        for number, program in enumerate(self.programs):
+            if node in program.positions:
+                return {"number": [number, program.positions[node]]}
+        return {"statement": [node.text, node.place.source.name, getattr(node, "issuer", SELF)]}
+
+    def statement(self, text: str, file: str, issuer: str) -> Any:
+        if (text, file, issuer) not in self._parsed:
+            node: Any = expanded(Source(file, text), None)[0]
+            self._parsed[text, file, issuer] = node if issuer == SELF else replace(node, issuer=issuer)
+        return self._parsed[text, file, issuer]
+
+
+@cache
+def _defaults(kind: type) -> list[tuple[str, Any]]:
+    return [(f.name, f.default if f.default_factory is MISSING else f.default_factory()) for f in fields(kind)]
+
+
+class _Encoder:
+    def __init__(self, codec: Codec) -> None:
+        self.codec = codec
+        self.terms: list[Struct | Var] = []
+        """The values of variables join it as it is read."""
         self._positions: dict[int, int] = {}
 
     def __call__(self, value: Any) -> Any:
-        if isinstance(value, Enum):
-            return {"kind": type(value).__name__, "member": value.value}
-        if isinstance(value, Atom):
-            return {"atom": str(value)}
-        if isinstance(value, _SHARED):
-            return {"term": self._position(value)}
-        if value is None or isinstance(value, (bool, int, float, str)):
+        kind = type(value)
+        if kind in _AS_IT_IS:
             return value
-        if isinstance(value, Fraction):
+        if kind is tuple or kind is list:
+            return [self(item) for item in value]
+        if kind is Struct or kind is Var:
+            return {"term": self._position(value)}
+        if kind is Atom:
+            return {"atom": str(value)}
+        if kind is Fraction:
             return {"fraction": str(value)}
+        if kind is Collection:
+            return {"collection": self.codec.enrol(value)}
+        if isinstance(value, Enum):
+            return {"member": [kind.__name__, value.value]}
         if isinstance(value, Node):
-            return self._statement(value)
+            return self.codec.reference(value)
         if is_dataclass(value):
-            content = {field.name: self(getattr(value, field.name)) for field in fields(value)}
-            return {"kind": type(value).__name__, "fields": content}
+            given = ((name, getattr(value, name), default) for name, default in _defaults(cast(Any, kind)))
+            own = {
+                name: self(item) for name, item, default in given if item != default or type(item) is not type(default)
+            }
+            return {"object": [kind.__name__, own]}
         if isinstance(value, Mapping):
             return {"pairs": [[self(key), self(item)] for key, item in value.items()]}
-        return [self(item) for item in value]
+        return str(value) if isinstance(value, str) else [self(item) for item in value]
 
-    def _statement(self, node: Any) -> dict[str, Any]:
-        if node in self.numbers:
-            return {"number": self.numbers[node]}
-        return {"statement": node.text, "file": node.place.source.name}
-
-    def _position(self, term: Struct | Var | Collection) -> int:
+    def _position(self, term: Struct | Var) -> int:
         """Number a term, after the structures inside it."""
-        todo = [term]
+        todo, positions = [term], self._positions
         while todo:
             top = todo[-1]
-            inside = top.args + top.annots if isinstance(top, Struct) and id(top) not in self._positions else ()
-            if new := [p for p in inside if isinstance(p, _SHARED) and id(p) not in self._positions]:
+            inside = top.args + top.annots if type(top) is Struct and id(top) not in positions else ()
+            if new := [p for p in inside if (type(p) is Struct or type(p) is Var) and id(p) not in positions]:
                 todo += new
-            elif id(todo.pop()) not in self._positions:
-                self._positions[id(top)] = len(self._terms)
-                self._terms.append(top)
-        return self._positions[id(term)]
+            elif id(todo.pop()) not in positions:
+                positions[id(top)] = len(self.terms)
+                self.terms.append(top)
+        return positions[id(term)]
 
-    def terms(self) -> list[Any]:
-        """The list of terms, once all else is encoded. Values of variables join it as it is read."""
-        return [self._entry(term) for term in self._terms]
-
-    def _entry(self, term: Struct | Var | Collection) -> Any:
+    def entry(self, term: Struct | Var) -> Any:
         if isinstance(term, Struct):
             return [term.name, self(term.args), self(term.annots)]
-        if isinstance(term, Var):
-            return {"variable": term.name, "value": self(term.ref)}
-        return {"collection": term.kind, "value": self(term.content)}
+        return {"variable": term.name, "value": self(term.ref)}
 
 
-class Decoder:
-    """Makes only the kinds of object that it is given. Lists come back as tuples."""
-
-    def __init__(self, program: Program, terms: list[Any], kinds: Iterable[type]) -> None:
-        self.kinds = {kind.__name__: kind for kind in kinds}
-        self.statements = program.statements
-        self.terms: list[Struct | Var | Collection] = []
-        for entry in terms:
-            match entry:
-                case {"variable": name}:
-                    self.terms.append(Var(name))
-                case {"collection": kind}:
-                    self.terms.append(Collection(kind, None))
-                case _:
-                    self.terms.append(Struct(*self(entry)))
-        for term, entry in zip(self.terms, terms, strict=True):
-            if isinstance(term, Var):
+class _Decoder:
+    def __init__(self, codec: Codec, entries: list[Any]) -> None:
+        self.codec = codec
+        self.terms: list[Struct | Var] = []
+        for entry in entries:
+            self.terms.append(Struct(*self(entry)) if type(entry) is list else Var(entry["variable"]))
+        for term, entry in zip(self.terms, entries, strict=True):
+            if type(term) is Var:
                 term.ref = self(entry["value"])
-            elif isinstance(term, Collection):
-                term.content = {"queue": deque, "priority": list}.get(term.kind, dict)(self(entry["value"]))
 
     def __call__(self, data: Any) -> Any:
-        match data:
-            case list():
-                return tuple([self(item) for item in data])
-            case {"term": position}:
-                return self.terms[position]
-            case {"atom": name}:
-                return Atom(name)
-            case {"fraction": text}:
-                return Fraction(text)
-            case {"pairs": pairs}:
-                return dict(self(pairs))
-            case {"kind": kind, "member": member}:
-                return self.kinds[kind](member)
-            case {"kind": kind, "fields": content}:
-                return self.kinds[kind](**{name: self(item) for name, item in content.items()})
-            case {"number": number}:
-                return self.statements[number]
-            case {"statement": text, "file": name}:
-                return expanded(Source(name, text), None)[0]
-        return data
+        if type(data) is list:
+            return tuple([self(item) for item in data])
+        if type(data) is not dict:
+            return data
+        ((tag, content),) = data.items()
+        return _READERS[tag](self, content)
+
+
+_READERS: dict[str, Callable[[_Decoder, Any], Any]] = {
+    "term": lambda d, position: d.terms[position],
+    "atom": lambda d, name: Atom(name),
+    "fraction": lambda d, text: Fraction(text),
+    "collection": lambda d, number: d.codec.collections[number],
+    "pairs": lambda d, pairs: dict(d(pairs)),
+    "member": lambda d, pair: d.codec.kinds[pair[0]](pair[1]),
+    "object": lambda d, pair: d.codec.kinds[pair[0]](**{name: d(item) for name, item in pair[1].items()}),
+    "number": lambda d, pair: d.codec.programs[pair[0]].statements[pair[1]],
+    "statement": lambda d, content: d.codec.statement(*content),
+}

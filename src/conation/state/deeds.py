@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from conation.logic.terms import Struct, Term, Var, bare, is_literal, literal, parts, subterms
+from conation.logic.terms import Struct, Term, bare, is_literal, literal, parts, subterms
 from conation.state.table import Row
 
 UNKNOWN = Struct("[?]")
@@ -17,11 +17,11 @@ def is_unknown(*terms: Term) -> bool:
     return any(part is UNKNOWN or part == UNKNOWN for part in subterms(*terms) if type(part) is Struct)
 
 
-def as_pattern(term: Term) -> Term:
-    """A predicted deed with a variable for each unknown value, so that it matches the real one."""
+def filled(term: Term, value: Callable[[], Term]) -> Term:
+    """A predicted term with something in the place of each unknown value."""
     if type(term) is not Struct or not is_unknown(term):
         return term
-    return Var() if term == UNKNOWN else Struct(term.name, tuple(map(as_pattern, term.args)))
+    return value() if term == UNKNOWN else Struct(term.name, tuple([filled(arg, value) for arg in term.args]))
 
 
 @dataclass(frozen=True, slots=True)

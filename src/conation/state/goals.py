@@ -3,17 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
 from enum import StrEnum
-from fractions import Fraction
 from typing import Literal, TypeAlias
 
+from conation.language.quantities import Exact, local
 from conation.language.syntax import Attitude
 from conation.logic.terms import TRUE, Struct, Term, Terms, bare, is_a, is_ground
-from conation.state.deeds import Objection
+from conation.state.deeds import Objection, filled
 from conation.state.table import Row
 
-Amounts: TypeAlias = Mapping[str, Fraction]
+Amounts: TypeAlias = Mapping[str, Exact]
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A stretch of one calendar."""
+
+    calendar: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Window:
+    """The times between which a way's bookings must fit, while their start is still to be chosen."""
+
+    variable: str
+    opens: float
+    closes: float
+    lengths: Mapping[str, float]
+    """For each calendar."""
+
+    def slots(self, start: float) -> list[Slot]:
+        return [Slot(calendar, start, start + length) for calendar, length in self.lengths.items()]
+
+    @property
+    def last_start(self) -> float:
+        return self.closes - max(self.lengths.values())
 
 
 @dataclass(frozen=True)
@@ -29,18 +57,43 @@ class Way:
     own_cost: Amounts = field(default_factory=dict)
     yields: Amounts = field(default_factory=dict)
     penalty: Amounts = field(default_factory=dict)
-    quality: Fraction = Fraction(1)
-    chance: Fraction = Fraction(1)
+    quality: Exact = 1
+    chance: Exact = 1
     takes: float = 0
     deeds: Terms = ()
     effects: Terms = ()
     objections: tuple[Objection, ...] = ()
     stuck: Term | None = None
     """A sub-goal for which no plan will apply."""
-    bonus: Fraction = Fraction(0)
+    bonus: Exact = 0
     """What soft advice adds to its worth, or takes away."""
-    preference: Fraction = Fraction(0)
+    preference: Exact = 0
     """The weight of `prefer use` advice, which only chooses among a goal's ways."""
+    slots: tuple[Slot, ...] = ()
+    window: Window | None = None
+    unplaced: Term | None = None
+    """If its start was chosen, the identity that it shares with every other choice of start."""
+
+    def at(self, start: float, zone: tzinfo | None) -> Way:
+        """The way with its start chosen."""
+        assert self.window is not None
+        spelt = local(start, zone).isoformat()
+        return replace(
+            self,
+            name=filled(self.name, lambda: spelt),
+            bindings={**self.bindings, self.window.variable: spelt},
+            slots=(*self.slots, *self.window.slots(start)),
+            window=None,
+            unplaced=self.identity,
+        )
+
+    @property
+    def stretches(self) -> list[Slot]:
+        """What it books, or might."""
+        window = self.window
+        return (
+            [*self.slots, *(Slot(c, window.opens, window.closes) for c in window.lengths)] if window else [*self.slots]
+        )
 
     @property
     def is_labelled(self) -> bool:
@@ -52,7 +105,7 @@ class Way:
         """What tells it from the other ways to the same goal."""
         named = self.name.args if isinstance(self.name, Struct) and self.is_labelled else ()
         values = named or tuple(self.bindings.values())
-        return Struct(self.plan, tuple(filter(is_ground, values)))
+        return self.unplaced or Struct(self.plan, tuple(filter(is_ground, values)))
 
     @property
     def walls(self) -> list[Objection]:
@@ -92,12 +145,11 @@ class GoalRow(Row):
     origin: Literal["task", "motive", "initiative"]
     attitude: Attitude = Attitude.DESIRE
     priority: float = 0
-    value: Fraction = Fraction(1)
-    commitment: Fraction = Fraction(0)
+    value: Exact = 1
+    commitment: Exact = 0
     created: float = 0
     deadline: float | None = None
     fading: bool = False
-    repeat: bool = False
     when: Term = TRUE
     until: Term | None = None
     key: str | None = None
@@ -113,7 +165,7 @@ class GoalRow(Row):
     intention: int | None = None
     counts_on: tuple[int, ...] = ()
     """The initiatives that must succeed before it begins."""
-    progress: Fraction = Fraction(0)
+    progress: Exact = 0
     tried: Terms = ()
     """The ways that have failed."""
     counted_on: Terms = ()
@@ -123,6 +175,8 @@ class GoalRow(Row):
     """Why the user should be asked before it is adopted."""
     waiting: str = ""
     """The last reason given for not adopting it."""
+    obstacles: Terms = ()
+    """What the user could remove of that: `lacks(Resource, Amount)`, `rival(Id)` and `rule(Name)`."""
     finishing: bool = False
     """Whether its own way has achieved it or ended its norm, and so runs to its end."""
     region: int | None = None
@@ -130,7 +184,9 @@ class GoalRow(Row):
     dormant: bool = False
     """Whether it has no usable way, and is left out of deliberation until what that rested on changes."""
     ties: Terms = ()
-    """While it is under way and rests, the atoms and regions through which something may come to bear on it."""
+    """The atoms, regions, resources and advice through which it bears on other goals."""
+    rest: Literal["", "content", "wanting"] = ""
+    """Whether deliberation leaves it out: because it has its best way, or is the best that others leave to it."""
     believed: bool = False
     unpaid: bool = False
     """Whether it is paused because it cannot be paid for."""
@@ -141,12 +197,15 @@ class GoalRow(Row):
 
     def groups(self) -> Iterable[Term]:
         yield from ("all", self.state.value, Struct("term", (bare(self.term),)))
-        if self.state is GoalState.CANDIDATE and not self.dormant:
+        if self.state is GoalState.CANDIDATE and not (self.dormant or self.rest):
             yield from ("weighed", f"weighed {self.origin}")
         if self.state is GoalState.CANDIDATE and self.region is not None:
             yield Struct("region", (self.region,))
-        if self.state is GoalState.ADOPTED:
-            yield from (Struct("tied", (tie,)) for tie in dict.fromkeys(self.ties)) if self.ties else ("wakeful",)
+        if self.rest:
+            yield "resting"
+            yield from (Struct(self.rest, (tie,)) for tie in self.ties)
+        elif self.state is GoalState.ADOPTED:
+            yield "wakeful"
         if self.is_open:
             yield Struct("initiative" if self.origin == "initiative" else "open", (bare(self.term),))
         if self.state is GoalState.ACHIEVED and self.raised_by:

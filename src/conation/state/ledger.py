@@ -4,32 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from fractions import Fraction
 
-from conation.language.quantities import plain
+from conation.language.quantities import Exact, plain
 from conation.logic.errors import Failure, suggestion
 from conation.logic.terms import Term
+from conation.state.bookings import Booked, Bookings
 from conation.state.goals import Amounts, Way
 from conation.state.log import Log
 from conation.state.table import Row, Table
-
-ZERO = Fraction(0)
 
 
 @dataclass(frozen=True)
 class Stock(Row):
     name: str
-    amount: Fraction
+    amount: Exact
     """With what is reserved. Below zero it is a debt."""
     reusable: bool
-    reserved: Fraction = ZERO
+    is_calendar: bool
+    reserved: Exact = 0
 
     @property
-    def free(self) -> Fraction:
+    def free(self) -> Exact:
         return self.amount - self.reserved
 
     def groups(self) -> Iterable[Term]:
-        return (self.name,)
+        return self.name, "[calendar]" if self.is_calendar else "[amount]"
 
 
 @dataclass(frozen=True)
@@ -50,11 +49,11 @@ class Reservation(Row):
         return ("undoing",) if self.undoing else ()
 
 
-def total(*amounts: Amounts) -> dict[str, Fraction]:
-    result: dict[str, Fraction] = {}
+def total(*amounts: Amounts) -> dict[str, Exact]:
+    result: dict[str, Exact] = {}
     for part in amounts:
         for name, amount in part.items():
-            result[name] = result.get(name, ZERO) + amount
+            result[name] = result.get(name, 0) + amount
     return {name: amount for name, amount in result.items() if amount}
 
 
@@ -64,16 +63,24 @@ class Ledger:
     def __init__(self, log: Log) -> None:
         self.stocks: Table[Stock] = Table(log, "#resources")
         self.reservations: Table[Reservation] = Table(log, "#reservations")
+        self.bookings = Bookings(log, "#bookings")
 
-    def stock(self, name: Term) -> Stock:
+    @property
+    def amounts(self) -> list[Stock]:
+        """The resources that are not calendars."""
+        return self.stocks.group("[amount]")
+
+    def stock(self, name: Term, calendar: bool = False) -> Stock:
         if stock := self.stocks.find(name):
+            if stock.is_calendar != calendar:
+                raise Failure("wrong_arguments", f"`{name}` is {'not ' * calendar}a calendar")
             return stock
         hint = suggestion(str(name), [stock.name for stock in self.stocks])
         raise Failure("wrong_arguments", f"no resource `{name}`{hint}")
 
-    def shortfall(self, cost: Amounts, parent: int | None) -> dict[str, Fraction]:
+    def shortfall(self, cost: Amounts, parent: int | None) -> dict[str, Exact]:
         """How much of a cost neither the parent can spare nor is free."""
-        at_hand = {name: self._spare(parent, name) + max(self.stock(name).free, ZERO) for name in cost}
+        at_hand = {name: self._spare(parent, name) + max(self.stock(name).free, 0) for name in cost}
         return {name: amount - at_hand[name] for name, amount in cost.items() if amount > at_hand[name]}
 
     def reserve(self, goal: Term, way: Way, parent: int | None = None) -> int:
@@ -81,6 +88,8 @@ class Ledger:
         drawn = total({name: min(amount, self._spare(parent, name)) for name, amount in way.cost.items()})
         id = self.reservations.next_id()
         self.reservations.put(Reservation(id, goal, way, parent, way.own_cost, drawn, drawn))
+        for slot in way.slots:
+            self.bookings.put(Booked(self.bookings.next_id(), slot, goal, reservation=id))
         if parent is not None and drawn:
             self._hold(parent, {name: -amount for name, amount in drawn.items()}, from_free=False)
         return id
@@ -89,19 +98,19 @@ class Ledger:
         """Reserve what a way still lacks, as far as that is free. Says whether it now has all."""
         reservation = self.reservations[id]
         lacking = total(reservation.way.cost, {name: -amount for name, amount in reservation.held.items()})
-        taken = total({name: min(amount, max(self.stock(name).free, ZERO)) for name, amount in lacking.items()})
+        taken = total({name: min(amount, max(self.stock(name).free, 0)) for name, amount in lacking.items()})
         self._hold(id, taken)
         return taken == lacking
 
-    def spend(self, id: int | None, name: str, amount: Fraction) -> None:
+    def spend(self, id: int | None, name: str, amount: Exact) -> None:
         """Use up part of a reservation at once, and beyond it what is free."""
         reservation = self.reservations[id] if id else None
-        covered = min(amount, reservation.held.get(name, ZERO)) if reservation else ZERO
-        if amount - covered > (free := max(self.stock(name).free, ZERO)):
+        covered = min(amount, reservation.held.get(name, 0)) if reservation else 0
+        if amount - covered > (free := max(self.stock(name).free, 0)):
             raise Failure("resources", f"cannot spend {plain(amount)} {name}: {plain(covered + free)} are at hand")
         if reservation:
             self._hold(reservation.id, {name: -covered})
-            left = max(reservation.due.get(name, ZERO) - amount, ZERO)
+            left = max(reservation.due.get(name, 0) - amount, 0)
             self.reservations.update(reservation.id, due=total({**reservation.due, name: left}))
         self._change(name, amount=-amount)
 
@@ -109,35 +118,36 @@ class Ledger:
         while id in self.reservations.rows and id is not None and not self.reservations[id].acted:
             id = self.reservations.update(id, acted=True).parent
 
-    def used_up(self, id: int) -> dict[str, Fraction]:
+    def used_up(self, id: int) -> dict[str, Exact]:
         """What a way takes for good if it succeeds, or has acted and is not undone."""
         due = self.reservations[id].due
         return {name: amount for name, amount in due.items() if not self.stock(name).reusable}
 
-    def loss(self, id: int, undone: bool) -> dict[str, Fraction]:
+    def loss(self, id: int, undone: bool) -> dict[str, Exact]:
         """What giving up a begun way takes for good."""
         reservation = self.reservations[id]
         gone = {} if undone or not reservation.acted else self.used_up(id)
         penalty = reservation.way.penalty
-        return {name: max(gone.get(name, ZERO), penalty.get(name, ZERO)) for name in {**gone, **penalty}}
+        return {name: max(gone.get(name, 0), penalty.get(name, 0)) for name in {**gone, **penalty}}
 
     def close(self, id: int, used: Amounts, gained: Amounts | None = None) -> None:
         """End a reservation. What is left goes back to where it came from."""
         reservation = self.reservations[id]
         self._hold(id, {name: -amount for name, amount in reservation.held.items()})
         self.reservations.delete(id)
+        self.bookings.free(id)
         for name, amount in total(gained or {}, {name: -amount for name, amount in used.items()}).items():
             self._change(name, amount=amount)
         if reservation.parent in self.reservations.rows and reservation.parent is not None:
-            left = {name: amount - used.get(name, ZERO) for name, amount in reservation.held.items()}
-            back = {name: min(amount, left.get(name, ZERO)) for name, amount in reservation.drawn.items()}
+            left = {name: amount - used.get(name, 0) for name, amount in reservation.held.items()}
+            back = {name: min(amount, left.get(name, 0)) for name, amount in reservation.drawn.items()}
             self._hold(reservation.parent, {name: amount for name, amount in back.items() if amount > 0})
 
-    def _spare(self, id: int | None, name: str) -> Fraction:
+    def _spare(self, id: int | None, name: str) -> Exact:
         if id is None:
-            return ZERO
+            return 0
         reservation = self.reservations[id]
-        return max(reservation.held.get(name, ZERO) - reservation.due.get(name, ZERO), ZERO)
+        return max(reservation.held.get(name, 0) - reservation.due.get(name, 0), 0)
 
     def _hold(self, id: int, more: Amounts, from_free: bool = True) -> None:
         if more:
@@ -145,6 +155,6 @@ class Ledger:
         for name, amount in more.items() if from_free else ():
             self._change(name, reserved=amount)
 
-    def _change(self, name: str, amount: Fraction = ZERO, reserved: Fraction = ZERO) -> None:
+    def _change(self, name: str, amount: Exact = 0, reserved: Exact = 0) -> None:
         stock = self.stock(name)
         self.stocks.update(stock.id, amount=stock.amount + amount, reserved=stock.reserved + reserved)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 
 from conation.language.syntax import Plan
@@ -28,6 +29,12 @@ class Library:
         """What has been worked out from the library as a whole."""
         for plan in plans:
             self.add(plan)
+
+    def lent(self) -> Library:
+        """The same plans, for an agent that may not change them."""
+        other = copy(self)
+        other.log = None
+        return other
 
     def plans(self) -> list[Plan]:
         return _in_order(*self.filed.values())
@@ -56,6 +63,7 @@ class Library:
         self.code.pop(plan.key, None)
         if self.log is not None:
             self.log.record(PLANS, None)
+            self.log.mark(PLANS, 0)
 
 
 def _in_order(*files: dict[int, Plan]) -> list[Plan]:

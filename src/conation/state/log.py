@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from conation.logic.beliefs import Positions
 from conation.logic.scope import Read
@@ -16,25 +17,47 @@ RECONSIDERATION: Reader = ("reconsideration", 0)
 _MOST_CHANGES = 100
 
 
+READS, INTENTIONS, FACTS = "#reads", "#intentions", "#facts"
+Unsaved: TypeAlias = defaultdict[str, dict[Any, None]]
+
+
+class _EveryTopic(dict[str, Any]):
+    """Has every change recorded, whether or not it has readers."""
+
+    def __contains__(self, topic: object) -> bool:
+        return True
+
+
 class Log:
     """Readers subscribe to what they read, by topic and bound arguments. A change makes them stale.
 
     A change that nobody reads costs one look-up in `topics`.
     """
 
-    __slots__ = ("reads", "stale", "topics")
+    __slots__ = ("reads", "stale", "topics", "unsaved")
 
     def __init__(self) -> None:
         self.topics: dict[str, dict[Positions, dict[Terms, set[Reader]]]] = {}
         self.reads: dict[Reader, tuple[Read, ...]] = {}
         self.stale: dict[Reader, list[tuple[str, Terms]] | None] = {}
         """The readers that must look again, each with the changed rows that it read, if they are known."""
+        self.unsaved: Unsaved | None = None
+        """For an agent with a store, what has changed since it was saved, by topic."""
+
+    def keep_changes(self) -> None:
+        self.topics, self.unsaved = _EveryTopic(self.topics), defaultdict(dict)
+
+    def mark(self, topic: str, key: object) -> None:
+        """Note that something must be saved."""
+        if self.unsaved is not None:
+            self.unsaved[topic][key] = None
 
     def watch(self, reader: Reader, reads: Iterable[Read]) -> None:
         """Replace a reader's subscriptions."""
         self._unsubscribe(reader)
         if reads := tuple(reads):
             self.reads[reader] = reads
+            self.mark(READS, reader)
         for topic, positions, values in reads:
             self.topics.setdefault(topic, {}).setdefault(positions, {}).setdefault(values, set()).add(reader)
 
@@ -43,6 +66,8 @@ class Log:
         self.stale.pop(reader, None)
 
     def _unsubscribe(self, reader: Reader) -> None:
+        if reader in self.reads:
+            self.mark(READS, reader)
         for topic, positions, values in self.reads.pop(reader, ()):
             shapes = self.topics[topic]
             shapes[positions][values].discard(reader)
@@ -55,6 +80,8 @@ class Log:
 
     def record(self, topic: str, row: Terms | None) -> None:
         """Note that a row has changed, or with None that any may have."""
+        if self.unsaved is not None and "/" in topic:
+            self.unsaved[FACTS][topic, row] = None
         for positions, readers in self.topics.get(topic, {}).items():
             if row is None:
                 self.stale.update(dict.fromkeys(set().union(*readers.values())))

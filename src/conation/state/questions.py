@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from conation.logic.terms import Term, Terms
 from conation.state.table import Row
@@ -22,6 +22,11 @@ class Option:
     """The moves that it allows, or the members of a dilemma that it keeps."""
     refuses: Terms = ()
     """The moves that it rules out, or the member of a dilemma that it gives up."""
+    traits: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """What it trades, for learning."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"id": self.id, "text": self.text, "adopts": [*map(str, self.adopts)], "drops": [*map(str, self.drops)]}
 
 
 @dataclass(frozen=True)
@@ -30,15 +35,32 @@ class Question(Row):
 
     text: str
     options: tuple[Option, ...]
-    kind: Literal["confirmation", "choice", "dilemma"]
+    kind: Literal["confirmation", "choice", "trade-off", "dilemma", "value"]
+    """One of the kind `value` has no options, and takes any answer."""
     about: Term
     """What makes it the same question as another."""
     goals: tuple[int, ...] = ()
     """Its answer holds for as long as these goals are open."""
+    topic: str = ""
+    """The sort of decision that it is, if its answer may be learnt."""
     answer: Option | None = None
 
     def groups(self) -> Iterable[Term]:
-        return ("answered" if self.answer else "open",)
+        if self.answer:
+            return ("answered",)
+        return ("open", "deliberated") if self.kind in ("choice", "trade-off", "dilemma") else ("open",)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"id": self.id, "kind": self.kind, "text": self.text, "options": [o.to_dict() for o in self.options]}
 
     def __str__(self) -> str:
         return "\n".join([self.text, *(f"  {option.id}: {option.text}" for option in self.options)])
+
+
+@dataclass(frozen=True)
+class Lesson(Row):
+    """An answer, as learning keeps it."""
+
+    topic: str
+    chosen: Mapping[str, float]
+    rejected: tuple[Mapping[str, float], ...]

@@ -14,7 +14,7 @@ from conation.state.ledger import Ledger
 from conation.state.library import Library
 from conation.state.log import Log
 from conation.state.norms import Enacted, Given, Instance
-from conation.state.questions import Question
+from conation.state.questions import Lesson, Question
 from conation.state.table import Table
 from conation.state.timers import Timers
 
@@ -70,6 +70,10 @@ class State:
         return Table(self.log, "#questions")
 
     @cached_property
+    def lessons(self) -> Table[Lesson]:
+        return Table(self.log, "#lessons")
+
+    @cached_property
     def timers(self) -> Timers:
         self.is_timed = True
         return Timers(self.log)
@@ -85,6 +89,8 @@ class State:
             self.goals,
             ledger.stocks,
             ledger.reservations,
+            ledger.bookings,
+            self.lessons,
             self.norms,
             self.instances,
         ]

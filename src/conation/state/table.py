@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from conation.logic.scope import Scope
 from conation.logic.terms import Term
@@ -21,6 +21,14 @@ class Row:
 
 
 R = TypeVar("R", bound=Row)
+T = TypeVar("T")
+
+
+def changed(old: T, **changes: Any) -> T:
+    """What `dataclasses.replace` gives, in a fraction of the time."""
+    new = object.__new__(type(old))
+    vars(new).update(vars(old), **changes)
+    return new
 
 
 class Table(Generic[R]):
@@ -41,6 +49,11 @@ class Table(Generic[R]):
 
     def __iter__(self) -> Iterator[R]:
         return iter(list(self.rows.values()))
+
+    def fill_from(self, other: Self) -> None:
+        """Become a copy of another table."""
+        self.rows, self.last_id, self._keys = dict(other.rows), other.last_id, dict(other._keys)
+        self._groups = {key: dict(ids) for key, ids in other._groups.items()}
 
     def next_id(self) -> int:
         self.last_id += 1
@@ -66,30 +79,29 @@ class Table(Generic[R]):
     def has(self, key: Term) -> bool:
         return key in self._groups
 
-    def put(self, row: R) -> R:
+    def put(self, row: R, quietly: bool = False) -> R:
+        """A quiet change is one that no condition can see, so it makes no reader stale."""
         self.rows[row.id] = row
-        self._regroup(row.id, tuple(row.groups()))
+        self._regroup(row.id, tuple(row.groups()), quietly)
         return row
 
-    def update(self, id: int, **changes: Any) -> R:
-        old = self.rows[id]
-        new = object.__new__(type(old))
-        vars(new).update(vars(old), **changes)  # As `dataclasses.replace` does, in a fraction of the time.
-        return self.put(new)
+    def update(self, id: int, quietly: bool = False, **changes: Any) -> R:
+        return self.put(changed(self.rows[id], **changes), quietly)
 
     def delete(self, id: int) -> R:
         self._regroup(id, ())
         del self._keys[id]
         return self.rows.pop(id)
 
-    def _regroup(self, id: int, new: tuple[Term, ...]) -> None:
+    def _regroup(self, id: int, new: tuple[Term, ...], quietly: bool = False) -> None:
         old, self._keys[id] = self._keys.get(id, ()), new
-        for key in set(old).difference(new):
+        for key in set(old).difference(new) if old != new else ():
             del self._groups[key][id]
             if not self._groups[key]:
                 del self._groups[key]
         for key in new:
             self._groups.setdefault(key, {})[id] = None
         self.notes.clear()
-        for key in old + new if self.topic in self.log.topics else ():
+        self.log.mark(self.topic, id)
+        for key in old + new if self.topic in self.log.topics and not quietly else ():
             self.log.record(self.topic, (key,))

@@ -6,6 +6,7 @@ import heapq
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 from conation.logic.terms import Struct, Term
 from conation.state.log import Log, Reader
@@ -29,11 +30,15 @@ class Timers(Table[Timer]):
         super().__init__(log, "#timers")
         self._queue: list[tuple[float, int]] = []
 
-    def put(self, row: Timer) -> Timer:
+    def put(self, row: Timer, quietly: bool = False) -> Timer:
         if len(self._queue) > 2 * len(self.rows) + 16:
             self._queue = sorted((timer.due, timer.id) for timer in self.rows.values())
         heapq.heappush(self._queue, (row.due, row.id))
-        return super().put(row)
+        return super().put(row, quietly)
+
+    def fill_from(self, other: Self) -> None:
+        super().fill_from(other)
+        self._queue = list(other._queue)
 
     def pause(self, owner: Reader, until: float) -> None:
         """Set a timer that a run sits out."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import insort
-from collections import deque
 from collections.abc import Callable
 from copy import copy
 from typing import Any
@@ -21,16 +20,12 @@ Rests = list[tuple[Term, ...]] | bool | None
 Operation = Callable[..., Rests]
 
 
-def _new(kind: str) -> Collection:
-    return Collection(kind, {"queue": deque, "priority": list}.get(kind, dict)())
-
-
 def _on(kinds: str, verb: str, kind: Kind = "effect") -> Callable[[Operation], Operation]:
     def register(operation: Operation) -> Operation:
         for family in kinds.split():
 
             def answer(scope: Scope, given: Term, *rest: Term, family: str = family) -> Answers:
-                held = _new(family) if isinstance(given, Var) else given
+                held = Collection(family) if isinstance(given, Var) else given
                 if not isinstance(held, Collection) or held.kind.replace("priority", "queue") != family:
                     raise Failure("wrong_arguments", f"{spell(given)} is not a {family}")
                 found = operation(held, *rest)

@@ -1,0 +1,39 @@
+"""Intentions as plain data that names plans, steps and variables as the source does, and back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from conation.execution.compiler import Code
+from conation.execution.intentions import Intention
+
+_FIELDS = ("acted", "answers", "trunk", "approved", "broken", "goal", "hold", "licences", "paused", "undoes", "wait")
+
+
+def described(it: Intention) -> tuple[Any, ...]:
+    """Its id; each frame, outermost first; and the fields that are set."""
+    frames = [
+        (
+            frame.code.plan,
+            frame.step,
+            frame.goal,
+            {var.name: value for var, value in frame.bindings().items()},
+            {step: frame.vars[slot] for step, slot in frame.code.loops.items() if frame.vars[slot]},
+            frame.hold,
+            frame is it.atomic,
+        )
+        for frame in reversed(it.frames())
+    ]
+    return it.id, frames, {name: value for name in _FIELDS if (value := getattr(it, name))}
+
+
+def rebuilt(id: int, frames: list[Any], fields: dict[str, Any]) -> Intention:
+    it = Intention(id)
+    vars(it).update(fields)
+    for plan, step, goal, variables, loops, hold, is_atomic in frames:
+        code = Code.of(plan)
+        it.top = frame = code.frame(goal, it.top, step, variables)
+        frame.hold, it.atomic = hold, frame if is_atomic else it.atomic
+        for loop, (cells, rows) in loops.items():
+            frame.vars[code.loops[loop]] = list(cells), list(rows)
+    return it

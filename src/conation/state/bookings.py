@@ -1,0 +1,47 @@
+"""What the calendars hold: the agent's own bookings, and the times that it has been told are busy."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import accumulate
+
+from conation.logic.terms import Struct, Term
+from conation.state.goals import Slot
+from conation.state.table import Row, Table
+
+
+@dataclass(frozen=True)
+class Booked(Row):
+    slot: Slot
+    what: Term
+    """A goal, or the title of a busy time."""
+    is_own: bool = True
+    reservation: int | None = None
+    """That of the way which holds it, until the way has succeeded."""
+
+    def groups(self) -> Iterable[Term]:
+        return self.slot.calendar, *([Struct("held", (self.reservation,))] if self.reservation else ())
+
+
+class Bookings(Table[Booked]):
+    def overlapping(self, slot: Slot) -> list[Booked]:
+        """What is booked during a slot, the earliest first."""
+        if slot.calendar not in self.notes:
+            rows = sorted(self.group(slot.calendar), key=lambda row: row.slot.start)
+            self.notes[slot.calendar] = rows, list(accumulate((row.slot.end for row in rows), max))
+        rows, reach = self.notes[slot.calendar]
+        near = rows[bisect_right(reach, slot.start) : bisect_left(rows, slot.end, key=lambda row: row.slot.start)]
+        return [row for row in near if row.slot.end > slot.start]
+
+    def held_by(self, reservation: int) -> list[Booked]:
+        return self.group(Struct("held", (reservation,))) if self.rows else []
+
+    def keep(self, reservation: int) -> None:
+        for row in self.held_by(reservation):
+            self.update(row.id, reservation=None)
+
+    def free(self, reservation: int) -> None:
+        for row in self.held_by(reservation):
+            self.delete(row.id)

@@ -1,0 +1,116 @@
+"""Bookings, and `.ics` files in and out."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import icalendar
+import pytest
+from support import Subject, ran
+
+from conation import ConationError, VirtualClock
+
+OSLO = ZoneInfo("Europe/Oslo")
+MEET = """resource diary calendar.
+    @slot[books(diary, Start, minutes(Length)), between(From, To)]
+    +!meet(Who, Length, From, To) <- .print(Who, " ", Start); .wait(met(Who))."""
+
+
+def ics(*events):
+    body = "".join(f"BEGIN:VEVENT\nUID:{n}\n{event}\nEND:VEVENT\n" for n, event in enumerate(events))
+    return f"BEGIN:VCALENDAR\nVERSION:2.0\nPRODID:-//test//EN\n{body}END:VCALENDAR\n"
+
+
+def loaded(tmp_path, text, agent=None):
+    (path := tmp_path / "busy.ics").write_bytes(text.encode() if isinstance(text, str) else text)
+    agent = agent or Subject(MEET, clock=VirtualClock(datetime(2027, 3, 20, tzinfo=OSLO)))
+    agent.load_calendar("diary", path)
+    return agent
+
+
+def times(agent):
+    return [f"{booking.start:%d %H:%M} {booking.end:%d %H:%M}" for booking in agent.bookings]
+
+
+@pytest.mark.parametrize(
+    ("event", "busy"),
+    [
+        ("DTSTART:20270322T080000Z\nDTEND:20270322T090000Z", ["22 09:00 22 10:00"]),
+        ("DTSTART:20270322T080000\nDURATION:PT30M", ["22 08:00 22 08:30"]),
+        ("DTSTART;VALUE=DATE:20270328", ["28 00:00 29 00:00"]),
+        ("DTSTART;TZID=America/New_York:20270322T080000\nDURATION:PT1H\nRRULE:FREQ=WEEKLY;COUNT=2", ["22 13:00 22 14:00", "29 14:00 29 15:00"]),
+        ("DTSTART;TZID=Europe/Oslo:20270326T090000\nDURATION:PT1H\nRRULE:FREQ=DAILY;UNTIL=20270329T235900Z\nEXDATE;TZID=Europe/Oslo:20270327T090000", ["26 09:00 26 10:00", "28 09:00 28 10:00", "29 09:00 29 10:00"]),
+        ("DTSTART:20270322T080000\nDURATION:PT1H\nRRULE:FREQ=DAILY;COUNT=2\nEND:VEVENT\nBEGIN:VEVENT\nUID:0\nRECURRENCE-ID:20270323T080000\nDTSTART:20270323T150000\nDURATION:PT1H", ["22 08:00 22 09:00", "23 15:00 23 16:00"]),
+        ("DTSTART:20270322T080000\nDURATION:PT1H\nRRULE:FREQ=DAILY;COUNT=2\nEND:VEVENT\nBEGIN:VEVENT\nUID:0\nRECURRENCE-ID:20270323T080000\nDTSTART:20270323T080000\nDURATION:PT1H\nSTATUS:CANCELLED", ["22 08:00 22 09:00"]),
+        ("DTSTART:20270322T080000\nDURATION:PT1H\nTRANSP:TRANSPARENT", []),
+        ("DTSTART:20270322T080000\nDURATION:PT1H\nSTATUS:CANCELLED", []),
+        ("DTSTART;VALUE=DATE:20270101\nDTEND;VALUE=DATE:20270325", ["01 00:00 25 00:00"]),
+    ],
+)  # fmt: skip
+def test_busy_times(tmp_path, event, busy):
+    assert times(loaded(tmp_path, ics(event))) == busy
+    assert times(loaded(tmp_path, "\ufeff" + ics(event).replace("\n", "\r\n"))) == busy
+
+
+GOOD = ics("SUMMARY:Dentist\nDTSTART:20270322T090000\nDURATION:PT90M")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "BEGIN:VCALENDAR"),
+        ("Dear diary,\n", "cannot be read as a calendar"),
+        (GOOD.removesuffix("END:VCALENDAR\n"), "END:VCALENDAR"),
+        (GOOD.replace("20270322T", "20271322T"), '"Dentist" has a bad DTSTART'),
+        (GOOD.replace("DTSTART:", "DTSTART;TZID=Mars/Olympus:"), "unknown time zone Mars/Olympus"),
+        (ics("SUMMARY:Lunch"), '"Lunch" has no DTSTART'),
+        (GOOD.replace("DURATION", "RRULE:FREQ=SECONDLY\nDURATION"), "more often than hourly"),
+        (GOOD.replace("DURATION", "RRULE:FREQ=OFTEN\nDURATION"), "RRULE"),
+        (b"\xff\xfe\x00", "utf-8"),
+    ],
+)
+def test_a_broken_file_is_named_and_changes_nothing(tmp_path, text, cause):
+    agent = loaded(tmp_path, GOOD)
+    before = agent.snapshot()
+    with pytest.raises(ConationError, match=cause) as error:
+        loaded(tmp_path, text, agent)
+    assert "busy.ics" in str(error.value)
+    assert agent.snapshot() == before
+
+
+def test_meetings_are_fitted_round_busy_times_and_exported(tmp_path):
+    agent = loaded(tmp_path, GOOD)
+    agent.delegate('meet(ann, 60, "2027-03-22T08:00", "2027-03-22T12:00")')
+    agent.delegate('meet(Who, 45, "2027-03-22T08:00", "2027-03-22T10:00")', Who="Bo\r\nEND:VEVENT; é,")
+    agent.run()
+    assert times(agent) == ["22 08:00 22 08:45", "22 09:00 22 10:30", "22 10:30 22 11:30"]
+    assert agent.printed[0] == "ann 2027-03-22T10:30:00+01:00"
+    events = icalendar.Calendar.from_ical(written := agent.export_calendar("diary")).walk("VEVENT")
+    assert [(event.start, str(event["SUMMARY"])) for event in events] == [
+        (booking.start, str(booking.what)) for booking in agent.bookings[::-1] if booking.is_own
+    ]
+    loaded(tmp_path, written, agent).run()
+    assert times(agent) == ["22 08:00 22 08:45", "22 10:30 22 11:30"]
+
+
+def test_a_new_busy_time_moves_a_booking_or_becomes_a_question(tmp_path):
+    agent = loaded(tmp_path, ics())
+    agent.delegate('meet(ann, 30, "2027-03-22T09:00", "2027-03-22T12:00")')
+    agent.delegate('meet(bob, 30, "2027-03-22T10:00", "2027-03-22T10:30")')
+    agent.run()
+    loaded(tmp_path, GOOD, agent).run()
+    assert agent.printed[-1] == "ann 2027-03-22T10:30:00+01:00"
+    assert "I ask because diary has Dentist at 2027-03-22 09:00" in agent.questions[0].text
+
+
+def test_time_beyond_what_was_read_is_not_taken_to_be_free(tmp_path):
+    agent = loaded(tmp_path, GOOD.replace("DURATION", "RRULE:FREQ=WEEKLY\nDURATION"))
+    goal = agent.delegate('meet(ann, 30, "2031-01-01", "2031-01-02")')
+    agent.run()
+    assert "beyond the two years" in goal.reason
+
+
+def test_many_meetings_fill_a_window_in_order():
+    agent = ran(MEET + "".join(f' task meet({n}, 30, "2027-01-05T09:00", "2027-01-05T17:00").' for n in range(16)))
+    assert times(agent) == [
+        f"05 {9 + n // 2:02}:{n % 2 * 3}0 05 {9 + (n + 1) // 2:02}:{(n + 1) % 2 * 3}0" for n in range(16)
+    ]
