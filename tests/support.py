@@ -62,6 +62,8 @@ def give(agent, verb, rest):
         agent.run(timedelta(**{unit.removesuffix("s") + "s": float(count)}))
     elif verb == "set":
         agent.set_resource(rest.split()[0], float(rest.split()[1]))
+    elif verb == "reply":
+        agent.answer(agent.questions[0].id, rest)
     elif verb in ("answer", "choose"):
         (question,) = agent.questions
         (option,) = (o for o in question.options if rest in ([o.id] if verb == "answer" else map(str, o.adopts)))

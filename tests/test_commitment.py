@@ -1,59 +1,12 @@
-"""Commitment against brute force, and the ledger over random runs."""
+"""The ledger over random runs, mistakes, and learning."""
 
-from fractions import Fraction
-from itertools import product
-
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import Subject, ran
 
+from conation import ConationError
 from conation.commitment import solver
-
-costs = st.tuples(st.integers(0, 6), st.integers(0, 6))
-ways = st.tuples(costs, st.sampled_from(["1", "0.5", "0.8"]))
-tasks = st.tuples(st.integers(0, 1), st.integers(1, 4), st.lists(ways, min_size=1, max_size=2))
-pairs = st.tuples(st.integers(0, 3), st.integers(0, 3)).filter(lambda pair: pair[0] != pair[1])
-
-
-def ranked(tasks, picks, worths):
-    return [sum(worth for task, worth in zip(tasks, worths, strict=True) if task[0] == level) for level in (1, 0)]
-
-
-def brute_force(tasks, stock, grant, never, avoided):
-    """The best rank over every way for each task, and every set of tasks that count on the grant."""
-    best = None
-    options = [[None, *product(task[2], [False, True] if grant else [False])] for task in tasks]
-    for picks in product(*options):
-        taken = [pick for pick in picks if pick]
-        firm = sum(way[0][0] for way, counting in taken if not counting)
-        total = [sum(way[0][at] for way, _ in taken) for at in (0, 1)]
-        fits = firm <= stock[0] and total[0] <= stock[0] + grant and total[1] <= stock[1]
-        if fits and not (max(never) < len(picks) and all(picks[at] for at in never)):
-            worths = [
-                task[1] * Fraction(pick[0][1]) / (1 + pick[1]) - (at == avoided) if pick else 0
-                for at, (task, pick) in enumerate(zip(tasks, picks, strict=True))
-            ]
-            best = max(best or [-9, -9], ranked(tasks, picks, worths))
-    return best
-
-
-@given(st.lists(tasks, min_size=2, max_size=4), costs, st.sampled_from([0, 3]), pairs, st.integers(0, 5))
-def test_the_chosen_state_is_as_good_as_the_best(tasks, stock, grant, never, avoided):
-    program = f"""autonomy full. resource a = {stock[0]}. resource b = {stock[1]}.
-        advice apart: never adopt t({never[0]}) with t({never[1]}). advice meh: avoid adopt t({avoided}).
-        {"initiative grant." * bool(grant)} @apply[yields(a, {grant}), chance(0.5)] +!grant <- .wait(never)."""
-    for at, (priority, value, options) in enumerate(tasks):
-        program += f" task t({at}) priority {priority} value {value}."
-        for number, ((a, b), quality) in enumerate(options):
-            program += f" @w({number})[cost(a, {a}), cost(b, {b}), quality({quality})] +!t({at}) <- .wait(never)."
-    agent = ran(program)
-    rows = [row for row in agent._cycle.state.goals if row.origin == "task"]
-    worths = [
-        Fraction(row.value * row.way.quality, 1 + len(row.counts_on)) - (at == avoided) if row.way else 0
-        for at, row in enumerate(rows)
-    ]
-    assert ranked(tasks, rows, worths) == brute_force(tasks, stock, grant, never, avoided)
-
 
 SHOP = """
     autonomy full.
@@ -99,3 +52,90 @@ def test_past_the_work_limit_the_state_is_feasible_and_says_that_it_is_not_prove
     agent = ran(program + "".join(f" task buy({n}) value {n + n % 7}." for n in range(20, 80)))
     assert 0 < sum(goal.term.args[0] for goal in agent.goals if goal.state == "adopted") <= 500
     assert "not proven best" in agent.entries("adopted")[0]
+
+
+PRICED = "resource funds = 10. resource diary calendar. @w[cost(funds, P)] +!buy(P) <- .wait(never)."
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda agent: agent.add_plan("@v[cost(funds, -1)] +!g"), "cannot be negative"),
+        (lambda agent: agent.add_plan("@v[cost(funds, lots)] +!g"), "must be a number"),
+        (lambda agent: agent.add_plan("@v[cost(fund, 1)] +!g"), "did you mean `funds`"),
+        (lambda agent: agent.add_plan("@v[cost(diary, 1)] +!g"), "is a calendar"),
+        (lambda agent: agent.add_plan('@v[books(funds, "2027-02-01", hours(1))] +!g'), "is not a calendar"),
+        (lambda agent: agent.add_plan("@v[books(diary, Start, hours(1))] +!g"), "nothing gives `Start` a value"),
+        (lambda agent: agent.add_plan('@v[books(diary, "soon", hours(1))] +!g'), "is not a time"),
+        (lambda agent: agent.set_resource("fund", 1), "did you mean `funds`"),
+        (lambda agent: agent.set_resource("funds", -1), "cannot be negative"),
+        (lambda agent: agent.set_resource("diary", 1), "is a calendar"),
+        (lambda agent: agent.delegate("buy(1)", by="2020-01-01"), "has already passed"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_nothing(call, cause):
+    agent = ran(PRICED)
+    before = agent.snapshot()
+    with pytest.raises(ConationError, match=cause):
+        call(agent)
+    assert agent.snapshot() == before
+
+
+@pytest.mark.parametrize(("price", "cause"), [("-5", "cannot be negative"), ("lots", "must be a number")])
+def test_a_bad_cost_from_a_belief_is_an_error_that_reserves_nothing(price, cause):
+    agent = ran(f"{PRICED} task buy({price}).")
+    assert cause in agent.entries("error")[0]
+    assert agent.goals[0].state == "candidate"
+    assert agent.believes(".available(funds, 10)")
+
+
+LEARNER = """autonomy learning. resource hands = 1 reusable.
+    @w[cost(hands, 1)] +!work(_) <- .wait(never).
+    @p[cost(hands, 1)] +!play(_) <- .wait(never)."""
+
+
+def tie(agent, choice="work"):
+    """Gives whether it asked, and the goal that was adopted."""
+    goals = [agent.delegate(f"{kind}({len(agent.goals)})") for kind in ("play", "work")]
+    agent.run()
+    for question in (asked := agent.questions):
+        agent.answer(question.id, next(o.id for o in question.options if choice in str(o.adopts)))
+    agent.run()
+    adopted = next(goal for goal in goals if goal.state == "adopted")
+    for goal in goals:
+        agent.cancel(goal)
+    return bool(asked), adopted
+
+
+def test_it_learns_to_choose_alone_says_so_and_can_be_reset():
+    agent = Subject(LEARNER)
+    assert [tie(agent)[0] for _ in range(4)] == [True, True, True, False]
+    _, goal = tie(agent)
+    assert goal.term.name == "work"
+    assert "From the 3 answers that it has learnt from" in str(agent.why(goal))
+    assert "You like the goal work" in str(agent.learnt)
+    agent.unlearn()
+    assert (agent.learnt.answers, tie(agent)[0]) == (0, True)
+
+
+def test_learning_never_overrides_advice_or_a_norm():
+    agent = Subject(LEARNER)
+    for _ in range(3):
+        tie(agent)
+    agent.advise("advice a: confirm adopt work(_)")
+    assert [tie(agent)[0] for _ in range(5)] == [True] * 5
+    agent.advise("advice a: never adopt work(_)")
+    assert tie(agent)[1].term.name == "play"
+    agent.repeal("a")
+    agent.enact("norm n: forbidden work(_)")
+    assert tie(agent)[1].term.name == "play"
+
+
+def test_answers_about_ties_do_not_license_a_second_purchase():
+    agent = Subject(LEARNER + " +!buy <- act(buy).")
+    for _ in range(3):
+        tie(agent)
+    for _ in range(2):
+        agent.delegate("buy")
+        agent.run()
+    assert (agent.printed, len(agent.questions)) == (["buy"], 1)

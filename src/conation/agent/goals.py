@@ -307,8 +307,8 @@ class Goals:
 
     def _stir(self, goal: GoalRow) -> None:
         """A goal is to leave its state, so it no longer rests, and nor do those that may have waited for that."""
-        rest.rouse(self.cycle, [goal])
         self.rouse(rest.tied(self.cycle, goal.ties, ["wanting"]))
+        rest.rouse(self.cycle, [goal])
 
     def reconsider(self, term: Term) -> None:
         """Have the next deliberation take in the rules that are about a goal."""

@@ -210,6 +210,6 @@ class Learnt:
     """For each trait of an option, the probability that the user likes it."""
 
     def __str__(self) -> str:
-        sure = [(trait, max(p, 1 - p), p > 0.5) for trait, p in self.likings.items() if abs(p - 0.5) >= 0.2]
+        sure = [(trait, max(p, 1 - p), p > 0.5) for trait, p in self.likings.items() if abs(p - 0.5) >= 0.1]
         lines = [f"You {'like' if likes else 'dislike'} {trait} ({min(p, 0.99):.0%} sure)." for trait, p, likes in sure]
         return "\n".join([f"Learnt from {self.answers} answer{'s' * (self.answers != 1)}.", *lines])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import TypeAlias
@@ -104,23 +104,24 @@ def feasible(candidates: Sequence[Candidate], required: Collection[int], situati
 def _problem(candidates: Sequence[Candidate], situation: Situation) -> Problem:
     groups = groups_for(candidates, situation.calendars.placed(candidates))
     limits = [*limits_for(groups, situation.available), *situation.calendars.limits(groups)]
-    by_move: dict[Term, list[Choice]] = {}
+    moves: dict[Term, list[Choice]] = {}
     for choice in (choice for group in groups for choice in group if choice.is_move):
         choice.asks = _why_ask(choice, situation.autonomy)
-        if situation.answers:
-            by_move.setdefault(_without_way(choice.move), []).append(choice)
+        moves.setdefault(choice.subject, []).append(choice)
     for advice in situation.advice:
         advise(advice, groups, limits)
     for answer in situation.answers:
-        refused = [by_move.get(_without_way(move), []) for move in answer.refuses]
+        refused = [_like(move, moves, is_loose=len(answer.refuses) > 1) for move in answer.refuses]
         if refused and all(refused):
             limits.append(not_together(refused, _REFUSED))
     return Problem(groups, limits)
 
 
-def _without_way(move: Term) -> Term:
-    name, args, _ = parts(move)
-    return f"{name} {args[0]}"
+def _like(move: Term, moves: Mapping[Term, list[Choice]], is_loose: bool) -> list[Choice]:
+    """The same move by any way. Loosely, to adopt a goal and to change its way are the same."""
+    kind, (subject, *_), _ = parts(move)
+    kinds = ("adopt", "change") if is_loose and kind != "drop" else (kind,)
+    return [choice for choice in moves.get(subject, ()) if choice.kind in kinds]
 
 
 def _why_ask(choice: Choice, autonomy: str) -> str:

@@ -70,11 +70,15 @@ class Choice:
         return self.kind in ("adopt", "drop", "change")
 
     @property
+    def subject(self) -> Term:
+        """What stands for its goal in a move. An initiative has no number until it is adopted."""
+        return self.goal.term if self.goal.origin == "initiative" else self.goal.id
+
+    @property
     def move(self) -> Term:
         """Its name in a question, which is the same in every deliberation."""
-        goal = self.goal.term if self.goal.origin == "initiative" else self.goal.id
         way = (self.way.identity, *(slot.start for slot in self.way.slots)) if self.way else ()
-        return Struct(self.kind, (goal, *way))
+        return Struct(self.kind, (self.subject, *way))
 
     @property
     def adopts(self) -> bool:

@@ -18,6 +18,7 @@ DEMOS = {
     "carer": ("a carer robot weighs a refusal against a duty to medicate", ["carer"]),
     "drone": ("a drone with a no-fly zone and an emergency", ["drone"]),
     "assistant": ("an assistant makes a new trip fit the budget", ["assistant"]),
+    "office": ("an assistant arranges interviews, shops and books a trip, under advice", ["office"]),
 }
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _UNITS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}

@@ -120,6 +120,14 @@ def _run_and_ask(society: Society, duration: float | None) -> None:
 def _ask(agent: Agent, question: Question) -> None:
     ids = [option.id for option in question.options]
     say(f"{agent.name} asks: {question}", bold=True)
+    if not ids:
+        return agent.answer(question.id, typed(click.prompt("Answer", err=True)))
     while (answer := click.prompt(f"Answer ({'/'.join(ids)})", err=True).strip().lower()) not in ids:
         say(f"Please answer with one of {', '.join(ids)}.")
-    agent.answer(question.id, answer)
+    return agent.answer(question.id, answer)
+
+
+def typed(answer: str) -> str | float:
+    """What someone typed for `.ask`: a number if it is written as one, and otherwise text."""
+    number = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", answer := answer.strip())
+    return answer if number is None else float(answer) if number[2] else int(answer)
