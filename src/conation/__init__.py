@@ -3,9 +3,11 @@
 from conation.agent.agent import Agent
 from conation.agent.audit import Finding, audit
 from conation.agent.clock import VirtualClock
+from conation.agent.connecting import connect
 from conation.agent.marking import action
 from conation.agent.performing import Verdict
-from conation.agent.views import Booking, Explanation, Forecast, Goal, Learnt, NormInstance, Remark
+from conation.agent.views import Booking, Explanation, Forecast, Goal, Learnt, NormInstance, Remark, Resource
+from conation.execution.actions import action_key
 from conation.execution.stdlib.custom import function, internal_action
 from conation.language.program import Program
 from conation.logic.errors import ConationError
@@ -32,12 +34,15 @@ __all__ = [
     "Program",
     "Question",
     "Remark",
+    "Resource",
     "Society",
     "Theory",
     "Verdict",
     "VirtualClock",
     "action",
+    "action_key",
     "audit",
+    "connect",
     "function",
     "internal_action",
 ]

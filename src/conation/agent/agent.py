@@ -29,13 +29,14 @@ from conation.agent.blueprint import Blueprint
 from conation.agent.clock import Clock, seconds
 from conation.agent.cycle import Cycle
 from conation.agent.inputs import Input, parsed, read, read_call, read_literal
+from conation.agent.lock import LOCK
 from conation.agent.performing import Performance, Verdict
 from conation.agent.readiness import check_calls, check_patterns, check_ready, check_real, traps
 from conation.agent.rounds import Rounds
-from conation.agent.views import Booking, Explanation, Forecast, Goal, Learnt, NormInstance, Remark
+from conation.agent.views import Booking, Explanation, Forecast, Goal, Learnt, NormInstance, Remark, Resource
 from conation.execution.actions import Action
 from conation.language.program import Program
-from conation.language.quantities import amount, local
+from conation.language.quantities import amount, local, plain
 from conation.language.syntax import Advice, Norm, Plan
 from conation.logic.errors import ConationError, Failure, suggestion
 from conation.logic.terms import (
@@ -70,27 +71,45 @@ class Agent:
     `output` is called with the text of each `.print`; by default that goes to standard output. `told` is
     called with each journal entry as it is written; without it, errors and warnings go to `logging`.
     `character` takes the place of the program's.
+
+    With a `store`, the agent is kept in that file, and carries on from it if it exists. `source` may then be None,
+    for the program that it had.
     """
 
     __slots__ = ("_cycle",)
 
     def __init__(
         self,
-        source: str | Program,
+        source: str | Program | None,
         *,
         name: str = "agent",
+        store: str | PathLike[str] | None = None,
         clock: Clock | None = None,
         seed: int = 0,
         output: Callable[[str], object] | None = None,
         told: Callable[[Entry], object] | None = None,
         character: str | Character | None = None,
     ) -> None:
-        program = source if isinstance(source, Program) else Program(source)
-        self._cycle = cycle = Cycle(Blueprint.of(program), name, clock or Clock(), seed, output)
-        cycle.listener = told
-        if character is not None:
-            cycle.character = Character(character) if isinstance(character, str) else character
-        cycle.boot()
+        program = Program(source) if isinstance(source, str) else source
+        character = Character(character) if isinstance(character, str) else character
+
+        def new(program: Program) -> Cycle:
+            cycle = Cycle(Blueprint.of(program), name, clock or Clock(), seed, output)
+            cycle.listener, cycle.character = told, character or cycle.character
+            cycle.boot()
+            return cycle
+
+        if store is not None:
+            from conation.agent.stored import opened
+
+            self._cycle = opened(store, program, new, clock, output, told, character)
+        elif isinstance(program, Program):
+            with LOCK:
+                self._cycle = new(program)
+        else:
+            raise ConationError(
+                f"an agent needs a program's text or a `Program`, not {source!r}; for a file, use `load`"
+            )
 
     @classmethod
     def load(cls, path: str | PathLike[str], **options: Any) -> Self:
@@ -110,6 +129,8 @@ class Agent:
     @property
     def _rounds(self) -> Rounds:
         check_real(self._cycle)
+        if self._cycle.keeper is not None:
+            self._cycle.keeper.check()
         if self._cycle.rounds is None:
             Rounds(self._cycle.clock, self._sibling).join(self._cycle)
         assert self._cycle.rounds is not None
@@ -123,10 +144,14 @@ class Agent:
         return new._cycle
 
     def _input(self) -> Input:
-        return Input(self._cycle)
+        return Input(self._cycle, is_change=True)
+
+    def _look(self) -> Input:
+        return Input(self._cycle, is_change=False)
 
     def _term(self, text: str | Struct, values: dict[str, object]) -> Term:
-        return read_literal(text, values, self._cycle.mind.scope)
+        with LOCK:
+            return read_literal(text, values, self._cycle.mind.scope)
 
     @overload
     def action(self, function: F, /, **options: Any) -> F: ...
@@ -142,13 +167,15 @@ class Agent:
         idempotent: bool = False,
         read_only: bool = False,
         effects: Iterable[str] = (),
+        timeout: float | None = None,
         **unknown: Any,
     ) -> F | Callable[[F], F]:
         """Let plans call a function, plain or async. Use it as a decorator, with or without options.
 
         An exception fails the step. With `returns`, the result is unified with one more argument. A way has
         not acted by calling one that is `read_only`. `effects` are literals that it makes true, whose
-        variables are named after its parameters.
+        variables are named after its parameters. If a crash or a `timeout`, in seconds, leaves a call in doubt, one
+        that is `idempotent` is made again with the same `action_key()`; otherwise the user is asked.
         """
         if unknown:
             raise ConationError(f"an action has no option `{next(iter(unknown))}`")
@@ -164,6 +191,7 @@ class Agent:
                 idempotent=idempotent,
                 read_only=read_only,
                 effects=effects,
+                timeout=timeout,
             )
             check_patterns(cycle, new)
             cycle.actions[new.name] = new
@@ -192,14 +220,14 @@ class Agent:
     def query(self, query: str, /, **values: object) -> list[dict[str, Any]]:
         """Each solution of a condition, as a dict from the names of its variables to their values."""
         term, given = read(query, values)
-        with self._input() as cycle:
+        with self._look() as cycle:
             found = cycle.mind.scope.view().solutions(term, given)
         wanted = [var for var in parsed(query)[1].values() if var not in given]
         return [{var.name: to_python(one[var]) for var in wanted if type(one[var]) is not Var} for one in found]
 
     def believes(self, query: str, /, **values: object) -> bool:
         """Whether a condition has a solution."""
-        with self._input() as cycle:
+        with self._look() as cycle:
             return cycle.mind.scope.view().holds(*read(query, values))
 
     def achieve(self, goal: str | Struct, /, **values: object) -> None:
@@ -314,14 +342,14 @@ class Agent:
         """A calendar's bookings, without its busy times, as the text of an `.ics` file. Needs the `calendar` extra."""
         from conation.agent import ics
 
-        with self._input() as cycle:
+        with self._look() as cycle:
             rows = cycle.state.ledger.bookings.group(cycle.state.ledger.stock(name, calendar=True).name)
             return ics.exported([row for row in rows if row.is_own], cycle.name, cycle.now())
 
     @property
     def bookings(self) -> list[Booking]:
         """What the calendars hold, the earliest first."""
-        with self._input() as cycle:
+        with self._look() as cycle:
             rows = sorted(cycle.state.ledger.bookings, key=lambda row: row.slot.start)
         return [
             Booking(slot.calendar, local(slot.start, cycle.zone), local(slot.end, cycle.zone), row.what, row.is_own)
@@ -340,12 +368,16 @@ class Agent:
         """`run`, inside the caller's event loop."""
         await self._rounds.arun(seconds(duration))
 
+    def stop(self) -> None:
+        """Have the run return after its present round. Any thread, or a signal handler, may call this."""
+        (self._cycle.rounds or self._rounds).stop()
+
     def check(self, action: str | Struct, /, **values: object) -> Verdict:
         """What the gate would say of an action now. Nothing is done or recorded.
 
         After a bare name, keyword arguments are the action's arguments by name.
         """
-        with self._input() as cycle:
+        with self._look() as cycle:
             check_ready(cycle)
             try:
                 return performing.check(cycle, read_call(action, values, cycle.mind.scope))
@@ -357,39 +389,21 @@ class Agent:
 
         One that must be confirmed is held: it is judged again and called in the run after the answer yes.
         """
-        performance = self._begin(action, values)
-        if not performance.verdict:
-            return performance.verdict
-        try:
-            result = performance.invoke()
-            result = performing.completed(result) if inspect.isawaitable(result) else result
-        except Exception as error:
-            raise performance.failure(error) from error
-        with self._input():
-            return performance.succeed(result)
+        performance = Performance(self._cycle, action, values)
+        if verdict := performance.verdict:
+            with performance:
+                result = performance.invoke()
+                verdict.result = performing.completed(result) if inspect.isawaitable(result) else result
+        return verdict
 
     async def aperform(self, action: str | Struct, /, **values: object) -> Verdict:
         """`perform`, inside the caller's event loop."""
-        performance = self._begin(action, values)
-        if not performance.verdict:
-            return performance.verdict
-        try:
-            result = performance.invoke()
-            result = await result if inspect.isawaitable(result) else result
-        except Exception as error:
-            raise performance.failure(error) from error
-        with self._input():
-            return performance.succeed(result)
-
-    def _begin(self, action: str | Struct, values: dict[str, object]) -> Performance:
-        with self._input() as cycle:
-            check_real(cycle)
-            check_ready(cycle)
-            try:
-                term = read_call(action, values, cycle.mind.scope)
-            except Failure as error:
-                return Performance(cycle, Verdict(read(action, {})[0], [error]))
-            return Performance.begin(cycle, term)
+        performance = Performance(self._cycle, action, values)
+        if verdict := performance.verdict:
+            with performance:
+                result = performance.invoke()
+                verdict.result = await result if inspect.isawaitable(result) else result
+        return verdict
 
     def review(self) -> list[Remark]:
         """The program's traps, and the norms that can conflict, each with an example. Nothing is run."""
@@ -404,37 +418,48 @@ class Agent:
     @property
     def goals(self) -> list[Goal]:
         """Every goal that has been a candidate, oldest first."""
-        with self._input() as cycle:
+        with self._look() as cycle:
             return [Goal(cycle, row.id) for row in cycle.state.goals]
+
+    @property
+    def resources(self) -> list[Resource]:
+        """How much there is of each resource that has an amount, and how much of it is reserved."""
+        with self._look() as cycle:
+            return [
+                Resource(one.name, plain(one.amount), plain(one.reserved), plain(one.free))
+                for one in cycle.state.ledger.amounts
+            ]
 
     @property
     def norms(self) -> list[NormInstance]:
         """Every instance of a norm, oldest first."""
-        with self._input() as cycle:
+        with self._look() as cycle:
             return [NormInstance(cycle, row.id) for row in cycle.state.instances]
 
     @property
     def questions(self) -> list[Question]:
         """The questions that wait for an answer."""
-        return self._cycle.state.questions.group("open")
+        with self._look() as cycle:
+            return cycle.state.questions.group("open")
 
     def answer(self, id: int, option_id: object) -> None:
         """Answer an open question with one of its options; or, if it comes from `.ask`, with any value."""
         with self._input() as cycle:
-            if not cycle.busy:
+            if not (cycle.busy or cycle.is_imagined or cycle.as_of):
                 cycle.settle()
             cycle.questions.answer(id, option_id)
 
     @property
     def journal(self) -> list[Entry]:
         """Every decision with its reason, oldest first."""
-        return list(self._cycle.state.journal)
+        with self._look() as cycle:
+            return list(cycle.state.journal)
 
     def why(self, subject: Goal | NormInstance | str | Struct, /, **values: object) -> Explanation:
         """What the journal says about a goal, an action or a norm; and for a goal that waits, what would help."""
         from conation.agent.explaining import explain
 
-        with self._input():
+        with self._look():
             if isinstance(subject, (Goal, NormInstance)):
                 term = subject.term if isinstance(subject, Goal) else subject.name
                 return explain(self, term, subject.id if isinstance(subject, Goal) else None)
@@ -454,13 +479,13 @@ class Agent:
         """
         from conation.agent.explaining import forecast, given
 
-        with self._input():
+        with self._look():
             return forecast(self, [*given(inputs, resources or {}), *changes])
 
     @property
     def learnt(self) -> Learnt:
         """What `autonomy learning` has made of the answers so far."""
-        with self._input() as cycle:
+        with self._look() as cycle:
             return Learnt(len(cycle.state.lessons.rows), cycle.questions.taste.likings())
 
     def unlearn(self) -> None:
@@ -472,7 +497,7 @@ class Agent:
         """The agent's whole state, as data that `json` can write. Actions and the clock are not in it."""
         from conation.agent.records import Records
 
-        with self._input() as cycle:
+        with self._look() as cycle:
             if cycle.busy or any(it.wait and it.wait.kind == "action" for it in cycle.mind.intentions.values()):
                 raise ConationError("cannot take a snapshot while an action is running")
             return {"format": 1, "records": Records(cycle, [cycle.program]).everything()}
@@ -496,9 +521,10 @@ class Agent:
         return cls._of(cycle)
 
     def close(self) -> None:
-        """Cancel the async actions that are still running."""
+        """Cancel the async actions that are still running, and close the store."""
         if self._cycle.rounds is not None:
             self._cycle.rounds.close(self._cycle)
+        self._cycle.close()
 
     def __enter__(self) -> Self:
         return self

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Self
 
 from conation.language.quantities import spell_time
 from conation.logic.errors import ConationError
@@ -32,6 +33,10 @@ class VirtualClock(Clock):
         start = start or datetime.now(UTC)
         self.zone = start.tzinfo or UTC
         self._now = start.replace(tzinfo=self.zone).timestamp()
+
+    @classmethod
+    def at(cls, moment: float) -> Self:
+        return cls(datetime.fromtimestamp(moment, UTC))
 
     def now(self) -> float:
         return self._now

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import tzinfo
 from functools import cached_property
 from hashlib import blake2b
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from conation.agent import inbox
 from conation.agent.blueprint import Blueprint
 from conation.agent.clock import Clock
+from conation.agent.lock import LOCK
 from conation.execution import lifetimes, revision, waiting
 from conation.execution.actions import Action
 from conation.execution.failure import Fault, Outcome
@@ -27,6 +28,7 @@ from conation.logic.scope import CLOCK, Read
 from conation.logic.terms import SELF, Term, Terms, bare, literal, parts, sourced, substitute
 from conation.logic.unification import match
 from conation.motives.character import Character
+from conation.state import retention
 from conation.state.deeds import Deed, Objection
 from conation.state.journal import Entry
 from conation.state.ledger import Stock
@@ -35,10 +37,12 @@ from conation.state.norms import Instance
 from conation.state.state import State
 
 if TYPE_CHECKING:
+    from conation.agent.calls import Calls
     from conation.agent.duties import Duties
     from conation.agent.goals import Goals
     from conation.agent.guidance import Guidance
     from conation.agent.history import History
+    from conation.agent.keeper import Keeper
     from conation.agent.questions import Questions
     from conation.agent.restraint import Restraints
     from conation.agent.rounds import Rounds
@@ -46,7 +50,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger("conation")
 
 _ORDER = {
-    kind: at for at, kind in enumerate(("instance", "norm", "derived", "goal", "dormant", "rest", "until", "wait"))
+    kind: at
+    for at, kind in enumerate(("action", "instance", "norm", "derived", "goal", "dormant", "rest", "until", "wait"))
 }
 _MAX_RIPPLES = 10_000
 
@@ -56,6 +61,9 @@ class Cycle:
 
     is_imagined = False
     """Whether it is a copy that only deliberates."""
+    keeper: Keeper | None = None
+    as_of: float | None = None
+    """While an input from the inbox is taken, the time when it was posted."""
 
     def __init__(
         self,
@@ -91,6 +99,12 @@ class Cycle:
         from conation.agent.duties import Duties
 
         return Duties(self)
+
+    @cached_property
+    def calls(self) -> Calls:
+        from conation.agent.calls import Calls
+
+        return Calls(self)
 
     @cached_property
     def guidance(self) -> Guidance:
@@ -141,6 +155,17 @@ class Cycle:
         for region in range(len(self.blueprint.regions.rules) if program.motives else 0):
             self.state.log.touch(("region", region))
         self.review()
+
+    def imagine(self) -> None:
+        """Become a copy that tells nobody anything, and whose conditions have no side effects."""
+        self.is_imagined, self.listener = True, lambda entry: None
+        self.mind.scope = view = self.mind.scope.view()
+        view.predicting = True
+
+    def close(self) -> None:
+        if self.keeper is not None:
+            with LOCK:
+                self.keeper.close()
 
     def guard(self, recorded: Collection[str]) -> None:
         """Give the gate its checks, for tables that were filled from elsewhere."""
@@ -201,7 +226,9 @@ class Cycle:
 
     def _look_again(self, reader: Reader, changes: list[tuple[str, Terms]] | None) -> None:
         kind, id = reader
-        if kind == "wait":
+        if kind == "action":
+            self.calls.start(id)
+        elif kind == "wait":
             waiting.recheck(self.mind, self.mind.intentions[id])
         elif kind == "until":
             lifetimes.recheck(self.mind, id)
@@ -264,6 +291,8 @@ class Cycle:
         entry = journal.put(
             Entry(journal.next_id(), self.now(), kind, text, tuple(map(bare, subjects)), json.dumps(details))
         )
+        if entry.id % retention.EVERY == 0:
+            retention.trim(self.state)
         if self.listener is not None:
             self.listener(entry)
         elif kind in ("error", "warning"):
@@ -280,7 +309,7 @@ class Cycle:
         return self.clock.zone
 
     def now(self) -> float:
-        return self.clock.now()
+        return self.clock.now() if self.as_of is None else self.as_of
 
     def next_number(self) -> int:
         self.count += 1
@@ -314,9 +343,11 @@ class Cycle:
         elif self.rounds is not None:
             self.rounds.abandon(it)
 
-    def await_action(self, it: Intention, work: Awaitable[object]) -> None:
-        assert self.rounds is not None
-        self.rounds.launch(self, it, work)
+    def call(self, it: Intention, values: list[Any]) -> None:
+        self.calls.queue(it, values)
+
+    def resolve(self, it: Intention, reply: Term) -> None:
+        self.calls.resolve(it, reply)
 
     def ended(self, it: Intention, outcome: Outcome) -> None:
         if it.goal is not None:

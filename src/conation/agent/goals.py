@@ -56,13 +56,21 @@ class Goals:
         doubt = "" if twin is None else f"{bare(term)} {'is already a task' if twin.is_open else 'was achieved lately'}"
         return self.open(term, origin="task", key=key, doubt=doubt, **fields)
 
+    def revise(self, goal: GoalRow, clauses: Mapping[str, Term]) -> None:
+        """Give an open task other clauses."""
+        goal, timers = self.table.update(goal.id, **self._fields(clauses)), self.cycle.state.timers
+        timers.cancel(("goal", goal.id))
+        if goal.deadline is not None:
+            timers.deadline(("goal", goal.id), goal.deadline)
+        self.log.touch(("goal", goal.id))
+
     def _fields(self, clauses: Mapping[str, Term]) -> dict[str, Any]:
         for word in clauses:
             if word not in TASK_CLAUSES:
                 raise Failure("wrong_arguments", f"a task has no clause `{word}`{suggestion(word, TASK_CLAUSES)}")
         clock = self.cycle.clock
         due = deadline(clauses["by"], clock.zone) if "by" in clauses else None
-        if due is not None and due < clock.now():
+        if due is not None and due < self.cycle.now():
             raise Failure("wrong_arguments", f"the deadline {clock.spell(due)} has already passed")
         if "fading" in clauses and due is None:
             raise Failure("wrong_arguments", "a `fading` task needs a deadline, given with `by`")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from conation.foresight.reach import ANY
 from conation.language.syntax import name_of
 from conation.logic.scope import Scope
 from conation.logic.terms import Term, copied, is_ground, parts
+from conation.logic.unification import overlap
 from conation.state.deeds import Deed, Done, Objection, marks
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ class History(Check):
         self.cycle = cycle
         self.done = cycle.state.history
         self.names: set[str] = set()
+        self._hidden: Done | None = None
         cycle.mind.gate.install(self)
 
     def keep(self, names: Iterable[str]) -> None:
@@ -43,6 +46,16 @@ class History(Check):
                 self.done.update(row.id, result=result)
                 return
 
+    @contextmanager
+    def without(self, deed: Deed) -> Iterator[None]:
+        """Hide the latest record of a deed from `like`."""
+        rows = (row for row in self.like(deed.term) if overlap(row.deed.term, deed.term))
+        self._hidden = next(rows, None)
+        try:
+            yield
+        finally:
+            self._hidden = None
+
     def like(self, pattern: Term, scope: Scope | None = None) -> Iterator[Done]:
         """The rows that may match a pattern, the latest first."""
         if name_of(pattern) == ANY:
@@ -51,7 +64,8 @@ class History(Check):
             key = min(marks(pattern, self._results(pattern)), key=self.done.size)
         if scope is not None:
             scope.note(self.done.topic, (0,), (key,))
-        return self.done.latest(key)
+        rows = self.done.latest(key)
+        return rows if self._hidden is None else (row for row in rows if row is not self._hidden)
 
     def _results(self, pattern: Term) -> int | None:
         """The position of an action's result, which is not known when its row is filed."""

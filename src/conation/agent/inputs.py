@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from conation.agent.lock import LOCK
 from conation.language.parser import parse_term
 from conation.logic.arithmetic import is_calculated
 from conation.logic.errors import ConationError, suggestion
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
 
 parsed = lru_cache(maxsize=1024)(parse_term)
-_lock = threading.RLock()
 
 
 def read(text: str | Struct, values: Mapping[str, object]) -> tuple[Term, Bindings]:
@@ -57,28 +56,37 @@ def _is_flat(term: Struct, given: int) -> bool:
 class Input:
     """Takes an input at the present time, and one at a time. Deliberation waits for the next run."""
 
-    __slots__ = ("cycle",)
+    __slots__ = ("cycle", "is_change")
 
-    def __init__(self, cycle: Cycle) -> None:
-        self.cycle = cycle
+    def __init__(self, cycle: Cycle, is_change: bool) -> None:
+        self.cycle, self.is_change = cycle, is_change
 
     def __enter__(self) -> Cycle:
         cycle = self.cycle
-        _lock.acquire()
+        LOCK.__enter__()
         try:
+            if cycle.keeper is not None:
+                cycle.keeper.prepare(self.is_change)
             if cycle.state.is_timed and not cycle.busy:
                 cycle.catch_up()
         except BaseException:
-            _lock.release()
+            LOCK.__exit__()
             raise
         return cycle
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
+        """An input from a callback comes in mid-step, so it is saved with whatever called that back."""
         cycle = self.cycle
         try:
             if cycle.state.log.stale and not cycle.busy:
                 cycle.review()
-            if cycle.rounds is not None:
+            if cycle.keeper is not None and kind is not None and not issubclass(kind, Exception):
+                cycle.keeper.interrupt()
+            elif cycle.keeper is not None and self.is_change and LOCK.depth == 1:
+                cycle.keeper.save()
+            if cycle.rounds is not None and (
+                self.is_change or cycle.mind.ready or cycle.mind.events or cycle.mind.stale
+            ):
                 cycle.rounds.wake(cycle)
         finally:
-            _lock.release()
+            LOCK.__exit__()

@@ -6,10 +6,14 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from conation.execution import steps
+from conation.agent.inputs import Input, read, read_call
+from conation.agent.readiness import check_ready, check_real
+from conation.execution import failure, steps
 from conation.execution.gate import Refusal
+from conation.execution.intentions import Wait
 from conation.logic.errors import ConationError, Failure, suggestion
-from conation.logic.terms import Term, Var, literal, parts
+from conation.logic.terms import Struct, Term, Var, literal, parts
+from conation.logic.unification import overlap
 from conation.logic.values import to_term
 from conation.state.deeds import Deed, Objection
 
@@ -78,43 +82,61 @@ def check(cycle: Cycle, term: Term) -> Verdict:
         return Verdict(term, [error])
 
 
-@dataclass
 class Performance:
-    """An action that the gate has judged, and if it is allowed, recorded."""
+    """A caller's action. If the gate allows it, it is recorded, and the caller invokes it inside `with`."""
 
-    cycle: Cycle
-    verdict: Verdict
-    values: Sequence[Any] = ()
-    deeds: Sequence[Deed] = ()
+    def __init__(self, cycle: Cycle, action: str | Struct, values: dict[str, object]) -> None:
+        self.cycle = cycle
+        with Input(cycle, is_change=True):
+            check_real(cycle)
+            check_ready(cycle)
+            try:
+                term = read_call(action, values, cycle.mind.scope)
+            except Failure as error:
+                self.verdict = Verdict(read(action, {})[0], [error])
+            else:
+                self.verdict = self._begin(term)
 
-    @classmethod
-    def begin(cls, cycle: Cycle, term: Term) -> Performance:
-        """One that must be confirmed becomes an intention that waits for the answer."""
-        name, mind = parts(term)[0], cycle.mind
+    def _begin(self, term: Term) -> Verdict:
+        """One that must be confirmed becomes an intention that waits for the answer, unless an equal one does."""
+        name, cycle, mind = parts(term)[0], self.cycle, self.cycle.mind
         if name not in cycle.actions:
             raise ConationError(f"there is no action `{name}`{suggestion(name, cycle.actions)}")
         try:
-            call, values, deeds = _prepared(cycle, term)
+            call, self._values, deeds = _prepared(cycle, term)
             held = mind.gate.admit(None, deeds)
         except Failure as error:
-            return cls(cycle, check(cycle, term) if isinstance(error, Refusal) else Verdict(term, [error]))
-        if held is None:
-            return cls(cycle, Verdict(term), values, deeds)
-        steps.act(mind, it := mind.intend(), parts(call))
-        return cls(cycle, Verdict(term, [held], it.wait.question if it.wait else None))
+            return check(cycle, term) if isinstance(error, Refusal) else Verdict(term, [error])
+        if held is not None:
+            asking = (mind.intentions[int(str(q.about))] for q in cycle.state.questions.group("confirmation"))
+            it = next((it for it in asking if it.top is None and it.wait and overlap(it.wait.term, call)), None)
+            if it is None:
+                steps.act(mind, it := mind.intend(), parts(call))
+            return Verdict(term, [held], it.wait.question if it.wait else None)
+        self._action, self._it = cycle.actions[name], mind.intend()
+        self._it.wait = self._wait = Wait("action", 0, call, deeds=tuple(deeds))
+        self._key = cycle.calls.record(self._it)
+        return Verdict(term)
 
     def invoke(self) -> Any:
-        return self.cycle.actions[self.deeds[0].name].invoke(list(self.values))
+        return self._action.invoke(self._values, self._key)
 
-    def failure(self, error: Exception) -> Failure:
-        return self.cycle.actions[self.deeds[0].name].failure(self.verdict.action, error)
+    def __enter__(self) -> None:
+        pass
 
-    def succeed(self, result: Any) -> Verdict:
-        self.verdict.result = result
-        value = to_term(result) if self.cycle.actions[self.deeds[0].name].returns else None
-        for deed in self.deeds:
-            self.cycle.mind.gate.succeeded(deed, value)
-        return self.verdict
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        """One that timed out or was broken off may have happened, so it is left in doubt."""
+        with Input(self.cycle, is_change=True) as cycle:
+            if isinstance(error, TimeoutError) or not isinstance(error, Exception | None):
+                cycle.calls.ask(self._it, "timed out" if isinstance(error, TimeoutError) else "was broken off")
+            else:
+                failure.drop(cycle.mind, self._it)
+            if error is None:
+                value = to_term(self.verdict.result) if self._action.returns else None
+                for deed in self._wait.deeds:
+                    cycle.mind.gate.succeeded(deed, value)
+        if isinstance(error, Exception):
+            raise self._action.failure(self.verdict.action, error) from error
 
 
 def completed(work: Awaitable[Any]) -> Any:

@@ -179,7 +179,7 @@ class Prospects:
         """A goal as commitment sees it. Its ways may break only these instances, if any are given, and no restraint."""
 
         def allowed(way: Way) -> bool:
-            is_new = goal.way is None or way.window is not None or way.identity != goal.way.identity
+            is_new = goal.way is None or self._differs(way, goal.way)
             is_lawful = breakable is None or not way.objections or way.breaches.issubset(breakable)
             return is_new and is_lawful and not any(is_restraint(complement(effect)) for effect in way.effects)
 
@@ -214,6 +214,12 @@ class Prospects:
             acted=any(reservation.acted for reservation in reservations),
             displaced=displaced,
         )
+
+    def _differs(self, way: Way, present: Way) -> bool:
+        """A plan that has been rewritten under the same label is no reason to leave the begun one."""
+        if way.plan != present.plan:
+            return way.name != present.name or self.cycle.state.library.has(present.plan)
+        return way.window is not None or way.identity != present.identity
 
     def _can_undo(self, goal: Term, way: Way, view: View) -> bool:
         lookahead = Lookahead(self.cycle.state, self.cycle.mind.gate, view)

@@ -37,9 +37,9 @@ class Questions:
         options = (Option("yes", f"go ahead with {objection.deed}"), Option("no", "do not; the step fails"))
         return self._ask(Question(0, text, options, "confirmation", it.id), objection.deed, objection.name)
 
-    def request(self, it: Intention, text: str) -> int:
-        """Ask for a value."""
-        return self._ask(Question(0, text, (), "value", it.id))
+    def request(self, it: Intention, text: str, options: tuple[Option, ...] = (), *subjects: Term) -> int:
+        """Ask about an action in doubt; or with no options, for a value."""
+        return self._ask(Question(0, text, options, "doubt" if options else "value", it.id), *subjects)
 
     def withdraw(self, id: int) -> None:
         if id in self.table.rows:
@@ -119,7 +119,7 @@ class Questions:
             raise ConationError(f"question {id} has no option `{given}`; it has {choices}")
         terms = [self.cycle.state.goals[goal].term for goal in question.goals]
         self.cycle.note("answered", f"The user answers: {option.text}.", *terms, question=id)
-        if question.kind == "confirmation":
+        if question.kind in ("confirmation", "doubt"):
             return self._reply(question, Atom(option.id))
         if self.cycle.program.autonomy == "learning" and question.topic:
             self._learn(question, option)

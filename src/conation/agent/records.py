@@ -12,11 +12,12 @@ from itertools import islice, takewhile
 from typing import Any, TypeAlias
 
 from conation.agent.blueprint import Blueprint
-from conation.agent.clock import Clock
+from conation.agent.clock import Clock, VirtualClock
 from conation.agent.cycle import Cycle
 from conation.execution import portable, waiting
 from conation.execution.intentions import Intention, Wait
 from conation.execution.messages import Message
+from conation.execution.mind import Mind
 from conation.language.program import Program
 from conation.language.syntax import Attitude, Modality
 from conation.logic.beliefs import Table
@@ -34,14 +35,21 @@ from conation.state.log import FACTS, INTENTIONS, READS, Unsaved
 from conation.state.norms import Enacted, Given, Instance, NormState
 from conation.state.questions import Lesson, Option, Question
 from conation.state.timers import Timer
+from conation.storage.store import Record
 
-Record: TypeAlias = tuple[str, int | str, Any]
-"""With None for data, it is gone."""
 Saved: TypeAlias = dict[str, dict[Any, Any]]
 """Data by kind and key, in order of key."""
 
 _ROWS = (Booked, Done, Enacted, Entry, Given, GoalRow, Instance, Lesson, Question, Reservation, Restraint, Stock, Timer)
 KINDS = (*_ROWS, Attitude, Deed, GoalState, Modality, NormState, Objection, Option, Rule, Slot, Wait, Way, Window)
+
+
+def _has_turn(mind: Mind) -> bool:
+    """Whether the intention in hand takes the next step. A save may come just as its step has ended."""
+    it = mind.current
+    if it is None or it.id not in mind.intentions or it.top is None or it.paused:
+        return False
+    return it.wait is None or it.atomic is not None
 
 
 def by_kind(records: Iterable[Record]) -> Saved:
@@ -51,12 +59,18 @@ def by_kind(records: Iterable[Record]) -> Saved:
     return saved
 
 
-def restored(saved: Saved, clock: Clock, output: Callable[[str], object] | None) -> Records:
-    """The agent that some records describe."""
-    programs, head = [Program(*data) for data in saved["program"].values()], saved["agent"][0]
-    blueprint = Blueprint.of(programs[-1])
-    blueprint.warned = True
-    records = Records(Cycle(blueprint, head["name"], clock, head["seed"], output), programs)
+def restored(
+    saved: Saved, clock: Clock, output: Callable[[str], object] | None, program: Program | None = None
+) -> Records:
+    """The agent that some records describe. A program that is not the one that it had comes after that one."""
+    texts, head = list(saved["program"].values()), saved["agent"][0]
+    is_same = program is not None and (program.source.text, list(program.included.values())) == (
+        texts[-1][0],
+        list(texts[-1][2].values()),
+    )
+    programs = [*(Program(*text) for text in texts[: len(texts) - is_same]), *filter(None, [program])]
+    records = Records(Cycle(Blueprint.of(programs[-1]), head["name"], clock, head["seed"], output), programs)
+    records.cycle.blueprint.warned |= len(programs) == len(texts)
     records.load(saved)
     return records
 
@@ -137,7 +151,8 @@ class Records:
         mind = self.cycle.mind
         present, ended = mind.intentions, [id for id in self._moving if id not in mind.intentions]
         current = [mind.current.id] if mind.current else []
-        self._moving = [*current, *[it.id for it in mind.ready]]
+        self._moving = [*current * _has_turn(mind), *[it.id for it in mind.ready]]
+
         trunks: dict[int, None] = {}
         for id in (*changed, *current, *ended):
             if id in present:
@@ -158,7 +173,9 @@ class Records:
         """The events and messages, and the record that has their order and all else that is small."""
         cycle, mind, known = self.cycle, self.cycle.mind, self._events
         self._events = {}
-        for entry in (*mind.events, *cycle.inbox):
+        own = [message for _, to, message in mind.outbox or () if to == mind.addresses.get(cycle.name)]
+        inbox = [*cycle.inbox, *own]
+        for entry in (*mind.events, *inbox):
             if id(entry) in known:
                 self._events[id(entry)] = known.pop(id(entry))
             elif id(entry) not in self._events:
@@ -173,6 +190,7 @@ class Records:
                 "name": cycle.name,
                 "character": f"{cycle.character} {cycle.character.style}",
                 "time": cycle.clock.now(),
+                "virtual": isinstance(cycle.clock, VirtualClock),
                 "seed": cycle.seed,
                 "counters": [cycle.draws, cycle.count, mind.last_intention, self._last_place],
                 "last ids": {topic: table.last_id for topic, table in self._tables.items() if table.last_id},
@@ -181,10 +199,10 @@ class Records:
                 "stale": list(cycle.state.log.stale),
                 "prioritised": mind.prioritised,
                 "moving": self._moving,
-                "has turn": mind.current is not None,
+                "has turn": _has_turn(mind),
                 "listening": [id for ids in mind.listening.values() for id in ids],
                 "events": [self._events[id(entry)][0] for entry in mind.events],
-                "inbox": [self._events[id(entry)][0] for entry in cycle.inbox],
+                "inbox": [self._events[id(entry)][0] for entry in inbox],
             },
         )
 
@@ -250,4 +268,5 @@ class Records:
         entries = {key: entry if len(entry) == 3 else Message(*entry) for key, entry in entries.items()}
         self._events = {id(entry): (key, entry) for key, entry in entries.items()}
         mind.events.extend(entries[key] for key in head["events"])
+        cycle.calls.lost = [it for it in mind.intentions.values() if it.wait and it.wait.kind == "action"]
         cycle.inbox += [entries[key] for key in head["inbox"]]

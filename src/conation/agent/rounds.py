@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import heapq
-import time
+import threading
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import closing
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from conation.agent.clock import Clock, VirtualClock
+from conation.agent.lock import LOCK
 from conation.agent.readiness import check_ready
-from conation.execution import failure, waiting
-from conation.execution.intentions import Intention
+from conation.execution import failure
+from conation.execution.intentions import Intention, Wait
 from conation.execution.messages import INTERCEPTOR, Message
 from conation.language.program import Program
 from conation.logic.errors import ConationError, Failure, suggestion
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 STEPS_PER_ROUND = 1000
 _RESERVED = ("self", "percept")
 _LONGEST_SLEEP = 3600
+_CLEAN_UP = 5
+_POLL = 0.1
+"""How many seconds pass between looks at the inbox of a store."""
 
 
 class Rounds:
@@ -43,12 +47,17 @@ class Rounds:
         """Each member's next timer. An alarm that differs from it is out of date."""
         self.pausing: set[int] = set()
         """The members with a wait that a run sits out."""
-        self.running: dict[Intention, tuple[Cycle, asyncio.Future[Any]]] = {}
+        self.running: dict[Intention, tuple[Cycle, Wait, asyncio.Future[Any]]] = {}
+        self._cancelled: list[asyncio.Future[Any]] = []
         self.checked = 0
         self.busy = False
         self._loop: asyncio.AbstractEventLoop | None = None
         self._nudge: asyncio.Future[None] | None = None
-        self._driving = False
+        self._bell = threading.Event()
+        """Set when an input comes, to end a sleep."""
+        self._driving = self._is_stopping = False
+        self.kept: list[Cycle] = []
+        """The members that have a store."""
         self.stop_at = float("inf")
         """When `.stopMAS` ends the run."""
         self.listed: dict[str, Cycle] = {}
@@ -63,6 +72,8 @@ class Rounds:
         cycle.mind.addresses, cycle.mind.outbox = self.numbers, self.mail
         if cycle.state.is_timed:
             self._set_alarm(self.numbers[cycle.name], cycle)
+        if cycle.keeper is not None:
+            self.kept.append(cycle)
         if cycle.lore:
             self.listed[cycle.name] = cycle
         self.wake(cycle)
@@ -85,8 +96,18 @@ class Rounds:
     def wake(self, cycle: Cycle) -> None:
         if self.is_alive(cycle):
             self.awake.add(self.numbers[cycle.name])
-        if self._nudge is not None and not self._nudge.done():
-            self._nudge.set_result(None)
+        if self._driving:
+            self._ring()
+
+    def _ring(self) -> None:
+        self._bell.set()
+        if (nudge := self._nudge) is not None:
+            nudge.get_loop().call_soon_threadsafe(nudge.cancel)
+
+    def stop(self) -> None:
+        """End the run after this round. The bell is rung from a thread, since a signal handler must take no lock."""
+        self._is_stopping = True
+        threading.Thread(target=self._ring).start()
 
     def post(self, message: Message) -> None:
         if message.receiver not in self.numbers:
@@ -99,6 +120,8 @@ class Rounds:
         for cycle in self.members[self.checked :]:
             check_ready(cycle)
             self.checked += 1
+            if "calls" in vars(cycle):
+                cycle.calls.recover()
         while self.alarms and self.alarms[0][0] <= self.clock.now():
             due, number = heapq.heappop(self.alarms)
             if self.due.get(number) == due:
@@ -113,12 +136,24 @@ class Rounds:
 
         While that is just one agent at a time, play up to so many rounds before the clock is read again.
         """
-        self.busy = True
-        try:
-            self._prepare()
-            self._play(steps, rounds)
-        finally:
-            self.busy = False
+        with LOCK:
+            keepers = [cycle.keeper for cycle in self.kept if cycle.keeper]
+            self._bell.clear()
+            for keeper in keepers:
+                keeper.poll()
+            self.busy = True
+            try:
+                self._prepare()
+                self._play(steps, rounds)
+            except BaseException:
+                for keeper in keepers:
+                    keeper.interrupt()
+                self.checked = 0
+                raise
+            finally:
+                self.busy = False
+            for keeper in keepers:
+                keeper.save()
 
     def _play(self, steps: int, rounds: int) -> None:
         members, mail, gone = self.members, self.mail, self.gone
@@ -184,11 +219,17 @@ class Rounds:
         try:
             while True:
                 self.play(steps, rounds)
-                if (pause := self._pause(end, sits_out=seconds is None)) is None:
+                with LOCK:
+                    pause = self._pause(end, sits_out=seconds is None)
+                if pause is None or self._is_stopping:
                     return
-                yield pause
+                yield min(pause, _POLL) if self.kept else pause
         finally:
-            self._driving = False
+            self._driving = self._is_stopping = False
+            with LOCK:
+                for cycle in self.kept:
+                    if cycle.keeper and not cycle.keeper.fault:
+                        cycle.keeper.save()
 
     def _pause(self, end: float, sits_out: bool) -> float | None:
         """How long to sleep before the next round, or None if the run is over. A virtual clock jumps instead."""
@@ -206,13 +247,15 @@ class Rounds:
         is_idle = not self.pausing and not self.running and self.stop_at == float("inf")
         if is_idle if sits_out else now >= end and until > end:
             return None
-        if isinstance(clock, VirtualClock):
+        if isinstance(clock, VirtualClock) and min(until, end) < float("inf"):
             clock.jump_to(min(until, end))
         return max(min(until - clock.now(), end - clock.now(), _LONGEST_SLEEP), 0)
 
     def run(self, seconds: float | None) -> None:
-        for pause in self.drive(seconds):
-            self._block(pause)
+        with closing(self.drive(seconds)) as pauses:
+            for pause in pauses:
+                self._block(pause)
+        self._block(0)
 
     def step(self, steps: int) -> bool:
         """One round of a run, and the pause after it. Says whether the run would go on."""
@@ -222,18 +265,26 @@ class Rounds:
         return pause is not None
 
     def _block(self, seconds: float) -> None:
+        """Actions that have been cancelled get to clean up first."""
+        while self._cancelled and (task := self._cancelled.pop()):
+            if task.get_loop() is self._loop and not self._loop.is_running():
+                import asyncio
+
+                self._loop.run_until_complete(asyncio.wait([task], timeout=_CLEAN_UP))
         if self.running:
             self._own_loop().run_until_complete(self._sleep(seconds))
         elif seconds:
-            time.sleep(seconds)
+            self._bell.wait(seconds)
 
     async def arun(self, seconds: float | None) -> None:
         import asyncio
 
         outer, self._loop = self._loop, asyncio.get_running_loop()
         try:
-            for pause in self.drive(seconds):
-                await self._sleep(pause)
+            with closing(self.drive(seconds)) as pauses:
+                for pause in pauses:
+                    self._cancelled.clear()
+                    await self._sleep(pause)
         finally:
             self._loop = outer
 
@@ -243,9 +294,13 @@ class Rounds:
         if not seconds:
             return await asyncio.sleep(0)
         self._nudge = asyncio.get_running_loop().create_future()
-        awaited = [self._nudge, *(task for _, task in self.running.values())]
-        await asyncio.wait(awaited, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-        self._nudge = None
+        try:
+            with LOCK:
+                awaited = [self._nudge, *(task for _, _, task in self.running.values())]
+            await asyncio.wait(awaited, timeout=0 if self._bell.is_set() else seconds, return_when="FIRST_COMPLETED")
+        finally:
+            with LOCK:
+                self._nudge = None
         return None
 
     def _own_loop(self) -> asyncio.AbstractEventLoop:
@@ -258,28 +313,41 @@ class Rounds:
     def launch(self, cycle: Cycle, it: Intention, work: Awaitable[object]) -> None:
         import asyncio
 
-        self.running[it] = cycle, asyncio.ensure_future(work, loop=self._own_loop())
+        task = asyncio.ensure_future(work, loop=self._own_loop())
+        if it.wait is None:
+            task.cancel()
+        else:
+            self.running[it] = cycle, it.wait, task
 
     def abandon(self, it: Intention) -> None:
+        """The action is cancelled in its own loop, which may be another thread's."""
         if it in self.running:
-            self.running.pop(it)[1].cancel()
+            task = self.running.pop(it)[2]
+            self._cancelled.append(task)
+            task.get_loop().call_soon_threadsafe(task.cancel)
 
     def _collect(self) -> None:
         import asyncio
 
-        for it, (cycle, task) in list(self.running.items()):
-            ended = self.running.pop(it, None) if task.done() else None
-            if ended and it.id in cycle.mind.intentions:
+        for it, (cycle, wait, task) in list(self.running.items()):
+            if task.done() and it in self.running:
+                del self.running[it]
                 error = asyncio.CancelledError() if task.cancelled() else task.exception()
-                waiting.action_ended(cycle.mind, it, None if error else task.result(), error)
+                cycle.calls.ended(it, wait, None if error else task.result(), error)
                 cycle.settle_step(it)
                 self.wake(cycle)
 
     def close(self, member: Cycle | None = None) -> None:
         """Cancel the actions that one member, or any, is still running."""
-        for it, (cycle, _) in list(self.running.items()):
+        for it, (cycle, _, _) in list(self.running.items()):
             if member in (None, cycle):
                 self.abandon(it)
+        self._cancelled.clear()
+        for cycle in [cycle for cycle in self.kept if member in (None, cycle)]:
+            self.kept.remove(cycle)
+            self.awake.discard(number := self.members.index(cycle))
+            self.gone.add(number)
+            cycle.close()
         if self._loop is not None and not self._loop.is_running() and not self.running:
             import asyncio
 

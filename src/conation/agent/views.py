@@ -117,6 +117,16 @@ class NormInstance:
 
         return graded(self._cycle, self._row)
 
+    def to_dict(self) -> dict[str, Any]:
+        row, deadline = self._row, self.deadline
+        return {
+            "name": row.name,
+            "modality": row.modality.value,
+            "content": str(row.content),
+            "state": row.state.value,
+            "deadline": deadline and deadline.isoformat(timespec="seconds"),
+        }
+
     def __repr__(self) -> str:
         return f"<NormInstance {self.name}: {self.modality} {self.content} {self.state}>"
 
@@ -185,6 +195,19 @@ class Forecast:
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.entries)) or "It would decide nothing new."
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A resource's amount, which includes what is reserved."""
+
+    name: str
+    amount: float
+    reserved: float
+    free: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextvars import ContextVar
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,14 @@ from conation.logic.values import to_python, to_term
 from conation.state.deeds import UNKNOWN, Deed, is_unknown
 
 _EMPTY = inspect.Parameter.empty
+_KEY: ContextVar[str] = ContextVar("key")
+
+
+def action_key() -> str:
+    """Inside an action, the key of this call. It is the same if the call is made again, after a crash or a time-out."""
+    if (key := _KEY.get(None)) is None:
+        raise ConationError("only a running action has a key")
+    return key
 
 
 class Action:
@@ -29,10 +38,13 @@ class Action:
         idempotent: bool = False,
         read_only: bool = False,
         effects: Iterable[str] = (),
+        timeout: float | None = None,
     ) -> None:
-        self.function = function
+        self.function, self.timeout = function, timeout
         self.name: str = name or function.__name__
         self.returns, self.idempotent, self.read_only = returns, idempotent, read_only
+        if timeout is not None and not (inspect.iscoroutinefunction(function) and timeout > 0):
+            raise ConationError(f"a time-out must be above 0, and for an async function; `{self.name}` cannot have it")
         try:
             self.signature = inspect.signature(function, eval_str=True)
         except NameError as error:
@@ -130,9 +142,27 @@ class Action:
 
         return {p.name: adapter(p.annotation) for p in self.signature.parameters.values()}
 
-    def invoke(self, values: list[Any]) -> Any:
+    def apply(self, values: Sequence[Any]) -> Any:
         by_name = {p.name: v for p, v in zip(self.parameters, values, strict=False) if p.kind is p.KEYWORD_ONLY}
         return self.function(*values[: len(values) - len(by_name)], **by_name)
+
+    def invoke(self, values: Sequence[Any], key: str) -> Any:
+        """Call the function under a key. If it is async, this gives what is to be awaited."""
+        token = _KEY.set(key)
+        try:
+            result = self.apply(values)
+        finally:
+            _KEY.reset(token)
+        return self._awaited(result, key) if inspect.isawaitable(result) else result
+
+    async def _awaited(self, work: Awaitable[Any], key: str) -> Any:
+        import asyncio
+
+        token = _KEY.set(key)
+        try:
+            return await asyncio.wait_for(work, self.timeout)
+        finally:
+            _KEY.reset(token)
 
     def failure(self, call: Term, error: BaseException) -> Failure:
         """An exception from the function, as the failure of a step."""

@@ -69,6 +69,9 @@ class Wait:
     question: int | None = None
     deeds: tuple[Deed, ...] = ()
     """The running action as the gate saw it."""
+    key: str = ""
+    """What tells this call of an action from every other, and is the same when it is tried again."""
+    attempts: int = 0
     awaited: Terms = ()
     """The agents whose replies are still to come, or the intentions of a fork's branches."""
     replies: Terms | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import insort
 from collections import deque
-from collections.abc import Awaitable, Container, Mapping, MutableSequence
+from collections.abc import Container, Mapping, MutableSequence
 from datetime import tzinfo
 from typing import Any, Protocol, TypeAlias
 
@@ -19,7 +19,7 @@ from conation.language.syntax import Plan
 from conation.logic.builtins import BUILTINS
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
-from conation.logic.terms import Atom, Terms, from_agent
+from conation.logic.terms import Atom, Term, Terms, from_agent
 from conation.state.deeds import Objection
 from conation.state.library import Library
 from conation.state.log import INTENTIONS
@@ -66,8 +66,11 @@ class Host(Protocol):
     def abandon(self, it: Intention) -> None:
         """An intention no longer waits for its question or its action."""
 
-    def await_action(self, it: Intention, work: Awaitable[object]) -> None:
-        """Run an async action, and call `waiting.action_ended` with its outcome."""
+    def call(self, it: Intention, values: list[Any]) -> None:
+        """Call the action that an intention waits for, as its step ends, and then `waiting.action_ended`."""
+
+    def resolve(self, it: Intention, reply: Term) -> None:
+        """Act on what the user says of an action that was in doubt."""
 
     def ended(self, it: Intention, outcome: failure.Outcome) -> None: ...
 

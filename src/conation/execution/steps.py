@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import TYPE_CHECKING
 
 from conation.execution import failure, selection, waiting
@@ -157,12 +156,5 @@ def _act_outside(m: Mind, it: Intention, call: Parts) -> None:
         return
     if it.hold is not None and not action.read_only:
         m.state.ledger.mark_acted(it.hold)
-    try:
-        result = action.invoke(values)
-    except Exception as error:
-        raise action.failure(term, error) from error
-    if inspect.isawaitable(result):
-        waiting.begin(m, it, Wait("action", waiting.step_of(it), term, deeds=tuple(deeds)))
-        m.host.await_action(it, result)
-    else:
-        waiting.acted(m, term, deeds, result)
+    waiting.hold(m, it, Wait("action", waiting.step_of(it), term, deeds=tuple(deeds)))
+    m.host.call(it, values)

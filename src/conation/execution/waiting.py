@@ -25,9 +25,14 @@ def step_of(it: Intention) -> int:
     return it.top.step if it.top else 0
 
 
-def begin(m: Mind, it: Intention, wait: Wait, seconds: float | None = None) -> None:
+def hold(m: Mind, it: Intention, wait: Wait) -> None:
+    """Set what an intention waits for, with no word to the plans that follow its goal."""
     it.wait = wait
     m.mark(it)
+
+
+def begin(m: Mind, it: Intention, wait: Wait, seconds: float | None = None) -> None:
+    hold(m, it, wait)
     if it.top is not None:
         lifetimes.report(m, it.top.goal, "waiting")
     if seconds is not None:
@@ -142,11 +147,11 @@ def answered(m: Mind, answer: Parts) -> None:
     _, (id, reply), _ = answer
     it = m.intentions.get(int(str(id)))
     if it is None or it.wait is None or it.wait.kind != "question":
-        return
+        return None
     if it.paused:
-        it.wait = replace(it.wait, replies=(reply,))
-        m.mark(it)
-        return
+        return hold(m, it, replace(it.wait, replies=(reply,)))
+    if it.wait.key:
+        return m.host.resolve(it, reply)
 
     def rest(wait: Wait) -> None:
         if wait.event == "ask":
@@ -164,7 +169,7 @@ def answered(m: Mind, answer: Parts) -> None:
             selection.select(m, it, it.top, wait.event, goal, announced=True)
         return None
 
-    resume(m, it, rest)
+    return resume(m, it, rest)
 
 
 def take_answer(m: Mind, it: Intention) -> bool:
@@ -173,6 +178,7 @@ def take_answer(m: Mind, it: Intention) -> bool:
         if entry[0] == "answer" and entry[1][1][0] == it.id:
             m.events.remove(entry)
             answered(m, entry[1])
+            m.host.settle_step(it)
             return it.wait is None
     return False
 
@@ -180,19 +186,19 @@ def take_answer(m: Mind, it: Intention) -> bool:
 def acted(m: Mind, call: Term, deeds: Sequence[Deed], result: object) -> None:
     """An external action has returned."""
     name, args, _ = parts(call)
-    value = to_term(result) if m.actions[name].returns else None
+    value = to_term(result) if name in m.actions and m.actions[name].returns else None
     for deed in deeds:
         m.gate.succeeded(deed, value)
     if value is not None and not unify(args[-1], value, []):
         raise Failure("action_failed", f"{bare(resolve(call))} returned {spell(value)}")
 
 
-def action_ended(m: Mind, it: Intention, result: object, error: BaseException | None) -> None:
-    """An async action has returned or raised."""
+def action_ended(m: Mind, it: Intention, result: object, error: Failure | None) -> None:
+    """An external action has returned or raised."""
 
     def rest(wait: Wait) -> None:
         if error is not None:
-            raise m.actions[parts(wait.term)[0]].failure(wait.term, error)
+            raise error
         acted(m, wait.term, wait.deeds, result)
 
     resume(m, it, rest)

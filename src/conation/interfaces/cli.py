@@ -3,14 +3,27 @@
 from __future__ import annotations
 
 import io
+import math
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from conation import ConationError, Program, VirtualClock
-from conation.interfaces.terminal import WrongCall, existing, run_files, say, show
+from conation.interfaces.inputs import COMMANDS
+from conation.interfaces.options import (
+    PATH,
+    actions_option,
+    calendar_option,
+    export_option,
+    json_option,
+    keep_option,
+    quiet_option,
+)
+from conation.interfaces.running import Run
+from conation.interfaces.terminal import WrongCall, existing, say, show
 
 DEMOS = {
     "washington": ("a desire against an obligation, settled by character", ["washington"]),
@@ -22,11 +35,6 @@ DEMOS = {
 }
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _UNITS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
-
-PATH = click.Path(path_type=Path, readable=False)
-actions_option = click.option("--actions", metavar="FILE.py", type=PATH, help="Functions marked @conation.action.")
-json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
-quiet_option = click.option("--quiet", "-q", is_flag=True, help="Do not tell the decisions.")
 
 
 def _duration(text: str) -> float:
@@ -44,27 +52,37 @@ def _population(argument: str) -> tuple[Path, int]:
     return (Path(counted[1]), int(counted[2])) if counted else (Path(argument), 1)
 
 
-@click.group()
+@click.group(commands=COMMANDS)
 @click.version_option(package_name="conation")
 def conation() -> None:
     """Agents that decide what to take on, keep to rules, ask when they should, and can say why."""
 
 
 @conation.command()
-@click.argument("files", metavar="FILE[:COUNT]...", nargs=-1, required=True, type=_population)
+@click.argument("files", metavar="FILE[:COUNT]...", nargs=-1, type=_population)
 @actions_option
+@keep_option
+@click.option("--stay", is_flag=True, help="Stay up and wait for inputs to the store, until Ctrl-C.")
+@calendar_option
+@export_option
 @click.option("--clock", type=click.Choice(["real", "virtual"]), default="real", help="A virtual clock skips waits.")
 @click.option("--seed", default=0, help="Decides ties and chance.")
 @click.option("--for", "duration", metavar="DURATION", type=_duration, help="Run this long, such as 2h.")
 @quiet_option
-def run(
-    files: list[tuple[Path, int]], actions: Path | None, clock: str, seed: int, duration: float | None, quiet: bool
-) -> None:
-    """Run each file as an agent, or as COUNT agents.
+def run(files: list[tuple[Path, int]], clock: str, stay: bool, duration: float | None, **options: Any) -> None:
+    """Run each file as an agent, or as COUNT agents. With a store and no file, run the program that it holds.
 
     What they print goes to standard output, and their decisions to standard error.
     """
-    sys.exit(run_files(files, actions, VirtualClock() if clock == "virtual" else None, seed, duration, quiet))
+    is_one = sum(count for _, count in files) <= 1
+    if not (files or options["store"]):
+        raise click.UsageError("give a FILE to run, or a --store")
+    if not is_one and (options["store"] or options["exports"]):
+        raise click.UsageError("--store and --export are for one agent")
+    if stay and (duration is not None or not options["store"]):
+        raise click.UsageError("--stay needs --store, and cannot go with --for")
+    virtual = VirtualClock() if clock == "virtual" else None
+    sys.exit(Run(files, clock=virtual, duration=math.inf if stay else duration, **options).go())
 
 
 @conation.command()
@@ -81,7 +99,7 @@ def demo(name: str | None, source: bool, quiet: bool) -> None:
             print(*(f"// {path.name}\n{path.read_text(encoding='utf-8')}" for path in paths), sep="\n")
         else:
             say(f"== {shown}: {about} ==", bold=True)
-            code |= run_files([(path, 1) for path in paths], None, VirtualClock(), 0, None, quiet)
+            code |= Run([(path, 1) for path in paths], clock=VirtualClock(), quiet=quiet).go()
             say("")
     sys.exit(code)
 

@@ -1,4 +1,4 @@
-"""Running agents at a terminal: what they print, what they decide, and what they ask."""
+"""What the commands share: writing to the terminal, and reading the files that they are given."""
 
 from __future__ import annotations
 
@@ -12,10 +12,9 @@ from typing import Any
 
 import click
 
-from conation import Agent, ConationError, Entry, Program, Question, Society, VirtualClock
+from conation import Agent, ConationError, Entry
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_INTERRUPTED = 130
 
 
 class WrongCall(ConationError):
@@ -61,70 +60,14 @@ def equip(agent: Agent, functions: Sequence[Callable[..., Any]]) -> None:
         agent.action(function, **vars(function)["action_options"])
 
 
-def run_files(
-    files: Sequence[tuple[Path, int]],
-    actions: Path | None,
-    clock: VirtualClock | None,
-    seed: int,
-    duration: float | None,
-    quiet: bool,
-) -> int:
-    """Run each file as so many agents. Gives the exit code."""
-    errors: list[Entry] = []
-
-    def told(name: str, entry: Entry) -> None:
-        if entry.kind == "error":
-            errors.append(entry)
-            say(f"error in {name}: {entry}", fg="red")
-        elif entry.kind in ("warning", "way failed"):
-            say(f"{name}: {entry}", fg="yellow")
-        elif not quiet:
-            say(f"{name}: {entry}", dim=True)
-
-    functions = actions_in(existing(actions)) if actions else []
-    programs = [(Program.load(existing(path)), path.stem, count) for path, count in files]
-    with Society(clock=clock, seed=seed, output=lambda name, text: show(f"[{name}] {text}"), told=told) as society:
-        for program, name, count in programs:
-            for agent in (agents := society.add(program, name, count)):
-                equip(agent, functions)
-            agents[0].verify()
-        try:
-            _run_and_ask(society, duration)
-        except (KeyboardInterrupt, click.Abort):
-            say("Stopped.")
-            return _INTERRUPTED
-        for agent, question in _open_questions(society):
-            say(f"{agent.name} is waiting for an answer: {question}")
-    return 1 if errors else 0
-
-
-def _open_questions(society: Society) -> list[tuple[Agent, Question]]:
-    return [(agent, question) for agent in society.agents.values() for question in agent.questions]
-
-
-def _run_and_ask(society: Society, duration: float | None) -> None:
-    """At a terminal, each question is asked when the agents have done what they can do at once."""
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        return society.run(duration)
-    end = None if duration is None else society.clock.now() + duration
-    while True:
-        going = society.step()
-        if asked := _open_questions(society):
-            _ask(*asked[0])
-        elif (end is not None and society.clock.now() >= end) or (end is None and not going):
-            return None
-        elif not going and end is not None:
-            society.run(min(end - society.clock.now(), 0.2 if society.clock.zone is None else 60))
-
-
-def _ask(agent: Agent, question: Question) -> None:
-    ids = [option.id for option in question.options]
-    say(f"{agent.name} asks: {question}", bold=True)
-    if not ids:
-        return agent.answer(question.id, typed(click.prompt("Answer", err=True)))
-    while (answer := click.prompt(f"Answer ({'/'.join(ids)})", err=True).strip().lower()) not in ids:
-        say(f"Please answer with one of {', '.join(ids)}.")
-    return agent.answer(question.id, answer)
+def tell(name: str, entry: Entry, quiet: bool = False) -> None:
+    """Write a decision to standard error."""
+    if entry.kind == "error":
+        say(f"error in {name}: {entry}", fg="red")
+    elif entry.kind in ("warning", "way failed"):
+        say(f"{name}: {entry}", fg="yellow")
+    elif not quiet:
+        say(f"{name}: {entry}", dim=True)
 
 
 def typed(answer: str) -> str | float:

@@ -101,8 +101,12 @@ class Society:
         """Run one round, in which each agent takes up to so many steps. Says whether a run would go on."""
         return self._rounds.step(steps)
 
+    def stop(self) -> None:
+        """Have the run return after its present round. Any thread, or a signal handler, may call this."""
+        self._rounds.stop()
+
     def close(self) -> None:
-        """Cancel the async actions that are still running."""
+        """Cancel the async actions that are still running, and close the members' stores."""
         self._rounds.close()
 
     def __enter__(self) -> Self:

@@ -50,6 +50,17 @@ class Library:
         self.by_hash[plan.hash] = plan
         self._changed(plan)
 
+    def replace(self, plans: Iterable[Plan]) -> None:
+        """Have just these plans, in this order."""
+        old, self.filed = self.plans(), {}
+        for plan in old:
+            self._changed(plan)
+        for plan in plans:
+            self.add(plan)
+
+    def has(self, hash: str) -> bool:
+        return any(plan.hash == hash for plan in self.filed.get(self.by_hash[hash].key, {}).values())
+
     def remove(self, plan: Plan) -> None:
         """Take a plan out. It can still be found by its hash, since frames may be running it."""
         kept = {number: other for number, other in self.filed[plan.key].items() if other is not plan}

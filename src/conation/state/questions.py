@@ -35,7 +35,7 @@ class Question(Row):
 
     text: str
     options: tuple[Option, ...]
-    kind: Literal["confirmation", "choice", "trade-off", "dilemma", "value"]
+    kind: Literal["confirmation", "choice", "trade-off", "dilemma", "doubt", "value"]
     """One of the kind `value` has no options, and takes any answer."""
     about: Term
     """What makes it the same question as another."""
@@ -48,7 +48,7 @@ class Question(Row):
     def groups(self) -> Iterable[Term]:
         if self.answer:
             return ("answered",)
-        return ("open", "deliberated") if self.kind in ("choice", "trade-off", "dilemma") else ("open",)
+        return ("open", "deliberated") if self.kind in ("choice", "trade-off", "dilemma") else ("open", self.kind)
 
     def to_dict(self) -> dict[str, Any]:
         return {"id": self.id, "kind": self.kind, "text": self.text, "options": [o.to_dict() for o in self.options]}

@@ -43,7 +43,7 @@ def _claimed(name: str, body: Callable[..., Any], returns: bool) -> tuple[Action
 def _results(action: Action, args: Terms) -> Iterator[object]:
     values, _ = action.prepare(args)
     try:
-        result = action.invoke(values)
+        result = action.apply(values)
         yield from result if inspect.isgenerator(result) else [result]
     except Exception as error:
         raise action.failure(literal(action.name, args), error) from error

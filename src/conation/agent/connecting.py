@@ -1,0 +1,19 @@
+"""`conation.connect`, which loads the store's code only when it is called."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import cast
+
+from conation.agent.agent import Agent
+
+
+def connect(store: str | PathLike[str]) -> Agent:
+    """Reach a stored agent, whether or not another process is running it.
+
+    What comes back shows the agent as it was last saved, and takes its inputs, which go through an inbox in the
+    file. It cannot run, or perform actions.
+    """
+    from conation.agent.stored import Connection
+
+    return cast(Agent, Connection(store))

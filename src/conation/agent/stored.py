@@ -1,0 +1,115 @@
+"""Opening a stored agent: to run it, or to reach it from outside."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from os import PathLike
+from typing import Any, Self
+
+from conation.agent import letters
+from conation.agent.agent import Agent
+from conation.agent.clock import Clock
+from conation.agent.cycle import Cycle
+from conation.agent.keeper import Keeper, loaded
+from conation.agent.lock import LOCK
+from conation.agent.records import Records
+from conation.agent.upgrade import upgrade
+from conation.language.program import Program
+from conation.motives.character import Character
+from conation.state.journal import Entry
+from conation.storage.store import Store, StoreError
+
+
+def opened(
+    path: str | PathLike[str],
+    program: Program | None,
+    new: Callable[[Program], Cycle],
+    clock: Clock | None,
+    output: Callable[[str], object] | None,
+    told: Callable[[Entry], object] | None,
+    character: Character | None,
+) -> Cycle:
+    """The agent in a store, after its inbox, the deadlines that have passed and any change of program; or a new one."""
+    store = Store(path, as_runner=True, may_create=program is not None)
+    try:
+        with LOCK:
+            records, inbox = store.read()
+            if records:
+                kept = loaded(store, records, clock, output, program)
+            elif program:
+                kept = Records(new(program), [program])
+            else:
+                raise StoreError(f"{store.name} holds no agent yet")
+            cycle, programs = kept.cycle, kept.codec.programs
+            cycle.listener, cycle.keeper = told, (keeper := Keeper(store, kept, letters.deliver))
+            keeper.take(inbox)
+            cycle.catch_up()
+            if records and len(programs) > sum(kind == "program" for kind, _, _ in records):
+                upgrade(cycle, programs[-2])
+            cycle.character = character or cycle.character
+            keeper.save(whole=not records)
+            return cycle
+    except BaseException:
+        store.close()
+        raise
+
+
+class Connection:
+    """A stored agent as seen from outside, whether or not it is running. It has the methods of `Agent` that do not act.
+
+    What it shows is a copy, with the inputs that still wait in the inbox. An input is checked against that copy, and
+    is on disk when the call returns.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self._store = Store(path, as_runner=False)
+        self._stamp: int | None = None
+        try:
+            self._refresh()
+        except BaseException:
+            self._store.close()
+            raise
+
+    def _refresh(self) -> None:
+        if (stamp := self._store.stamp()) != self._stamp:
+            records, inbox = self._store.read()
+            if not records:
+                raise StoreError(f"{self._store.name} holds no agent yet")
+            cycle = loaded(self._store, records, None, lambda text: None, None).cycle
+            cycle.imagine()
+            for _, letter in inbox:
+                letters.deliver(cycle, letter)
+            self._copy, self._stamp = Agent._of(cycle), stamp
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        with LOCK:
+            self._refresh()
+        if name in ("load_calendar", "action"):
+            raise StoreError(f"`{name}` is only for the process that runs the agent")
+        if name not in letters.VERBS:
+            return getattr(self._copy, name)
+
+        def give(*args: object, **options: object) -> object:
+            with LOCK:
+                self._refresh()
+                letter = letters.written(name, args, options, self._copy._cycle.now())
+                result = getattr(self._copy, name)(*args, **options)
+                try:
+                    self._store.post(letter)
+                except StoreError:
+                    self._stamp = None
+                    raise
+                return result
+
+        return give
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

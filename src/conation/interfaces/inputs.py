@@ -1,0 +1,181 @@
+"""The commands that reach a stored agent, whether or not it is running."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from conation import Agent, connect
+from conation.interfaces.options import json_option, store_option
+from conation.interfaces.terminal import WrongCall, say, show, typed
+
+_OPEN = ("adopted", "candidate", "suspended")
+_ENDED_SHOWN = 10
+
+
+def _reached(store: Path) -> Agent:
+    if not store.is_file():
+        raise WrongCall(f"there is no store {store}; make it with `conation run FILE --store {store}`")
+    return click.get_current_context().with_resource(connect(store))
+
+
+def _report(data: object, lines: object, as_json: bool) -> None:
+    show(json.dumps(data, indent=2) if as_json else str(lines))
+
+
+@click.command()
+@click.argument("goal")
+@click.option("--priority", type=float, default=0, help="A higher priority beats any value.")
+@click.option("--value", type=float, default=1)
+@click.option("--by", metavar="TIME", help="The deadline, such as 2027-02-01 or 2027-02-01T09:00.")
+@click.option("--fading", is_flag=True, help="The value falls evenly to 0 at the deadline.")
+@click.option("--commitment", type=float, default=0, help="The value lost by giving it up once adopted.")
+@click.option("--when", metavar="CONDITION", help="Pursue it only while this holds.")
+@click.option("--until", metavar="CONDITION", help="Let it expire when this holds.")
+@click.option("--repeat", is_flag=True, help="It is meant, though an equal task is open or recent.")
+@click.option("--key", help="A second task with the same key is the same task.")
+@store_option
+def delegate(goal: str, store: Path, **clauses: Any) -> None:
+    """Give a stored agent a task."""
+    say(f"Delegated {_reached(store).delegate(goal, **clauses).term}.")
+
+
+@click.command()
+@click.argument("belief")
+@click.option("--remove", is_flag=True, help="Remove every belief that matches instead.")
+@store_option
+def tell(belief: str, remove: bool, store: Path) -> None:
+    """Give a stored agent a belief."""
+    agent = _reached(store)
+    (agent.untell if remove else agent.tell)(belief)
+
+
+@click.command()
+@click.argument("statement")
+@store_option
+def advise(statement: str, store: Path) -> None:
+    """Give a stored agent advice, such as 'advice keep: never drop _'."""
+    _reached(store).advise(statement)
+
+
+@click.command()
+@click.argument("statement")
+@store_option
+def enact(statement: str, store: Path) -> None:
+    """Give a stored agent a norm."""
+    _reached(store).enact(statement)
+
+
+@click.command()
+@click.argument("name")
+@store_option
+def repeal(name: str, store: Path) -> None:
+    """Withdraw a norm or a piece of advice by name."""
+    _reached(store).repeal(name)
+
+
+@click.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("resource")
+@click.argument("amount", type=float)
+@store_option
+def set_resource(resource: str, amount: float, store: Path) -> None:
+    """Say how much of a resource there is, counting what is reserved."""
+    _reached(store).set_resource(resource, amount)
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("question", type=int)
+@click.argument("option")
+@store_option
+def answer(question: int, option: str, store: Path) -> None:
+    """Answer a question, by the number and the option that `status` shows."""
+    _reached(store).answer(question, typed(option))
+
+
+@click.command()
+@click.argument("goal")
+@store_option
+def cancel(goal: str, store: Path) -> None:
+    """End a goal."""
+    _reached(store).cancel(goal)
+
+
+@click.command()
+@click.argument("goal")
+@store_option
+def resume(goal: str, store: Path) -> None:
+    """Take up a suspended goal again."""
+    _reached(store).resume(goal)
+
+
+@click.command()
+@store_option
+@json_option
+def status(store: Path, as_json: bool) -> None:
+    """Show a stored agent's questions, goals, resources, bookings and duties."""
+    agent = _reached(store)
+    parts = {
+        name: [one.to_dict() for one in getattr(agent, name)]
+        for name in ("questions", "goals", "resources", "bookings", "norms")
+    }
+    _report({"name": agent.name, **parts}, "\n".join(_status(agent)) or f"{agent.name} has nothing in hand.", as_json)
+
+
+def _status(agent: Agent) -> Iterator[str]:
+    for question in agent.questions:
+        yield f"Question {question.id}: {question}"
+    goals = agent.goals
+    ended = [goal for goal in goals if goal.state not in _OPEN]
+    for goal in [*(goal for state in _OPEN for goal in goals if goal.state == state), *ended[-_ENDED_SHOWN:]]:
+        yield f"{goal.state:<10} {goal.term}" + f"\n{'':<10} {goal.reason}" * bool(goal.reason and goal.state in _OPEN)
+    if ended[:-_ENDED_SHOWN]:
+        yield f"{'':<10} and {len(ended) - _ENDED_SHOWN:,} that ended earlier"
+    for resource in agent.resources:
+        yield f"{resource.name}: {resource.free} free of {resource.amount}"
+    for booking in agent.bookings:
+        if booking.is_own:
+            yield f"{booking.calendar}: {booking.start:%Y-%m-%d %H:%M} to {booking.end:%H:%M}, {booking.what}"
+    for norm in agent.norms:
+        if norm.state == "active" and norm.modality == "obliged":
+            yield f"norm {norm.name}: obliged {norm.content}" + (
+                f" by {due:%Y-%m-%d %H:%M}" if (due := norm.deadline) else ""
+            )
+
+
+@click.command()
+@click.argument("subject")
+@store_option
+@json_option
+def why(subject: str, store: Path, as_json: bool) -> None:
+    """Explain a goal, an action or a norm."""
+    explanation = _reached(store).why(subject)
+    _report(explanation.to_dict(), explanation, as_json)
+
+
+@click.command()
+@click.option("--last", "-n", metavar="N", type=click.IntRange(1), help="Only the latest N entries.")
+@store_option
+@json_option
+def log(last: int | None, store: Path, as_json: bool) -> None:
+    """Show a stored agent's journal, oldest first."""
+    entries = [entry.to_dict() for entry in _reached(store).journal[-(last or 0) :]]
+    _report(entries, "\n".join(f"{entry['time'][:19]}Z {entry['text']}" for entry in entries), as_json)
+
+
+@click.command()
+@click.option("--reset", is_flag=True, help="Forget it all.")
+@store_option
+@json_option
+def learnt(reset: bool, store: Path, as_json: bool) -> None:
+    """Show what a stored agent has learnt from your answers."""
+    agent = _reached(store)
+    if reset:
+        agent.unlearn()
+    _report(vars(agent.learnt), agent.learnt, as_json)
+
+
+COMMANDS = (delegate, tell, advise, enact, repeal, set_resource, answer, cancel, resume, status, why, log, learnt)

@@ -1,0 +1,149 @@
+"""`conation run`: what agents print, what they decide, and what they ask."""
+
+from __future__ import annotations
+
+import math
+import shlex
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import click
+
+from conation import Agent, ConationError, Entry, Program, Question, Society, VirtualClock
+from conation.interfaces.terminal import actions_in, equip, existing, say, show, tell, typed
+
+_INTERRUPTED = 130
+
+
+@dataclass
+class Run:
+    """Each file as so many agents, or one agent with a store."""
+
+    files: Sequence[tuple[Path, int]]
+    actions: Path | None = None
+    store: Path | None = None
+    calendars: Sequence[tuple[str, Path]] = ()
+    exports: Sequence[tuple[str, Path]] = ()
+    clock: VirtualClock | None = None
+    seed: int = 0
+    duration: float | None = None
+    quiet: bool = False
+    code: int = 0
+
+    def go(self) -> int:
+        """Gives the exit code."""
+        with Society(clock=self.clock, seed=self.seed, output=self._output, told=self._told) as society:
+            self._populate(society)
+            try:
+                if self.duration == math.inf:
+                    say(f"Waiting for inputs to {self.store}. Ctrl-C stops.", dim=True)
+                if self.duration != math.inf and sys.stdin.isatty() and sys.stderr.isatty():
+                    _run_and_ask(society, self.duration)
+                else:
+                    with self._stopping(society):
+                        society.run(self.duration)
+            except (KeyboardInterrupt, click.Abort):
+                self.code = _INTERRUPTED
+            for name, path in self.exports:
+                _write(path, next(iter(society.agents.values())).export_calendar(name))
+            if self.code == _INTERRUPTED:
+                say("Stopped.")
+                return self.code
+            for agent, question in _open_questions(society):
+                say(f"{agent.name} is waiting for an answer: {question}")
+                self._hint(question.id)
+        return self.code
+
+    def _populate(self, society: Society) -> None:
+        functions = actions_in(existing(self.actions)) if self.actions else []
+        programs = [(Program.load(existing(path)), path.stem, count) for path, count in self.files]
+        if self.store is None:
+            groups = [society.add(program, name, count) for program, name, count in programs]
+        else:
+            program, name, _ = programs[0] if programs else (None, existing(self.store).stem, 1)
+            output, told = partial(self._output, name), partial(self._told, name)
+            agent = Agent(
+                program, name=name, store=self.store, clock=society.clock, seed=self.seed, output=output, told=told
+            )
+            groups = [[society.join(agent)]]
+        for agents in groups:
+            for agent in agents:
+                equip(agent, functions)
+                for calendar, path in self.calendars:
+                    agent.load_calendar(calendar, existing(path))
+            agents[0].verify()
+        for calendar, _ in self.exports:
+            groups[0][0].export_calendar(calendar)
+
+    def _output(self, name: str, text: str) -> None:
+        show(f"[{name}] {text}")
+        if self.store is not None:
+            sys.stdout.flush()
+
+    def _told(self, name: str, entry: Entry) -> None:
+        self.code = self.code or int(entry.kind == "error")
+        tell(name, entry, self.quiet)
+        if entry.kind == "asked" and self.duration == math.inf and not self.quiet:
+            self._hint(entry.to_dict()["question"])
+
+    def _hint(self, question: int) -> None:
+        if self.store is not None:
+            store = shlex.quote(str(self.store))
+            say(
+                f"Answer with: conation answer {question} OPTION --store {store} (`status` lists the options)", dim=True
+            )
+
+    @contextmanager
+    def _stopping(self, society: Society) -> Iterator[None]:
+        """With a store, the first Ctrl-C lets the step in hand end, so that no action is left in doubt."""
+
+        def stop(number: int, frame: object) -> None:
+            self.code = _INTERRUPTED
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            society.stop()
+
+        before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM) if self.store}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise ConationError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _open_questions(society: Society) -> list[tuple[Agent, Question]]:
+    return [(agent, question) for agent in society.agents.values() for question in agent.questions]
+
+
+def _run_and_ask(society: Society, duration: float | None) -> None:
+    """At a terminal, each question is asked when the agents have done what they can do at once."""
+    end = None if duration is None else society.clock.now() + duration
+    while True:
+        going = society.step()
+        if asked := _open_questions(society):
+            _ask(*asked[0])
+        elif (end is not None and society.clock.now() >= end) or (end is None and not going):
+            return
+        elif not going and end is not None:
+            society.run(min(end - society.clock.now(), 0.2 if society.clock.zone is None else 60))
+
+
+def _ask(agent: Agent, question: Question) -> None:
+    ids = [option.id for option in question.options]
+    say(f"{agent.name} asks: {question}", bold=True)
+    if not ids:
+        return agent.answer(question.id, typed(click.prompt("Answer", err=True)))
+    while (answer := click.prompt(f"Answer ({'/'.join(ids)})", err=True).strip().lower()) not in ids:
+        say(f"Please answer with one of {', '.join(ids)}.")
+    return agent.answer(question.id, answer)

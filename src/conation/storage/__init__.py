@@ -1,0 +1,1 @@
+"""The SQLite file in which an agent is kept."""
