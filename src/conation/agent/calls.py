@@ -86,7 +86,7 @@ class Calls:
             failure = None if error is None else self.cycle.actions[parts(wait.term)[0]].failure(wait.term, error)
             waiting.action_ended(self.mind, it, result, failure)
         if self.cycle.keeper is not None:
-            self.cycle.keeper.save(synced=False)
+            self.cycle.keeper.save()
 
     def recover(self) -> None:
         while self.lost:

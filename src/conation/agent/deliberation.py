@@ -213,8 +213,9 @@ class Deliberation:
         """The open goal for a motive or an obligation, which is raised if there is none."""
         goals, duties = self.state.goals, [binding.instance for binding in self.duties.get(term, ())]
         attitude, priority = wish.rule.standing if wish and wish.rule.tag is None else (Attitude.OBLIGATION, 0)
-        goal = goals.find(Struct("open", (term,)))
-        goal = goal or self.cycle.goals.open(term, origin="motive", attitude=attitude, priority=priority)
+        goal = self._standing_for(term) or self.cycle.goals.open(
+            term, origin="motive", attitude=attitude, priority=priority
+        )
         changes: dict[str, Any] = {}
         if duties and duties[-1].id > goal.duty:
             changes |= {"duty": duties[-1].id, "dormant": False}
@@ -229,6 +230,11 @@ class Deliberation:
             self.state.log.touch(("goal", goal.id))
         self.grounds.setdefault(goal.id, wish.grounds if wish else ())
         return goal
+
+    def _standing_for(self, term: Term) -> GoalRow | None:
+        """Of equal open goals, the one that motives and norms mean: the newest that has a way, if any has."""
+        equal = self.state.goals.group(Struct("open", (term,)))
+        return max(equal, key=lambda goal: (goal.way is not None, goal.id), default=None)
 
     def wanted(self, outlooks: Sequence[Outlook]) -> list[GoalRow]:
         wishes = [wish for outlook in outlooks for wish in outlook.wishes.values()]
@@ -315,6 +321,7 @@ class Deliberation:
             choice
             for choice in decision.selection
             if choice.kind == "wait" and bare(choice.goal.term) in entangled and choice.candidate not in asked
+            if (meant := self._standing_for(bare(choice.goal.term))) and meant.id == choice.goal.id
         ]
         if not losers:
             return False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 from conation.agent.clock import Clock, VirtualClock
@@ -21,8 +20,6 @@ class Keeper:
     def __init__(self, store: Store, records: Records, deliver: Callable[[Cycle, Any], object]) -> None:
         self.store, self.records, self.cycle, self._deliver = store, records, records.cycle, deliver
         self.fault = ""
-        self._head: Any = None
-        self._is_synced = True
         self._is_taking = False
         self._taken: list[int] = []
         self.cycle.state.log.keep_changes()
@@ -59,18 +56,15 @@ class Keeper:
         finally:
             self._is_taking = False
 
-    def save(self, synced: bool = True, whole: bool = False) -> None:
+    def save(self, whole: bool = False) -> None:
         self.check()
         log = self.cycle.state.log
         unsaved, log.unsaved = log.unsaved or Unsaved(dict), Unsaved(dict)
         try:
             records = self.records.everything() if whole else self.records.changes(unsaved)
-            head = {**next(data for kind, _, data in records if kind == "agent"), "time": None}
-            if isinstance(self.cycle.clock, VirtualClock):
-                head["time"] = self.cycle.clock.now()
-            if records[1:] or self._taken or head != self._head or synced > self._is_synced:
-                self.store.write(records, self._taken, synced)
-                self._head, self._taken, self._is_synced = head, [], synced
+            if records or self._taken:
+                self.store.write(records, self._taken)
+                self._taken = []
         except StoreError as error:
             self.fault = f"{error}. The agent has stopped; all that it had accepted before is in the store"
             raise StoreError(self.fault) from None
@@ -79,10 +73,6 @@ class Keeper:
             raise
 
     def close(self) -> None:
-        with suppress(StoreError):
-            self.check()
-            if not self._is_synced:
-                self.save()
         self.fault = f"the store {self.store.name} has been closed"
         self.store.close()
 
@@ -97,12 +87,11 @@ def loaded(
     """The agent in a store. A virtual clock goes on from where it stood."""
     try:
         saved = by_kind(records)
-        head = saved["agent"][0]
-        if clock is None:
-            clock = VirtualClock.at(head["time"]) if head["virtual"] and program is None else Clock()
-        if isinstance(clock, VirtualClock):
-            clock.jump_to(head["time"])
-        return restored(saved, clock, output, program)
+        if (time := saved["agent"][0]["virtual time"]) is not None:
+            clock = clock or (VirtualClock.at(time) if program is None else None)
+            if isinstance(clock, VirtualClock):
+                clock.jump_to(time)
+        return restored(saved, clock or Clock(), output, program)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise StoreError(f"{store.name} is damaged ({type(error).__name__}: {error}); it was left as it is") from None
     except ConationError as error:

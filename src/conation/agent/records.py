@@ -17,12 +17,11 @@ from conation.agent.cycle import Cycle
 from conation.execution import portable, waiting
 from conation.execution.intentions import Intention, Wait
 from conation.execution.messages import Message
-from conation.execution.mind import Mind
 from conation.language.program import Program
 from conation.language.syntax import Attitude, Modality
 from conation.logic.beliefs import Table
 from conation.logic.rules import Rule
-from conation.logic.terms import Collection, Terms
+from conation.logic.terms import FROM_SELF, Collection, Terms
 from conation.motives.character import Character
 from conation.state.bookings import Booked
 from conation.state.codec import Codec
@@ -44,12 +43,9 @@ _ROWS = (Booked, Done, Enacted, Entry, Given, GoalRow, Instance, Lesson, Questio
 KINDS = (*_ROWS, Attitude, Deed, GoalState, Modality, NormState, Objection, Option, Rule, Slot, Wait, Way, Window)
 
 
-def _has_turn(mind: Mind) -> bool:
+def _keeps_turn(it: Intention | None) -> bool:
     """Whether the intention in hand takes the next step. A save may come just as its step has ended."""
-    it = mind.current
-    if it is None or it.id not in mind.intentions or it.top is None or it.paused:
-        return False
-    return it.wait is None or it.atomic is not None
+    return it is not None and it.top is not None and not it.paused and (it.wait is None or it.atomic is not None)
 
 
 def by_kind(records: Iterable[Record]) -> Saved:
@@ -86,6 +82,7 @@ class Records:
         """By predicate, each fact's key, which gives its place in the order, and the fact as it is spelt."""
         self._predicates: dict[str, int] = {}
         self._last_place = 0
+        self._head: dict[str, Any] = {}
         self._trunks: dict[int, int] = {}
         """The record that each intention is in. Branches share variables with their trunk, and so a record."""
         self._moving: list[int] = []
@@ -121,7 +118,7 @@ class Records:
         found += self._facts(unsaved.get(FACTS, {}))
         found += self._intentions(unsaved.get(INTENTIONS, {}))
         found += self._queue()
-        return [*found, *self._shared()]
+        return [*found, *self._shared()] if self.codec.last_collection else found
 
     def _facts(self, changed: Iterable[tuple[str, Terms | None]]) -> Iterator[Record]:
         """A new fact is at one end of its table, so it gets a key beyond all the others at that end."""
@@ -144,14 +141,18 @@ class Records:
                     self._last_place += 1
                     places[row] = sign * self._last_place, row
             for place, row in (places[row] for row in rows if row in places):
-                yield key, place, encode((row, table.rows[row], table.behind.get(row)))
+                yield (
+                    key,
+                    place,
+                    encode((row, None if table.rows[row] == FROM_SELF else table.rows[row], table.behind.get(row))),
+                )
 
     def _intentions(self, changed: Iterable[int]) -> Iterator[Record]:
         """One that could move may have ended with no word to the log."""
         mind = self.cycle.mind
         present, ended = mind.intentions, [id for id in self._moving if id not in mind.intentions]
         current = [mind.current.id] if mind.current else []
-        self._moving = [*current * _has_turn(mind), *[it.id for it in mind.ready]]
+        self._moving = [*current, *[it.id for it in mind.ready]]
 
         trunks: dict[int, None] = {}
         for id in (*changed, *current, *ended):
@@ -183,28 +184,27 @@ class Records:
                 self._events[id(entry)] = self._last_place, entry
                 yield "event", self._last_place, self.codec.encode(entry)
         yield from (("event", key, None) for key, _ in known.values())
-        yield (
-            "agent",
-            0,
-            {
-                "name": cycle.name,
-                "character": f"{cycle.character} {cycle.character.style}",
-                "time": cycle.clock.now(),
-                "virtual": isinstance(cycle.clock, VirtualClock),
-                "seed": cycle.seed,
-                "counters": [cycle.draws, cycle.count, mind.last_intention, self._last_place],
-                "last ids": {topic: table.last_id for topic, table in self._tables.items() if table.last_id},
-                "lore": self.codec.encode(cycle.lore) if cycle.lore else None,
-                "recorded": sorted(cycle.history.names) if "history" in vars(cycle) else [],
-                "stale": list(cycle.state.log.stale),
-                "prioritised": mind.prioritised,
-                "moving": self._moving,
-                "has turn": _has_turn(mind),
-                "listening": [id for ids in mind.listening.values() for id in ids],
-                "events": [self._events[id(entry)][0] for entry in mind.events],
-                "inbox": [self._events[id(entry)][0] for entry in inbox],
-            },
-        )
+        is_virtual = isinstance(cycle.clock, VirtualClock)
+        head = {
+            "name": cycle.name,
+            "character": f"{cycle.character} {cycle.character.style}",
+            "virtual time": cycle.clock.now() if is_virtual else None,
+            "seed": cycle.seed,
+            "counters": [cycle.draws, cycle.count, mind.last_intention, self._last_place],
+            "last ids": {topic: table.last_id for topic, table in self._tables.items() if table.last_id},
+            "lore": self.codec.encode(cycle.lore) if cycle.lore else None,
+            "recorded": sorted(cycle.history.names) if "history" in vars(cycle) else [],
+            "stale": list(cycle.state.log.stale),
+            "prioritised": mind.prioritised,
+            "moving": self._moving,
+            "has turn": mind.current is not None,
+            "listening": [id for ids in mind.listening.values() for id in ids],
+            "events": [self._events[id(entry)][0] for entry in mind.events],
+            "inbox": [self._events[id(entry)][0] for entry in inbox],
+        }
+        if head != self._head:
+            self._head = head
+            yield "agent", 0, head
 
     def _shared(self) -> Iterator[Record]:
         """A collection changes with no word to the log, so each is compared with what was saved."""
@@ -248,8 +248,8 @@ class Records:
             table, places = beliefs.tables.setdefault(key, Table(beliefs)), self._places.setdefault(key, {})
             table.rules, self._predicates[key] = rules, len(self._predicates)
             for place in sorted(saved[key]):
-                row, table.rows[row], behind = self.codec.decode(saved[key][place])
-                places[row] = place, row
+                row, annots, behind = self.codec.decode(saved[key][place])
+                table.rows[row], places[row] = FROM_SELF if annots is None else annots, (place, row)
                 if behind is not None:
                     table.behind[row] = behind
 
@@ -259,9 +259,9 @@ class Records:
         for one, trunk in sorted(found, key=lambda pair: pair[0][0]):
             mind.intentions[one[0]], self._trunks[one[0]] = portable.rebuilt(*one), trunk
         self._moving, mind.prioritised = head["moving"], head["prioritised"]
-        moving = [mind.intentions[id] for id in self._moving]
-        mind.current = moving.pop(0) if head["has turn"] else None
-        mind.ready.extend(moving)
+        current = mind.intentions.get(self._moving[0]) if head["has turn"] else None
+        mind.current = current if _keeps_turn(current) else None
+        mind.ready.extend(mind.intentions[id] for id in self._moving[head["has turn"] :])
         for number in head["listening"]:
             waiting.listen(mind, mind.intentions[number])
         entries = {key: self.codec.decode(data) for key, data in saved["event"].items()}

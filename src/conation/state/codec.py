@@ -7,12 +7,11 @@ to by number, and so is a collection, which several values may share and which i
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import MISSING, fields, is_dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from fractions import Fraction
-from functools import cache
-from typing import Any, cast
+from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from conation.language.directives import expanded
@@ -27,8 +26,10 @@ _AS_IT_IS = {type(None), bool, int, float, str}
 class Codec:
     """Makes only the kinds of object that it is given. Lists come back as tuples."""
 
-    def __init__(self, kinds: Iterable[type], programs: list[Program]) -> None:
+    def __init__(self, kinds: Sequence[type], programs: list[Program]) -> None:
         self.kinds = {kind.__name__: kind for kind in kinds}
+        self.defaults = {kind: [(f.name, f.default) for f in fields(kind)] for kind in kinds if is_dataclass(kind)}
+        """A field that has its default is left out."""
         self.programs = programs
         """The agent's program, after those that it had before."""
         self.collections: WeakValueDictionary[int, Collection] = WeakValueDictionary()
@@ -62,11 +63,6 @@ class Codec:
         return self._parsed[text, file, issuer]
 
 
-@cache
-def _defaults(kind: type) -> list[tuple[str, Any]]:
-    return [(f.name, f.default if f.default_factory is MISSING else f.default_factory()) for f in fields(kind)]
-
-
 class _Encoder:
     def __init__(self, codec: Codec) -> None:
         self.codec = codec
@@ -79,7 +75,7 @@ class _Encoder:
         if kind in _AS_IT_IS:
             return value
         if kind is tuple or kind is list:
-            return [self(item) for item in value]
+            return [item if type(item) in _AS_IT_IS else self(item) for item in value]
         if kind is Struct or kind is Var:
             return {"term": self._position(value)}
         if kind is Atom:
@@ -88,16 +84,13 @@ class _Encoder:
             return {"fraction": str(value)}
         if kind is Collection:
             return {"collection": self.codec.enrol(value)}
+        if (defaults := self.codec.defaults.get(kind)) is not None:
+            own = {name: self(item) for name, default in defaults if (item := getattr(value, name)) is not default}
+            return {"object": [kind.__name__, own]}
         if isinstance(value, Enum):
             return {"member": [kind.__name__, value.value]}
         if isinstance(value, Node):
             return self.codec.reference(value)
-        if is_dataclass(value):
-            given = ((name, getattr(value, name), default) for name, default in _defaults(cast(Any, kind)))
-            own = {
-                name: self(item) for name, item, default in given if item != default or type(item) is not type(default)
-            }
-            return {"object": [kind.__name__, own]}
         if isinstance(value, Mapping):
             return {"pairs": [[self(key), self(item)] for key, item in value.items()]}
         return str(value) if isinstance(value, str) else [self(item) for item in value]
@@ -117,7 +110,7 @@ class _Encoder:
 
     def entry(self, term: Struct | Var) -> Any:
         if isinstance(term, Struct):
-            return [term.name, self(term.args), self(term.annots)]
+            return [term.name, self(term.args), self(term.annots)] if term.annots else [term.name, self(term.args)]
         return {"variable": term.name, "value": self(term.ref)}
 
 
@@ -133,7 +126,7 @@ class _Decoder:
 
     def __call__(self, data: Any) -> Any:
         if type(data) is list:
-            return tuple([self(item) for item in data])
+            return tuple([item if type(item) in _AS_IT_IS else self(item) for item in data])
         if type(data) is not dict:
             return data
         ((tag, content),) = data.items()

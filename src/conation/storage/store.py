@@ -20,6 +20,7 @@ Record: TypeAlias = tuple[str, int | str, Any]
 Letter: TypeAlias = tuple[int, Any]
 """An input in the inbox, with its number."""
 
+_KEEP = "REPLACE INTO records VALUES (?, ?, ?, ?)"
 _PATIENCE = 30
 """How many seconds a writer waits for another."""
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -35,7 +36,6 @@ class Store:
     def __init__(self, path: str | os.PathLike[str], *, as_runner: bool, may_create: bool = False) -> None:
         self.name, self.path = os.fspath(path), Path(path).resolve()
         self._connections: list[sqlite3.Connection] = []
-        self._is_synced = True
         try:
             with self._trying("open"):
                 self._open(as_runner, may_create)
@@ -140,23 +140,22 @@ class Store:
         with self._trying("read"):
             return int(self._db.execute("PRAGMA data_version").fetchone()[0])
 
-    def write(self, records: Iterable[Record], taken: Sequence[int] = (), synced: bool = True) -> None:
-        """Save records and take letters from the inbox, all or none.
-
-        A write that is not synced outlasts the process at once, and a loss of power once a later one is synced.
-        """
-        latest = {(kind, key): None if data is None else _dumps(data) for kind, key, data in records}
-        kept = [(kind, key, data, _sum(f"{kind} {key}", data.encode())) for (kind, key), data in latest.items() if data]
+    def write(self, records: Iterable[Record], taken: Sequence[int] = ()) -> None:
+        """Save records and take letters from the inbox, all or none, and wait until that is on the disk."""
+        kept, gone = [], []
+        for (kind, key), data in {(kind, key): data for kind, key, data in records}.items():
+            if data is None:
+                gone.append((kind, key))
+            else:
+                kept.append((kind, key, text := _dumps(data), _sum(f"{kind} {key}", text.encode())))
         with self._trying("write to"):
-            if synced != self._is_synced:
-                self._db.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
-                self._is_synced = synced
+            if len(kept) == 1 and not (gone or taken):  # One statement is a transaction of its own.
+                self._db.execute(_KEEP, kept[0])
+                return
             with self._transaction("IMMEDIATE"):
-                if gone := [place for place, data in latest.items() if data is None]:
-                    self._db.executemany("DELETE FROM records WHERE kind = ? AND key = ?", gone)
-                self._db.executemany("REPLACE INTO records VALUES (?, ?, ?, ?)", kept)
-                if taken:
-                    self._db.executemany("DELETE FROM inbox WHERE id = ?", [(id,) for id in taken])
+                self._db.executemany("DELETE FROM records WHERE kind = ? AND key = ?", gone)
+                self._db.executemany(_KEEP, kept)
+                self._db.executemany("DELETE FROM inbox WHERE id = ?", [(id,) for id in taken])
 
     def post(self, letter: Any) -> None:
         data = _dumps(letter)
