@@ -10,7 +10,7 @@ from conation.agent.views import Booking, Explanation, Forecast, Goal, Learnt, N
 from conation.execution.actions import action_key
 from conation.execution.stdlib.custom import function, internal_action
 from conation.language.program import Program
-from conation.logic.errors import ConationError
+from conation.logic.errors import AlreadyRunning, ConationError
 from conation.motives.character import Character
 from conation.motives.extension import Extension
 from conation.motives.theory import Theory
@@ -20,6 +20,7 @@ from conation.state.questions import Question
 
 __all__ = [
     "Agent",
+    "AlreadyRunning",
     "Booking",
     "Character",
     "ConationError",

@@ -16,7 +16,8 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
@@ -28,13 +29,26 @@ from conation.agent import performing
 from conation.agent.blueprint import Blueprint
 from conation.agent.clock import Clock, seconds
 from conation.agent.cycle import Cycle
-from conation.agent.inputs import Input, parsed, read, read_call, read_literal
+from conation.agent.inputs import Input, named, parsed, read, read_call, read_literal
 from conation.agent.lock import LOCK
 from conation.agent.performing import Performance, Verdict
 from conation.agent.readiness import check_calls, check_patterns, check_ready, check_real, traps
 from conation.agent.rounds import Rounds
-from conation.agent.views import Booking, Explanation, Forecast, Goal, Learnt, NormInstance, Remark, Resource
+from conation.agent.views import (
+    Advised,
+    Booking,
+    Explanation,
+    Forecast,
+    Goal,
+    Learnt,
+    NormInstance,
+    Pursuit,
+    Remark,
+    Resource,
+    pursuit,
+)
 from conation.execution.actions import Action
+from conation.execution.messages import from_source
 from conation.language.program import Program
 from conation.language.quantities import amount, local, plain
 from conation.language.syntax import Advice, Norm, Plan
@@ -49,6 +63,7 @@ from conation.logic.terms import (
     bound,
     instantiate,
     is_ground,
+    literal,
     parts,
     resolve,
     sourced,
@@ -168,6 +183,7 @@ class Agent:
         read_only: bool = False,
         effects: Iterable[str] = (),
         timeout: float | None = None,
+        schema: Mapping[str, Any] | None = None,
         **unknown: Any,
     ) -> F | Callable[[F], F]:
         """Let plans call a function, plain or async. Use it as a decorator, with or without options.
@@ -175,7 +191,8 @@ class Agent:
         An exception fails the step. With `returns`, the result is unified with one more argument. A way has
         not acted by calling one that is `read_only`. `effects` are literals that it makes true, whose
         variables are named after its parameters. If a crash or a `timeout`, in seconds, leaves a call in doubt, one
-        that is `idempotent` is made again with the same `action_key()`; otherwise the user is asked.
+        that is `idempotent` is made again with the same `action_key()`; otherwise the user is asked. With a JSON
+        `schema` in place of type hints, the function takes one dict.
         """
         if unknown:
             raise ConationError(f"an action has no option `{next(iter(unknown))}`")
@@ -184,21 +201,35 @@ class Agent:
             cycle = self._cycle
             if not callable(function) or inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
                 raise ConationError(f"an action must be a function, and not a generator; {function!r} is not")
-            new = Action(
-                function,
-                name=name,
-                returns=returns,
-                idempotent=idempotent,
-                read_only=read_only,
-                effects=effects,
-                timeout=timeout,
-            )
-            check_patterns(cycle, new)
-            cycle.actions[new.name] = new
-            cycle.mind.gate.changed()
+            options: dict[str, Any] = {"name": name or function.__name__, "returns": returns, "timeout": timeout}
+            options |= {"idempotent": idempotent, "read_only": read_only, "effects": effects}
+            if schema is None:
+                new = Action(function, **options)
+            else:
+                from conation.execution.schemas import SchemaAction
+
+                new = SchemaAction(function, schema, **options)
+            with LOCK:
+                check_patterns(cycle, new)
+                cycle.actions[new.name] = new
+                cycle.mind.gate.changed()
             return function
 
         return register if function is None else register(function)
+
+    @property
+    def actions(self) -> list[Action]:
+        """The registered actions, each with `.name`, `.description`, `.schema`, `.read_only` and `.idempotent`."""
+        return list(self._cycle.actions.values())
+
+    @property
+    def program(self) -> Program:
+        return self._cycle.program
+
+    @property
+    def now(self) -> datetime:
+        """The time on its clock."""
+        return local(self._cycle.now(), self._cycle.zone)
 
     def verify(self) -> None:
         """Raise an error if a plan calls an action that has not been registered, or with the wrong arguments."""
@@ -250,9 +281,13 @@ class Agent:
         until: str | None = None,
         repeat: bool = False,
         key: str | None = None,
+        source: str | None = None,
         **values: object,
     ) -> Goal:
-        """Give the agent a task, as a `task` statement does. The same `key` gives the same goal."""
+        """Give the agent a task, as a `task` statement does. The same `key` gives the same goal.
+
+        With a `source`, the task is that one's and not the user's, whatever source its text may claim.
+        """
         clauses = {"priority": priority, "value": value, "commitment": commitment, "by": by}
         given = {word: to_term(figure) for word, figure in clauses.items() if figure is not None}
         given |= {word: TRUE for word, wanted in (("fading", fading), ("repeat", repeat)) if wanted}
@@ -263,7 +298,9 @@ class Agent:
         used = {name for text in conditions.values() for name in parsed(text)[1]}
         own = {name: v for name, v in values.items() if name not in used or name in parsed(str(goal))[1]}
         with self._input() as cycle:
-            return Goal(cycle, cycle.goals.delegate(self._term(goal, own), given, key).id)
+            term = self._term(goal, own)
+            term = term if source is None else literal(*from_source(term, source))
+            return Goal(cycle, cycle.goals.delegate(term, given, key).id)
 
     def _open_goal(self, goal: Goal | str, values: dict[str, object]) -> GoalRow:
         goals = self._cycle.state.goals
@@ -380,9 +417,9 @@ class Agent:
         with self._look() as cycle:
             check_ready(cycle)
             try:
-                return performing.check(cycle, read_call(action, values, cycle.mind.scope))
+                return performing.check(cycle, read_call(action, values, cycle))
             except Failure as error:
-                return Verdict(read(action, {})[0], [error])
+                return Verdict(named(action, cycle), [error])
 
     def perform(self, action: str | Struct, /, **values: object) -> Verdict:
         """Call an action if the gate allows it. The verdict has its `result`; an exception becomes a ConationError.
@@ -435,6 +472,22 @@ class Agent:
         """Every instance of a norm, oldest first."""
         with self._look() as cycle:
             return [NormInstance(cycle, row.id) for row in cycle.state.instances]
+
+    @property
+    def advice(self) -> list[Advised]:
+        """The advice in force, each with `.name` and `.text`."""
+        with self._look() as cycle:
+            return [Advised(given.advice.name, " ".join(given.advice.text.split())) for given in cycle.state.advice]
+
+    def beliefs(self, limit: int | None = None, containing: str = "") -> list[Term]:
+        """The facts, with their annotations; or those whose predicate has some text in its name."""
+        with self._look() as cycle:
+            return list(islice(cycle.mind.scope.facts(containing), limit))
+
+    def intentions(self, limit: int | None = None) -> list[Pursuit]:
+        """What it is in the middle of, each with `.goals`, `.place` and `.waiting`."""
+        with self._look() as cycle:
+            return [pursuit(it) for it in islice(cycle.mind.intentions.values(), limit)]
 
     @property
     def questions(self) -> list[Question]:

@@ -82,7 +82,7 @@ class Calls:
             self._doubt(it, "timed out")
         else:
             if it.top is None and error is None:
-                self.cycle.note("performed", f"Has performed {bare(wait.term)}.", wait.term, result=repr(result))
+                self.cycle.note("performed", f"Has performed {bare(wait.term)}.", wait.term, result=str(result))
             failure = None if error is None else self.cycle.actions[parts(wait.term)[0]].failure(wait.term, error)
             waiting.action_ended(self.mind, it, result, failure)
         if self.cycle.keeper is not None:

@@ -15,7 +15,7 @@ from conation.language.quantities import SECONDS, amount, deadline, exact
 from conation.language.statements import TASK_CLAUSES
 from conation.logic.errors import Failure, suggestion
 from conation.logic.scope import Read, View
-from conation.logic.terms import FROM_SELF, TRUE, Struct, Term, bare, copied, literal, parts
+from conation.logic.terms import FROM_SELF, TRUE, Struct, Term, bare, copied, literal, parts, source_of
 from conation.state.goals import GoalRow, GoalState
 from conation.state.log import DELIBERATION
 from conation.state.norms import NormState
@@ -50,7 +50,7 @@ class Goals:
         term, cycle = literal(*parts(term)), self.cycle
         fields = self._fields(clauses)
         twin = None if "repeat" in clauses else self._twin(term)
-        if twin and twin.is_open and cycle.program.autonomy == "full":
+        if twin and twin.is_open and cycle.program.autonomy == "full" and source_of(twin.term) == source_of(term):
             cycle.note("candidate", f"Takes the task {bare(term)} to be the one that is already open.", term)
             return twin
         doubt = "" if twin is None else f"{bare(term)} {'is already a task' if twin.is_open else 'was achieved lately'}"

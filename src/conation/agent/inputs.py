@@ -38,11 +38,16 @@ def read_literal(text: str | Struct, values: Mapping[str, object], scope: Scope)
     return literal(*parts(scope.view().value(term, bindings)))
 
 
-def read_call(text: str | Struct, values: Mapping[str, object], scope: Scope) -> Term:
+def read_call(text: str | Struct, values: Mapping[str, object], cycle: Cycle) -> Term:
     """After a bare name, keyword arguments are arguments by name."""
-    if values and isinstance(text, str) and text.isidentifier():
-        return literal(text, (), tuple([Struct(key, (to_term(value),)) for key, value in values.items()]))
-    return read_literal(text, values, scope)
+    if isinstance(text, str) and (text in cycle.actions or (values and text.isidentifier())):
+        return literal(text, (), parts(to_term(values))[2])
+    return read_literal(text, values, cycle.mind.scope)
+
+
+def named(text: str | Struct, cycle: Cycle) -> Term:
+    """A call without its values."""
+    return literal(text, ()) if isinstance(text, str) and text in cycle.actions else read(text, {})[0]
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,7 @@ from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice
 from conation.commitment.reasons import Obstacle, Reasons, amounts, by, listing
 from conation.execution import selection
-from conation.logic.terms import Struct, bare, copied, parts, sourced
+from conation.logic.terms import SELF, Struct, bare, copied, parts, source_of, sourced
 from conation.motives.extension import Conflict
 from conation.state.goals import GoalRow, GoalState
 
@@ -121,7 +121,8 @@ class _Moves:
             return f"norm {duties[0].instance.name} obliges it"
         if goal.origin == "motive" and (wish := self.wishes.get(bare(goal.term))):
             return f"it is one of its {wish.rule.attitude.word}s (`{wish.rule.text}`)"
-        return "it is a task" + (f" of priority {goal.priority:g}" if goal.priority else "")
+        given = "" if (source := source_of(goal.term)) == SELF else f" from {source}"
+        return f"it is a task{given}" + f" of priority {goal.priority:g}" * bool(goal.priority and not given)
 
     def _aside(self, choice: Choice) -> str:
         unproven = " This is the best state found within the work limit; it is not proven best."

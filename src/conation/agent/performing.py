@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from conation.agent.inputs import Input, read, read_call
+from conation.agent.inputs import Input, named, read_call
 from conation.agent.readiness import check_ready, check_real
+from conation.agent.views import NormInstance
 from conation.execution import failure, steps
 from conation.execution.gate import Refusal
 from conation.execution.intentions import Wait
@@ -31,6 +33,8 @@ class Verdict:
     """After `perform`, the id of the confirmation that the action waits for."""
     result: Any = field(default=None, repr=False)
     """After `perform`, what the function returned."""
+    duties: list[NormInstance] = field(default_factory=list, repr=False)
+    """After `perform`, the obligations that the call has begun."""
 
     @property
     def allowed(self) -> bool:
@@ -56,7 +60,11 @@ class Verdict:
 
     def to_dict(self) -> dict[str, Any]:
         names = ("allowed", "reasons", "norms", "needs_confirmation", "question")
-        return {"action": str(self.action), **{name: getattr(self, name) for name in names}}
+        return {
+            "action": str(self.action),
+            **{name: getattr(self, name) for name in names},
+            "duties": [duty.to_dict() for duty in self.duties],
+        }
 
     def __str__(self) -> str:
         return f"{self.action} is {'allowed' if self.allowed else 'not allowed: '}{'; '.join(self.reasons)}."
@@ -86,14 +94,14 @@ class Performance:
     """A caller's action. If the gate allows it, it is recorded, and the caller invokes it inside `with`."""
 
     def __init__(self, cycle: Cycle, action: str | Struct, values: dict[str, object]) -> None:
-        self.cycle = cycle
-        with Input(cycle, is_change=True):
+        self.cycle, self._duties = cycle, list[NormInstance]()
+        with self._input():
             check_real(cycle)
             check_ready(cycle)
             try:
-                term = read_call(action, values, cycle.mind.scope)
+                term = read_call(action, values, cycle)
             except Failure as error:
-                self.verdict = Verdict(read(action, {})[0], [error])
+                self.verdict = Verdict(named(action, cycle), [error])
             else:
                 self.verdict = self._begin(term)
 
@@ -116,7 +124,19 @@ class Performance:
         self._action, self._it = cycle.actions[name], mind.intend()
         self._it.wait = self._wait = Wait("action", 0, call, deeds=tuple(deeds))
         self._key = cycle.calls.record(self._it)
-        return Verdict(term)
+        return Verdict(term, duties=self._duties)
+
+    @contextmanager
+    def _input(self) -> Iterator[Cycle]:
+        """An input that notes the obligations which it begins."""
+        with Input(self.cycle, is_change=True) as cycle:
+            instances = cycle.state.instances
+            last = instances.last_id
+            yield cycle
+            if not cycle.busy:
+                cycle.review()
+            begun = (instances[id] for id in range(last + 1, instances.last_id + 1))
+            self._duties += [NormInstance(cycle, row.id) for row in begun if row.modality == "obliged"]
 
     def invoke(self) -> Any:
         return self._action.invoke(self._values, self._key)
@@ -126,7 +146,7 @@ class Performance:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         """One that timed out or was broken off may have happened, so it is left in doubt."""
-        with Input(self.cycle, is_change=True) as cycle:
+        with self._input() as cycle:
             if isinstance(error, TimeoutError) or not isinstance(error, Exception | None):
                 cycle.calls.ask(self._it, "timed out" if isinstance(error, TimeoutError) else "was broken off")
             else:

@@ -64,7 +64,7 @@ class _Change:
         else:
             with agent._input() as cycle:
                 cycle.settle()
-                term = cycle.state.goals[self.args[0]].term
+                term = bare(cycle.state.goals[self.args[0]].term)
                 for question in (question for question in agent.questions if self.args[0] in question.goals):
                     for option in [option for option in question.options if term in option.adopts][:1]:
                         agent.answer(question.id, option.id)
@@ -124,9 +124,9 @@ def _extended(changes: _Changes, cycle: Cycle, id: int) -> Iterator[_Changes]:
     if goal.state is GoalState.SUSPENDED:
         yield *earlier, _Change("resume", (id,), "resume it")
     for question in state.questions.group("open"):
-        for option in [option for option in question.options if goal.term in option.adopts and id in question.goals][
-            :1
-        ]:
+        for option in [
+            option for option in question.options if bare(goal.term) in option.adopts and id in question.goals
+        ][:1]:
             yield *changes, _Change("agree", (id,), f"agree to {option.text}")
     if lacks := [parts(term)[1] for term in goal.obstacles if is_a(term, "lacks", 2)]:
         yield _supplied(earlier, cycle, {text(name): amount for name, amount in lacks})

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from os import PathLike
 from typing import Any, Self
 
@@ -18,6 +20,8 @@ from conation.language.program import Program
 from conation.motives.character import Character
 from conation.state.journal import Entry
 from conation.storage.store import Store, StoreError
+
+_MOMENT = 0.1
 
 
 def opened(
@@ -61,9 +65,10 @@ class Connection:
     is on disk when the call returns.
     """
 
-    def __init__(self, path: str | PathLike[str]) -> None:
-        self._store = Store(path, as_runner=False)
+    def __init__(self, path: str | PathLike[str], waits: bool) -> None:
+        self._store, self._waits = Store(path, as_runner=False), waits
         self._stamp: int | None = None
+        self._turn = threading.RLock()
         try:
             self._refresh()
         except BaseException:
@@ -71,28 +76,42 @@ class Connection:
             raise
 
     def _refresh(self) -> None:
-        if (stamp := self._store.stamp()) != self._stamp:
-            records, inbox = self._store.read()
-            if not records:
-                raise StoreError(f"{self._store.name} holds no agent yet")
-            cycle = loaded(self._store, records, None, lambda text: None, None).cycle
-            cycle.imagine()
-            for _, letter in inbox:
-                letters.deliver(cycle, letter)
-            self._copy, self._stamp = Agent._of(cycle), stamp
+        with self._turn:
+            if (stamp := self._store.stamp()) != self._stamp:
+                records, inbox = self._store.read()
+                if not records:
+                    raise StoreError(f"{self._store.name} holds no agent yet")
+                cycle = loaded(self._store, records, None, lambda text: None, None).cycle
+                cycle.imagine()
+                for _, letter in inbox:
+                    letters.deliver(cycle, letter)
+                self._copy, self._stamp = Agent._of(cycle), stamp
+
+    def _refresh_apart(self) -> None:
+        """Read in a thread, unless one is reading, and wait for that only a moment."""
+
+        def read() -> None:
+            if self._turn.acquire(blocking=False):
+                try:
+                    with suppress(StoreError):
+                        self._refresh()
+                finally:
+                    self._turn.release()
+
+        (thread := threading.Thread(target=read, daemon=True)).start()
+        thread.join(_MOMENT)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        with LOCK:
-            self._refresh()
+        (self._refresh if self._waits else self._refresh_apart)()
         if name in ("load_calendar", "action"):
             raise StoreError(f"`{name}` is only for the process that runs the agent")
         if name not in letters.VERBS:
             return getattr(self._copy, name)
 
         def give(*args: object, **options: object) -> object:
-            with LOCK:
+            with self._turn:
                 self._refresh()
                 letter = letters.written(name, args, options, self._copy._cycle.now())
                 result = getattr(self._copy, name)(*args, **options)
@@ -106,7 +125,8 @@ class Connection:
         return give
 
     def close(self) -> None:
-        self._store.close()
+        with self._turn:
+            self._store.close()
 
     def __enter__(self) -> Self:
         return self

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from conation.agent.lock import LOCK
+from conation.execution.intentions import Intention
 from conation.language.quantities import local, plain
 from conation.language.syntax import Modality
 from conation.logic.spelling import text
-from conation.logic.terms import Term, bare
+from conation.logic.terms import Term, bare, resolve, source_of
 from conation.state.goals import GoalRow, GoalState
 from conation.state.journal import Entry
 from conation.state.norms import Instance, NormState
@@ -51,8 +53,14 @@ class Goal:
     @property
     def reason(self) -> str:
         """The last thing that the journal says of it."""
-        entry = self._cycle.state.journal.find(self.term)
+        with LOCK:
+            entry = self._cycle.state.journal.find(self.term)
         return "" if entry is None else entry.text
+
+    @property
+    def source(self) -> str:
+        """Who gave it: `self` for the user and the program."""
+        return source_of(self._row.term)
 
     def to_dict(self) -> dict[str, Any]:
         row = self._row
@@ -62,6 +70,7 @@ class Goal:
             "state": row.state.value,
             "way": str(row.way.name) if row.way and row.way.is_labelled else None,
             "origin": row.origin,
+            "source": self.source,
             "priority": row.priority,
             "value": plain(row.value),
             "progress": plain(row.progress),
@@ -119,8 +128,10 @@ class NormInstance:
 
     def to_dict(self) -> dict[str, Any]:
         row, deadline = self._row, self.deadline
+        enacted = self._cycle.state.norms.rows.get(row.enacted)
         return {
             "name": row.name,
+            "text": enacted and " ".join(enacted.norm.text.split()),
             "modality": row.modality.value,
             "content": str(row.content),
             "state": row.state.value,
@@ -195,6 +206,36 @@ class Forecast:
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.entries)) or "It would decide nothing new."
+
+
+@dataclass(frozen=True)
+class Advised:
+    """A piece of advice in force."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Pursuit:
+    """An intention: its goals, outermost first; the place of its step in the program; and what it waits for."""
+
+    id: int
+    goals: list[str]
+    place: str
+    waiting: str
+
+
+_AWAITED = {"time": "{} ms", "question": "an answer", "fork": "its branches", "reply": "a reply", "alarm": "its time"}
+_DEEPEST = 10
+
+
+def pursuit(it: Intention) -> Pursuit:
+    frames, wait = it.frames(), it.wait
+    goals = [f"{frame.code.plan.event}{frame.term}" for frame in frames[:_DEEPEST]][::-1]
+    steps, at = (frames[0].code.plan.steps, wait.step if wait else frames[0].step) if frames else ((), 0)
+    waiting = _AWAITED.get(wait.kind, "{}").format(resolve(wait.term)) if wait else ""
+    return Pursuit(it.id, goals, str(steps[at].place) if steps[at:] else "", "being resumed" if it.paused else waiting)
 
 
 @dataclass(frozen=True)

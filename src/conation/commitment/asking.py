@@ -21,7 +21,7 @@ def question(proposal: Proposal, zone: tzinfo | None) -> Question:
     """A proposal as a question, which has no number yet."""
     sets = [[choice for choice in choices if choice.is_move] for choices in proposal.options]
     about: Term = Struct("moves", tuple([Struct("option", tuple([c.move for c in moves])) for moves in sets]))
-    goals = {choice.goal.id: choice.goal.term for moves in sets for choice in moves if choice.goal.id > 0}
+    goals = {choice.goal.id: choice.term for moves in sets for choice in moves if choice.goal.id > 0}
     options = [_option(str(n), moves, zone, bool(proposal.traded)) for n, moves in enumerate(sets, 1)]
     if len(sets) == 1:
         text, options = _permission(proposal.options[0], zone)
@@ -43,7 +43,7 @@ def _permission(choices: Sequence[Choice], zone: tzinfo | None) -> tuple[str, li
     asked = [choice for choice in moves if choice.candidate in {c.candidate for c in flagged}]
     served = [choice for choice in moves if choice.kind == "adopt" and choice not in asked]
     ask = listing(_action(choice, zone) for choice in asked)
-    ask += f" so that {listing(c.goal.term for c in served)} fits" if served else ""
+    ask += f" so that {listing(c.term for c in served)} fits" if served else ""
     unpaid = "it cannot be paid for, though advice {} forbids giving it up"
     why = listing({unpaid.format(c.forbidden_by) if c.forbidden_by else c.asks: None for c in flagged})
     no = Option("no", _NOTHING, refuses=tuple([choice.move for choice in asked + served]))
@@ -51,7 +51,7 @@ def _permission(choices: Sequence[Choice], zone: tzinfo | None) -> tuple[str, li
 
 
 def _action(choice: Choice, zone: tzinfo | None) -> str:
-    term = choice.goal.term
+    term = choice.term
     if choice.kind == "change":
         return f"pursue {term}{by(choice.way, zone) or ' in another way'} instead"
     return f"give up {term}" if choice.kind == "drop" else f"take on {term}{by(choice.way, zone)}"
@@ -67,6 +67,6 @@ def _option(id: str, moves: Sequence[Choice], zone: tzinfo | None, with_worth: b
         figures += [f"{float(choice.goal.progress):.0%} done"] * (choice.goal.progress > 0)
         return _action(choice, zone) + f" ({', '.join(figures)})" * bool(figures)
 
-    adopts, drops = (tuple([c.goal.term for c in moves if c.kind == kind]) for kind in ("adopt", "drop"))
+    adopts, drops = (tuple([c.term for c in moves if c.kind == kind]) for kind in ("adopt", "drop"))
     approves = tuple([choice.move for choice in moves])
     return Option(id, listing(map(told, moves)) or _NOTHING, adopts, drops, approves, traits=traits(moves))

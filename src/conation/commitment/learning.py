@@ -55,7 +55,7 @@ def traits(moves: Sequence[Choice]) -> dict[str, float]:
     for choice in moves:
         for sign, way in ((1, choice.way), (-1, choice.goal.way)):
             if way is not None:
-                names = _named("the goal", choice.goal.term) | (_named("the way", way.name) if way.is_labelled else {})
+                names = _named("the goal", choice.term) | (_named("the way", way.name) if way.is_labelled else {})
                 figures = {"value": choice.candidate.value * way.quality, "priority": choice.goal.priority}
                 figures |= {"risk": 1 - way.chance, **{f"spending {name}": cost for name, cost in way.cost.items()}}
                 for name, size in (*names.items(), *figures.items()):

@@ -66,6 +66,10 @@ class Choice:
         return self.candidate.goal
 
     @property
+    def term(self) -> Term:
+        return bare(self.goal.term)
+
+    @property
     def is_move(self) -> bool:
         return self.kind in ("adopt", "drop", "change")
 
@@ -88,7 +92,7 @@ class Choice:
     @cached_property
     def literals(self) -> Terms:
         """What it makes true."""
-        return (bare(self.goal.term), *self.way.effects) if self.way else ()
+        return (self.term, *self.way.effects) if self.way else ()
 
     @property
     def chance(self) -> Exact:

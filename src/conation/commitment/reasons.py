@@ -64,12 +64,12 @@ class Reasons:
     def purpose(self, choice: Choice) -> str:
         """Why a goal is dropped or changed, or why an initiative is taken."""
         if choice.goal.origin == "initiative" and choice.kind == "adopt":
-            served = listing(other.goal.term for other in self.chosen.values() if choice in other.counts_on)
+            served = listing(other.term for other in self.chosen.values() if choice in other.counts_on)
             gain = amounts(choice.way.yields) if choice.way else ""
             return f"it would bring {gain}, which {served} needs" if gain else f"it opens a way to {served}"
         kept = self.groups[choice.candidate][0]
         rivals = {
-            other.goal.term: None
+            other.term: None
             for limit in self.limits.get(kept, [])
             if limit.weights[kept] - limit.weights.get(choice, 0) > self.room[limit]
             for other in self.taking[limit]
@@ -122,14 +122,14 @@ class Reasons:
         at = bisect_left(rivals, lack, key=itemgetter(0))
         terms = [Struct("rival", (other.goal.id,)) for _, other in rivals[at : at + 1] or rivals[-1:]]
         if limit.reason or not limit.resource:
-            alongside = f", alongside {listing(other.goal.term for _, other in rivals)}" if rivals else ""
-            reason = limit.reason or f"it needs {listing(c.goal.term for c in choice.counts_on)} first"
+            alongside = f", alongside {listing(other.term for _, other in rivals)}" if rivals else ""
+            reason = limit.reason or f"it needs {listing(c.term for c in choice.counts_on)} first"
             return Obstacle(reason + alongside, (*terms, *[Struct("rule", (limit.advice,))] * bool(limit.advice)))
         text = f"it needs {plain(need)} {limit.resource} and {plain(max(self.room[limit], 0))} are free"
         text += f". It fits with {plain(lack)} more"
         for _, other in rivals[at : at + 1]:
             forbidden = _drop(self.groups[other.candidate]).forbidden_by
-            text += f", or without {other.goal.term}" + f", which advice {forbidden} forbids" * bool(forbidden)
+            text += f", or without {other.term}" + f", which advice {forbidden} forbids" * bool(forbidden)
         return Obstacle(text, (Struct("lacks", (limit.resource, plain(lack))), *terms))
 
 

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from conation.language.parser import parse_term
 from conation.logic.errors import ConationError, Failure
@@ -15,6 +15,7 @@ from conation.logic.terms import Struct, Term, Terms, Var, is_ground, is_literal
 from conation.logic.values import to_python, to_term
 from conation.state.deeds import UNKNOWN, Deed, is_unknown
 
+_Kind = inspect.Parameter
 _EMPTY = inspect.Parameter.empty
 _KEY: ContextVar[str] = ContextVar("key")
 
@@ -24,6 +25,15 @@ def action_key() -> str:
     if (key := _KEY.get(None)) is None:
         raise ConationError("only a running action has a key")
     return key
+
+
+class Parameter(NamedTuple):
+    """Unlike Python's, it may have any name."""
+
+    name: str
+    annotation: Any
+    default: Any = _EMPTY
+    kind: object = None
 
 
 class Action:
@@ -45,15 +55,39 @@ class Action:
         self.returns, self.idempotent, self.read_only = returns, idempotent, read_only
         if timeout is not None and not (inspect.iscoroutinefunction(function) and timeout > 0):
             raise ConationError(f"a time-out must be above 0, and for an async function; `{self.name}` cannot have it")
-        try:
-            self.signature = inspect.signature(function, eval_str=True)
-        except NameError as error:
-            raise ConationError(f"cannot read the type hints of action `{self.name}`: {error}") from None
-        every = self.signature.parameters.values()
-        self.parameters = [p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        self.more = next((p for p in every if p.kind is p.VAR_POSITIONAL), None)
+        every = self._parameters()
+        self.parameters = [p for p in every if p.kind not in (_Kind.VAR_POSITIONAL, _Kind.VAR_KEYWORD)]
+        self.more = next((p for p in every if p.kind is _Kind.VAR_POSITIONAL), None)
         self.required = sum(p.default is _EMPTY for p in self.parameters)
         self.effects = [self._effect(text) for text in ([effects] if isinstance(effects, str) else effects)]
+
+    def _parameters(self) -> list[Parameter]:
+        try:
+            found = inspect.signature(self.function, eval_str=True).parameters.values()
+        except NameError as error:
+            raise ConationError(f"cannot read the type hints of action `{self.name}`: {error}") from None
+        return [Parameter(p.name, p.annotation, p.default, p.kind) for p in found]
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The JSON Schema of its arguments by name."""
+        from pydantic import ConfigDict, Field, PydanticUserError, create_model
+
+        fields: dict[str, Any] = {
+            f"p{at}": (
+                Any if p.annotation is _EMPTY else p.annotation,
+                Field(... if p.default is _EMPTY else p.default, alias=p.name),
+            )
+            for at, p in enumerate(self.parameters)
+        }
+        try:
+            return dict(create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields).model_json_schema())
+        except PydanticUserError:
+            raise ConationError(f"the action {self} takes a type that JSON cannot give") from None
 
     def _effect(self, text: str) -> tuple[Term, dict[Var, int]]:
         """An effect, and for each of its variables the position of the parameter of that name."""
@@ -101,7 +135,7 @@ class Action:
         effects = [substitute(term, {var: terms[at] for var, at in ats.items()}) for term, ats in self.effects]
         return values, [deed, *(Deed("effect", effect) for effect in effects)]
 
-    def judged_as(self, parameter: inspect.Parameter, arg: Term) -> Term | None:
+    def judged_as(self, parameter: Parameter, arg: Term) -> Term | None:
         """What the gate would see of an argument; None if the action cannot take it."""
         if parameter.default is not _EMPTY and _judged(parameter.default) == arg:
             return arg
@@ -110,7 +144,7 @@ class Action:
         except Failure:
             return None
 
-    def _validated(self, parameter: inspect.Parameter, arg: Term) -> Any:
+    def _validated(self, parameter: Parameter, arg: Term) -> Any:
         kind = parameter.annotation
         if is_unknown(arg):
             return arg
@@ -140,10 +174,10 @@ class Action:
             except PydanticUserError:  # A model or a dataclass brings its own configuration.
                 return TypeAdapter(kind)
 
-        return {p.name: adapter(p.annotation) for p in self.signature.parameters.values()}
+        return {p.name: adapter(p.annotation) for p in (*self.parameters, *filter(None, [self.more]))}
 
     def apply(self, values: Sequence[Any]) -> Any:
-        by_name = {p.name: v for p, v in zip(self.parameters, values, strict=False) if p.kind is p.KEYWORD_ONLY}
+        by_name = {p.name: v for p, v in zip(self.parameters, values, strict=False) if p.kind is _Kind.KEYWORD_ONLY}
         return self.function(*values[: len(values) - len(by_name)], **by_name)
 
     def invoke(self, values: Sequence[Any], key: str) -> Any:

@@ -24,6 +24,7 @@ from conation.interfaces.options import (
 )
 from conation.interfaces.running import Run
 from conation.interfaces.terminal import WrongCall, existing, say, show
+from conation.logic.errors import extra
 
 DEMOS = {
     "washington": ("a desire against an obligation, settled by character", ["washington"]),
@@ -33,6 +34,7 @@ DEMOS = {
     "assistant": ("an assistant makes a new trip fit the budget", ["assistant"]),
     "office": ("an assistant arranges interviews, shops and books a trip, under advice", ["office"]),
 }
+POWERS = ("answer", "tell", "advise", "enact", "repeal", "cancel", "priority")
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _UNITS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 
@@ -83,6 +85,43 @@ def run(files: list[tuple[Path, int]], clock: str, stay: bool, duration: float |
         raise click.UsageError("--stay needs --store, and cannot go with --for")
     virtual = VirtualClock() if clock == "virtual" else None
     sys.exit(Run(files, clock=virtual, duration=math.inf if stay else duration, **options).go())
+
+
+@conation.command()
+@click.argument("file", type=PATH, required=False)
+@actions_option
+@keep_option
+@calendar_option
+@click.option("--port", default=8377, type=click.IntRange(0, 65535), help="0 takes any that is free.")
+@quiet_option
+def serve(port: int, **options: Any) -> None:
+    """Show an agent on a live page. It runs the agent, or joins one that is running on the store."""
+    if not (options["file"] or (options["store"] and existing(options["store"]))):
+        raise click.UsageError("give a FILE to run, or a --store")
+    with extra("web"):
+        from conation.interfaces.web.server import serve
+
+    serve(port, **options)
+
+
+@conation.command()
+@click.argument("file", type=PATH, required=False)
+@actions_option
+@keep_option
+@calendar_option
+@click.option("--upstream", metavar="COMMAND", help="Another MCP server, whose tools the rules are to govern.")
+@click.option(
+    "--allow", "allowed", multiple=True, type=click.Choice(POWERS), help="Give the client a power of the user's."
+)
+@quiet_option
+def mcp(upstream: str | None, allowed: list[str], **options: Any) -> None:
+    """Serve an agent's actions and tasks to an MCP client over stdio, under its rules."""
+    if not (options["file"] or options["store"] or options["actions"] or upstream):
+        raise click.UsageError("give a FILE, --actions, --store or --upstream")
+    with extra("mcp"):
+        from conation.interfaces.mcp.server import serve
+
+    serve(upstream, allowed, **options)
 
 
 @conation.command()

@@ -16,11 +16,13 @@ from conation.language.checks import check
 from conation.language.directives import expanded
 from conation.language.parser import filled_in
 from conation.language.source import ProgramError, Source
+from conation.language.survey import history_asked
 from conation.language.syntax import (
     Advice,
     Authority,
     Autonomy,
     CharacterLine,
+    Derivation,
     InitialGoal,
     Initiative,
     Motive,
@@ -63,6 +65,11 @@ class Program:
     def positions(self) -> dict[Node, int]:
         """Where each statement stands among them."""
         return {node: number for number, node in enumerate(self.statements)}
+
+    @property
+    def reads_history(self) -> bool:
+        """Whether a norm or a piece of advice asks about past actions, with `.done` or `.total`."""
+        return any(history_asked([*self.norms, *self.advice, *only(Derivation, self.statements)]))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

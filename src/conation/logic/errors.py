@@ -45,3 +45,7 @@ def extra(name: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         command = f'pip install ".[{name}]"'
         raise ConationError(f"this needs the `{name}` extra ({error}); in conation's folder, run: {command}") from None
+
+
+class AlreadyRunning(ConationError):
+    """Another process, or another `Agent`, is running the agent in a store."""

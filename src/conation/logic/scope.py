@@ -98,11 +98,11 @@ class Scope:
         proof = Proof(self, trail)
         return proof.run(proof.prove(condition, proof.solved))
 
-    def facts(self) -> Iterator[Term]:
-        """Every belief that is not derived."""
+    def facts(self, containing: str = "") -> Iterator[Term]:
+        """Every belief that is not derived, and whose predicate has this text in it."""
         for key in list(self.tables):
             name, _, arity = key.rpartition("/")
-            if table := self.table(key, (), ()):
+            if containing in key and (table := self.table(key, (), ())):
                 for row in table.lookup((), (), int(arity)):
                     yield literal(name, row, table.annots(row) or ())
 
@@ -226,9 +226,9 @@ class View(Scope):
         table = self.tables.get(key)
         return Overlay(table or Table(None), self.assumed[key]) if key in self.assumed else table
 
-    def facts(self) -> Iterator[Term]:
+    def facts(self, containing: str = "") -> Iterator[Term]:
         self.note(PREDICATES)
-        return super().facts()
+        return super().facts(containing)
 
     def permits(self, name: str, args: Terms) -> bool:
         if BUILTINS[name].kind in ("query", "volatile"):

@@ -204,6 +204,11 @@ def sourced(annots: Terms, source: Terms = FROM_SELF) -> Terms:
     return annots if any(is_a(annot, "source", 1) for annot in annots) else annots + source
 
 
+def source_of(term: Term) -> str:
+    """The first source that a literal names, or `self`."""
+    return next((str(parts(annot)[1][0]) for annot in parts(term)[2] if is_a(annot, "source", 1)), SELF)
+
+
 def listed(elements: Iterable[Term], tail: Term = NIL) -> Term:
     for element in reversed(list(elements)):
         tail = Struct(CONS, (element, tail))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 from zlib import crc32
 
-from conation.logic.errors import ConationError
+from conation.logic.errors import AlreadyRunning, ConationError
 from conation.storage import format
 
 Record: TypeAlias = tuple[str, int | str, Any]
@@ -89,7 +89,7 @@ class Store:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                 raise
             hint = "reach it with the commands that take --store, or with `conation.connect`"
-            raise StoreError(f"the agent in {self.name} is already running; {hint}") from None
+            raise AlreadyRunning(f"the agent in {self.name} is already running; {hint}") from None
 
     def _create(self) -> None:
         """It is made apart, readable by its owner only, and appears whole."""

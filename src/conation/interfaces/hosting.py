@@ -1,0 +1,29 @@
+"""Opening the one agent that `serve` and `mcp` stand in front of."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from conation import Agent, Program
+from conation.interfaces.terminal import actions_in, equip, existing, say, tell
+
+
+def hosted(
+    file: Path | None, actions: Path | None, store: Path | None, calendars: Sequence[tuple[str, Path]], quiet: bool
+) -> Agent:
+    """With no file, it has the store's program, or else none. What it prints goes to standard error."""
+    is_stored = store is not None and store.exists()
+    program = Program.load(existing(file)) if file else None if is_stored else Program("")
+    name = (file or store or Path("agent")).stem
+    told = partial(tell, name, quiet=quiet)
+    agent = Agent(program, name=name, store=store, output=lambda text: say(f"[{name}] {text}"), told=told)
+    try:
+        equip(agent, actions_in(existing(actions)) if actions else [])
+        for calendar, path in calendars:
+            agent.load_calendar(calendar, existing(path))
+    except BaseException:
+        agent.close()
+        raise
+    return agent

@@ -1,0 +1,1 @@
+"""`conation mcp`: an agent as an MCP server."""

@@ -1,0 +1,184 @@
+"""What the page and an MCP client can ask of an agent: each request's fields, and what it does."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from conation import Agent, ConationError, Goal
+
+OPEN = ("adopted", "candidate", "suspended")
+Reply = dict[str, Any]
+
+
+class Request(BaseModel):
+    """A mistake that the agent finds is put down to the first field."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    is_input: ClassVar[bool] = True
+
+    def __call__(self, agent: Agent) -> Reply:
+        raise NotImplementedError
+
+    def culprit(self, error: ConationError) -> str:
+        fields = list(type(self).model_fields)
+        return "by" if "by" in fields and any(word in str(error) for word in ("deadline", "a time")) else fields[0]
+
+
+class Task(Request):
+    goal: str = Field(description='An AgentSpeak literal, such as buy(lamp) or visit("New York").')
+    value: float = Field(1, ge=0, description="What it is worth, beside other tasks.")
+    by: str | None = Field(None, description="The deadline, in ISO 8601.")
+    repeat: bool = Field(False, description="It is meant, though an equal task is open or was achieved lately.")
+    key: str | None = Field(None, description="A second task with the same key is the same task.")
+
+
+class Delegate(Task):
+    """Give the agent a task."""
+
+    priority: float = Field(0, description="A higher priority beats any value.")
+
+    def __call__(self, agent: Agent) -> Reply:
+        return agent.delegate(self.goal, **self.model_dump(exclude={"goal"})).to_dict()
+
+
+class _OnGoal(Request):
+    goal: int | str = Field(description="The id of a goal, or its text.")
+
+    def found(self, agent: Agent) -> Goal:
+        wanted = "".join(str(self.goal).split())
+        for goal in reversed(agent.goals):
+            if goal.state in OPEN and wanted in (str(goal.id), "".join(str(goal.term).split())):
+                return goal
+        raise ConationError(f"there is no open goal {self.goal}")
+
+
+class Cancel(_OnGoal):
+    """End a goal."""
+
+    def __call__(self, agent: Agent) -> Reply:
+        agent.cancel(goal := self.found(agent))
+        return {"cancelled": str(goal.term)}
+
+
+class Resume(_OnGoal):
+    """Take up a suspended goal again."""
+
+    def __call__(self, agent: Agent) -> Reply:
+        agent.resume(goal := self.found(agent))
+        return {"resumed": str(goal.term)}
+
+
+class Answer(Request):
+    """Answer one of the agent's questions."""
+
+    answer: Any = Field(description="The id of an option; or any value, if the question has no options.")
+    question: int
+
+    def __call__(self, agent: Agent) -> Reply:
+        agent.answer(self.question, self.answer)
+        return {}
+
+
+class Tell(Request):
+    """Add a belief, or remove those that match."""
+
+    belief: str
+    remove: bool = False
+
+    def __call__(self, agent: Agent) -> Reply:
+        (agent.untell if self.remove else agent.tell)(self.belief)
+        return {}
+
+
+class Advise(Request):
+    """Give `advice` statements."""
+
+    statement: str
+
+    def __call__(self, agent: Agent) -> Reply:
+        agent.advise(self.statement)
+        return {}
+
+
+class Enact(Request):
+    """Bring `norm` statements into force."""
+
+    statement: str
+
+    def __call__(self, agent: Agent) -> Reply:
+        agent.enact(self.statement)
+        return {}
+
+
+class Repeal(Request):
+    """Withdraw a norm or a piece of advice."""
+
+    name: str
+
+    def __call__(self, agent: Agent) -> Reply:
+        agent.repeal(self.name)
+        return {}
+
+
+class SetResource(Request):
+    """Say how much of a resource there is, counting what is reserved."""
+
+    name: str
+    amount: float = Field(ge=0)
+
+    def __call__(self, agent: Agent) -> Reply:
+        agent.set_resource(self.name, self.amount)
+        return {}
+
+
+class Why(Request):
+    """Explain a goal, an action or a norm. For a goal that waits, this also says what would get it adopted."""
+
+    is_input = False
+    subject: str = Field(description="A goal or an action as a literal, or the name of a norm.")
+
+    def __call__(self, agent: Agent) -> Reply:
+        return {"text": str(why := agent.why(self.subject)), **why.to_dict()}
+
+
+class WhatIf(Request):
+    """See what the agent would decide after some changes. Nothing is changed or done."""
+
+    is_input = False
+    delegate: str | None = Field(None, description="A task to try.")
+    priority: float = 0
+    cancel: str | None = Field(None, description="A goal to do without.")
+    tell: str | None = Field(None, description="A belief to assume.")
+    resources: dict[str, float] = Field({}, description="Other amounts, by the name of the resource.")
+
+    def __call__(self, agent: Agent) -> Reply:
+        forecast = agent.what_if(**self.model_dump(exclude_none=True))
+        return {"text": str(forecast), **forecast.to_dict()}
+
+    def culprit(self, error: ConationError) -> str:
+        given = [name for name in ("delegate", "cancel", "tell") if getattr(self, name)]
+        return next(
+            (name for name in given if getattr(self, name) in str(error)), "resources" if self.resources else given[0]
+        )
+
+
+class Status(Request):
+    """The agent's questions, goals, resources, bookings, norms and advice, and its latest decisions."""
+
+    is_input = False
+    limit: int = Field(50, ge=1, description="The most to give of each list. Open goals come first, then the newest.")
+
+    def __call__(self, agent: Agent) -> Reply:
+        goals, now = agent.goals, agent.now
+        lists: dict[str, list[Any]] = {
+            "questions": agent.questions,
+            "goals": sorted(goals, key=lambda goal: (goal.state not in OPEN, -goal.id)),
+            "resources": agent.resources,
+            "bookings": [booking for booking in agent.bookings if booking.end > now],
+            "norms": [norm for norm in agent.norms if norm.state == "active"],
+            "journal": agent.journal[-self.limit :],
+        }
+        found = {name: [one.to_dict() for one in some[: self.limit]] for name, some in lists.items()}
+        return {"name": agent.name, **found, "advice": [vars(advice) for advice in agent.advice]}

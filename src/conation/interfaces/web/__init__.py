@@ -1,0 +1,1 @@
+"""`conation serve`: a live page for the user, and the JSON API behind it."""

@@ -1,0 +1,99 @@
+"use strict";
+const headers = { authorization: "Bearer " + new URLSearchParams(location.search).get("token") };
+const title = document.title;
+const look = { view: "goals", more: 1, week: 0, find: "" };
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const drawn = new WeakMap();
+let latest = 0;
+
+// An element that has not changed is left alone, so that focus, typing and open explanations survive an update.
+function draw(part, html) {
+  const fresh = document.createElement("template");
+  fresh.innerHTML = html;
+  const old = new Map([...part.children].map((child) => [drawn.get(child) ?? child.outerHTML, child]));
+  const focused = document.activeElement.id;
+  const wanted = [...fresh.content.children].map((child) => {
+    const source = child.outerHTML, kept = old.get(source) ?? child;
+    old.delete(source);
+    drawn.set(kept, source);
+    return kept;
+  });
+  const keep = new Set(wanted);
+  [...part.children].filter((child) => !keep.has(child)).forEach((child) => child.remove());
+  wanted.forEach((child, at) => part.children[at] === child || part.insertBefore(child, part.children[at] ?? null));
+  if (focused && document.activeElement.id !== focused) document.getElementById(focused)?.focus();
+}
+
+async function refresh() {
+  const mine = ++latest;
+  const parts = await fetch("/parts?" + new URLSearchParams(look), { headers })
+    .then((response) => (response.ok ? response.json() : null), () => null);
+  if (mine !== latest) return;
+  document.getElementById("lost").hidden = parts !== null;
+  for (const [id, html] of Object.entries(parts ?? {})) draw(document.getElementById("part-" + id), html);
+  const asked = all(".question").length;
+  document.title = asked ? `(${asked}) ${title}` : title;
+}
+
+function turn() {
+  const view = all("[data-view]").find((one) => "#" + one.dataset.view === location.hash) ?? all("[data-view]")[0];
+  Object.assign(look, { view: view.dataset.view, more: 1, find: view.querySelector("[data-find]")?.value ?? "" });
+  all("[data-view]").forEach((one) => (one.hidden = one !== view));
+  all("nav a").forEach((link) => link.setAttribute("aria-current", link.hash === "#" + look.view ? "page" : "false"));
+  refresh();
+}
+
+function valuesOf(form) {
+  const values = Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
+  if (values.resources) {
+    const pairs = values.resources.split(",").map((pair) => pair.split("=").map((word) => word.trim()));
+    values.resources = Object.fromEntries(pairs.map(([name, amount]) => [name, amount ?? "?"]));
+  }
+  return values;
+}
+
+async function submit(form) {
+  const output = form.querySelector("output");
+  all(".error", form).forEach((error) => (error.textContent = ""));
+  all("input", form).forEach((input) => input.removeAttribute("aria-invalid"));
+  if (output?.textContent && form.dataset.call === "why") return output.replaceChildren();
+  output?.replaceChildren();
+  const reply = await fetch("/api/" + form.dataset.call, { method: "POST", headers, body: JSON.stringify(valuesOf(form)) })
+    .then((response) => response.json(), () => ({ error: "The agent cannot be reached." }));
+  if (reply.error) {
+    const errors = all(".error", form), input = form.elements[reply.field];
+    (errors.find((error) => error.dataset.for === reply.field) ?? errors[0]).textContent = reply.error;
+    input?.setAttribute("aria-invalid", "true");
+    return input?.focus();
+  }
+  if (form.dataset.done) form.reset();
+  output?.replaceChildren(form.dataset.done ?? reply.text);
+  setTimeout(refresh, 100);
+}
+
+document.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const form = event.target;
+  if (form.ariaBusy === "true") return;
+  form.ariaBusy = "true";
+  await submit(form).finally(() => (form.ariaBusy = null));
+});
+document.addEventListener("click", ({ target: { dataset } }) => {
+  if ("more" in dataset) look.more += 1;
+  else if ("week" in dataset) look.week += Number(dataset.week);
+  else return;
+  refresh();
+});
+document.addEventListener("input", ({ target }) => {
+  if (!("find" in target.dataset)) return;
+  look.find = target.value;
+  refresh();
+});
+addEventListener("hashchange", turn);
+turn();
+(async () => {
+  while (true) {
+    await new Promise((resolve) => setTimeout(resolve, document.hidden ? 5000 : 1000));
+    await refresh();
+  }
+})();
