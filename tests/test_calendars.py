@@ -5,10 +5,13 @@ from zoneinfo import ZoneInfo
 
 import icalendar
 import pytest
+from click.testing import CliRunner
 from support import Subject, ran
 
-from conation import ConationError, VirtualClock
+from conation import ConationError, VirtualClock, connect
+from conation.interfaces import cli
 
+YEAR = datetime.now().year + 1
 OSLO = ZoneInfo("Europe/Oslo")
 MEET = """resource diary calendar.
     @slot[books(diary, Start, minutes(Length)), between(From, To)]
@@ -43,6 +46,10 @@ def times(agent):
         ("DTSTART:20270322T080000\nDURATION:PT1H\nRRULE:FREQ=DAILY;COUNT=2\nEND:VEVENT\nBEGIN:VEVENT\nUID:0\nRECURRENCE-ID:20270323T080000\nDTSTART:20270323T080000\nDURATION:PT1H\nSTATUS:CANCELLED", ["22 08:00 22 09:00"]),
         ("DTSTART:20270322T080000\nDURATION:PT1H\nTRANSP:TRANSPARENT", []),
         ("DTSTART:20270322T080000\nDURATION:PT1H\nSTATUS:CANCELLED", []),
+        ("DTSTART;VALUE=DATE:20270322\nDTEND;VALUE=DATE:20270322", ["22 00:00 23 00:00"]),
+        ("DTSTART;TZID=Europe/Oslo:20270322T090000\nDURATION:PT1H\nRRULE:FREQ=DAILY;UNTIL=20270323", ["22 09:00 22 10:00", "23 09:00 23 10:00"]),
+        ("DTSTART:20270322T080000\nDURATION:PT1H\nEND:VEVENT\nBEGIN:VEVENT\nUID:0\nDTSTART:20270323T080000\nDURATION:PT1H", ["22 08:00 22 09:00", "23 08:00 23 09:00"]),
+        ("DTSTART:20200101T080000\nEND:VEVENT\nBEGIN:VFREEBUSY\nFREEBUSY:20270322T080000Z/PT1H,20270323T080000Z/PT1H\nEND:VFREEBUSY\nBEGIN:VEVENT\nUID:9\nDTSTART:20200101T080000", ["22 09:00 22 10:00", "23 09:00 23 10:00"]),
         ("DTSTART;VALUE=DATE:20270101\nDTEND;VALUE=DATE:20270325", ["01 00:00 25 00:00"]),
     ],
 )  # fmt: skip
@@ -114,3 +121,37 @@ def test_many_meetings_fill_a_window_in_order():
     assert times(agent) == [
         f"05 {9 + n // 2:02}:{n % 2 * 3}0 05 {9 + (n + 1) // 2:02}:{(n + 1) % 2 * 3}0" for n in range(16)
     ]
+
+
+def test_a_zone_that_one_file_defines_does_not_hold_for_the_next(tmp_path):
+    for offset, busy in (("+0100", "22 09:00 22 10:30"), ("+0500", "22 05:00 22 06:30")):
+        zone = f"BEGIN:VTIMEZONE\nTZID:Custom\nBEGIN:STANDARD\nDTSTART:16010101T000000\nTZOFFSETFROM:{offset}\nTZOFFSETTO:{offset}\nEND:STANDARD\nEND:VTIMEZONE\n"
+        text = GOOD.replace("BEGIN:VEVENT", zone + "BEGIN:VEVENT").replace("DTSTART:2027", "DTSTART;TZID=Custom:2027")
+        assert times(loaded(tmp_path, text)) == [busy]
+
+
+def test_an_own_booking_that_was_moved_is_busy_and_a_clash_can_be_freed(tmp_path):
+    agent = loaded(tmp_path, ics())
+    agent.tell("met(ann)")
+    agent.delegate('meet(ann, 60, "2027-03-22T09:00", "2027-03-22T12:00")')
+    agent.run()
+    loaded(tmp_path, agent.export_calendar("diary").replace("T090000Z", "T100000Z"), agent)
+    assert "clashes with" in agent.entries("warning")[0]
+    agent.cancel("meet(ann, _, _, _)")
+    assert times(agent) == ["22 09:00 22 11:00"]
+
+
+def test_the_command_line_reads_several_files_for_one_calendar(tmp_path):
+    (program := tmp_path / "me.asl").write_text(MEET + f' task meet(ann, 30, "{YEAR}-03-22T09:00Z", "2099-01-01").')
+    options = []
+    for hour in ("09", "10"):
+        (path := tmp_path / f"{hour}.ics").write_text(ics(f"DTSTART:{YEAR}0322T{hour}0000Z\nDURATION:PT1H"))
+        options += ["--calendar", f"diary={path}"]
+    run = ["run", str(program), "--clock", "virtual", "--store", str(tmp_path / "me.db"), *options]
+    assert CliRunner().invoke(cli.conation, [*run, "--export", f"diary={path}"]).exit_code == 2
+    assert f"ann {YEAR}-03-22T11:00" in CliRunner().invoke(cli.conation, run).stdout
+    command = ["calendar", "diary", "--store", str(tmp_path / "me.db")]
+    assert CliRunner().invoke(cli.conation, [*command, str(path)]).exit_code == 0
+    assert f"DTSTART:{YEAR}0322T110000Z" in CliRunner().invoke(cli.conation, command).stdout
+    with connect(tmp_path / "me.db") as agent:
+        assert times(agent) == ["22 10:00 22 11:00", "22 11:00 22 11:30"]

@@ -306,6 +306,58 @@ def test_a_changed_program_applies_only_its_differences(db):
         assert (agent.printed, agent.entries("upgraded")) == (["old_trip", "new_stay", "extra", "nap"], reported)
 
 
+def test_a_resource_that_goes_and_comes_back_keeps_what_was_spent(db):
+    for program in (SHOP + " task buy(60).", "", SHOP):
+        with Subject(program, store=db) as agent:
+            agent.run()
+            amounts, warnings = [one.amount for one in agent.resources], agent.entries("warning")
+    assert (amounts, len(warnings)) == ([40], 1)
+
+
+def test_a_new_statement_does_not_replace_one_that_the_user_gave(db):
+    with Subject(SHOP, store=db) as agent:
+        agent.enact("norm n: forbidden act(_)")
+    with pytest.raises(ConationError, match="repeal that, or rename this"):
+        Subject(SHOP + " norm n: forbidden act(5).", store=db)
+
+
+def test_a_limit_on_past_actions_says_when_it_cannot_see_them():
+    agent = Subject("")
+    agent.perform("act(1)")
+    agent.enact("norm n: forbidden act(N) when .done(act(N), _)")
+    assert "only from now on" in agent.entries("warning")[0]
+
+
+def test_an_action_that_did_not_happen_has_cost_nothing(db):
+    agent, _ = crashed(db, "resource funds = 10. task g. @w[cost(funds, 5)] +!g <- pay(5).")
+    agent.run()
+    agent.answer(agent.questions[0].id, "failed")
+    agent.run()
+    assert (agent.resources[0].free, agent.goals[0].state) == (10, "failed")
+
+
+def test_run_and_arun_can_follow_each_other():
+    agent = Subject("+!g <- slow; act(done).", clock=None)
+
+    @agent.action
+    async def slow():
+        await asyncio.sleep(0.3)
+
+    async def wrongly():
+        with pytest.raises(ConationError, match="arun"):
+            agent.run()
+        await agent.arun()
+
+    with agent:
+        agent.achieve("g")
+        agent.run(0.01)
+        asyncio.run(wrongly())
+        agent.achieve("g")
+        asyncio.run(agent.arun(0.01))
+        agent.run()
+        assert (agent.printed, [question.kind for question in agent.questions]) == (["done"], ["doubt"])
+
+
 def test_an_upgrade_that_fails_changes_nothing(db):
     Subject(OLD, store=db).close()
     before = sql(db, "SELECT * FROM records")
@@ -334,6 +386,9 @@ def test_the_journal_is_bounded_but_keeps_what_is_open(db, monkeypatch):
 def test_a_store_of_format_1_opens_whole(db):
     shutil.copy(HERE / "stores" / "format1.db", db)
     with Subject(None, store=db) as agent:
+        with pytest.raises(ConationError, match="there is no action `send`"):
+            agent.run()
+        agent.action(lambda: None, name="send")
         assert {question.kind for question in agent.questions} == {"confirmation", "value", "choice"}
         assert agent.learnt.answers == 1
         assert agent.believes('price("Café", 0.5)[source(shop)] & cheap("Café") & posted & .done(act(paid), _)')

@@ -95,7 +95,7 @@ def test_forms_show_errors_beside_their_fields_and_every_view_fits_a_phone(page,
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(link)
     fill(page, delegate_goal="buy(")
-    expect(page.locator("#delegate-goal-error")).to_contain_text("1:")
+    expect(page.locator("#delegate-goal-error")).to_contain_text("a term is missing")
     fill(page, delegate_goal="buy(trip)", delegate_by="2020-01-01")
     expect(page.locator("#delegate-by-error")).to_contain_text("has already passed")
     fill(page, if_delegate="buy(trip)", if_resources="funds = 1400")

@@ -14,7 +14,6 @@ Wherever text is parsed, capitalised keyword arguments bind its variables, as SQ
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, timedelta
 from itertools import islice
@@ -25,7 +24,7 @@ from typing import Any, Self, TypeVar, overload
 import conation.agent.community
 import conation.agent.queries
 import conation.execution.stdlib  # noqa: F401
-from conation.agent import performing
+from conation.agent import diary, performing
 from conation.agent.blueprint import Blueprint
 from conation.agent.clock import Clock, seconds
 from conation.agent.cycle import Cycle
@@ -71,8 +70,8 @@ from conation.logic.terms import (
 from conation.logic.unification import match
 from conation.logic.values import to_python, to_term
 from conation.motives.character import Character
-from conation.state.bookings import Booked
-from conation.state.goals import GoalRow, Slot
+from conation.state.bookings import FOREVER
+from conation.state.goals import GoalRow
 from conation.state.journal import Entry
 from conation.state.log import DELIBERATION
 from conation.state.questions import Question
@@ -150,6 +149,12 @@ class Agent:
             Rounds(self._cycle.clock, self._sibling).join(self._cycle)
         assert self._cycle.rounds is not None
         return self._cycle.rounds
+
+    def _runner(self) -> Rounds:
+        """A stored agent may be half way through a task, which an action that is missing would fail for good."""
+        if self._cycle.keeper is not None and not self._rounds.checked:
+            self.verify()
+        return self._rounds
 
     def _sibling(self, program: Program, name: str) -> Cycle:
         """An agent that this one creates."""
@@ -316,9 +321,11 @@ class Agent:
         raise ConationError(f"there is no open goal {pattern}{hint}")
 
     def cancel(self, goal: Goal | str, /, **values: object) -> None:
-        """End a goal. What it reserved comes back, less any penalty."""
+        """End a goal. What it reserved comes back, less any penalty. If it was achieved, what it booked is freed."""
         with self._input() as cycle:
-            cycle.goals.cancel(self._open_goal(goal, values))
+            term = goal.term if isinstance(goal, Goal) else self._term(goal, values)
+            if not diary.free(cycle, term):
+                cycle.goals.cancel(self._open_goal(goal, values))
 
     def suspend(self, goal: Goal | str, /, **values: object) -> None:
         """Stop working on a goal until it is resumed. It keeps what it has reserved."""
@@ -359,21 +366,18 @@ class Agent:
             ledger.stocks.update(ledger.stock(name).id, amount=amount(to_term(quantity), "an amount"))
             cycle.state.log.touch(DELIBERATION)
 
-    def load_calendar(self, name: str, path: str | PathLike[str], /) -> None:
-        """Replace a calendar's busy times with those of an `.ics` file. Needs the `calendar` extra."""
-        from conation.agent import ics
-
+    def set_busy(
+        self, name: str, times: Iterable[tuple[datetime | str | float, datetime | str | float, str]], /
+    ) -> None:
+        """Replace a calendar's busy times. Each is a start, an end and a title."""
         with self._input() as cycle:
-            bookings = cycle.state.ledger.bookings
-            rows = bookings.group(cycle.state.ledger.stock(name, calendar=True).name)
-            own = {ics.uid(row, cycle.name) for row in rows if row.is_own}
-            times = ics.busy_times(Path(path), cycle.now(), cycle.zone, own)
-            for row in rows:
-                if not row.is_own:
-                    bookings.delete(row.id)
-            for start, end, title in times:
-                bookings.put(Booked(bookings.next_id(), Slot(name, start, end), title, is_own=False))
-            cycle.goals.rouse(cycle.state.goals.group("resting"))
+            diary.set_busy(cycle, name, to_term(list(times) if not isinstance(times, Struct) else times))
+
+    def load_calendar(self, name: str, /, *paths: str | PathLike[str]) -> None:
+        """Replace a calendar's busy times with those of some `.ics` files. Needs the `calendar` extra."""
+        with self._look() as cycle:
+            times = diary.read(cycle, name, paths)
+        self.set_busy(name, times)
 
     def export_calendar(self, name: str, /) -> str:
         """A calendar's bookings, without its busy times, as the text of an `.ics` file. Needs the `calendar` extra."""
@@ -391,7 +395,7 @@ class Agent:
         return [
             Booking(slot.calendar, local(slot.start, cycle.zone), local(slot.end, cycle.zone), row.what, row.is_own)
             for row in rows
-            if (slot := row.slot).end < math.inf
+            if (slot := row.slot).end < FOREVER
         ]
 
     def run(self, duration: float | timedelta | None = None) -> None:
@@ -399,11 +403,11 @@ class Agent:
 
         With no duration it sits out `.wait(ms)` and running actions, but not deadlines.
         """
-        self._rounds.run(seconds(duration))
+        self._runner().run(seconds(duration))
 
     async def arun(self, duration: float | timedelta | None = None) -> None:
         """`run`, inside the caller's event loop."""
-        await self._rounds.arun(seconds(duration))
+        await self._runner().arun(seconds(duration))
 
     def stop(self) -> None:
         """Have the run return after its present round. Any thread, or a signal handler, may call this."""
@@ -500,7 +504,7 @@ class Agent:
         with self._input() as cycle:
             if not (cycle.busy or cycle.is_imagined or cycle.as_of):
                 cycle.settle()
-            cycle.questions.answer(id, option_id)
+            cycle.questions.answer(int(id) if str(id).isdecimal() else id, option_id)
 
     @property
     def journal(self) -> list[Entry]:

@@ -78,8 +78,8 @@ class Calls:
     def ended(self, it: Intention, wait: Wait, result: object, error: BaseException | None) -> None:
         if it.wait is not wait:
             return
-        if isinstance(error, TimeoutError):
-            self._doubt(it, "timed out")
+        if isinstance(error, TimeoutError) or not isinstance(error, Exception | None):
+            self._doubt(it, "timed out" if isinstance(error, TimeoutError) else "was broken off")
         else:
             if it.top is None and error is None:
                 self.cycle.note("performed", f"Has performed {bare(wait.term)}.", wait.term, result=str(result))
@@ -143,6 +143,8 @@ class Calls:
             question = self._ask(it, f"What did {bare(wait.term)} give?", ())
             waiting.hold(self.mind, it, changed(wait, event="result", question=question, replies=None))
         elif reply == "failed":
+            if it.hold is not None and action and not action.read_only:
+                self.cycle.state.ledger.mark_acted(it.hold, -1)
             error = Failure("action_failed", f"the user says that {bare(wait.term)} did not happen")
             waiting.action_ended(self.mind, it, None, error)
         elif refusal := self._retried(it):

@@ -173,7 +173,7 @@ class Cycle:
         used = {"duties": state.norms.last_id, "guidance": state.advice.last_id, "restraint": state.restraints.last_id}
         self.mind.gate.checks = tuple([getattr(self, part) for part in used if used[part]])
         if recorded:
-            self.history.keep(recorded)
+            self.history.names.update(recorded)
 
     def begin(self, events: Iterable[Event], goals: Iterable[InitialGoal]) -> None:
         self.mind.events += events

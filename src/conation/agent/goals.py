@@ -45,6 +45,8 @@ class Goals:
 
     def delegate(self, term: Term, clauses: Mapping[str, Term], key: str | None = None) -> GoalRow:
         """Take a task as a candidate. A mistake in it raises a Failure, and changes nothing."""
+        if not isinstance(key, str | None):
+            raise Failure("wrong_arguments", f"a key must be a string, not {key!r}")
         if key is not None and (known := self.table.find(Struct("key", (key,)))):
             return known
         term, cycle = literal(*parts(term)), self.cycle
@@ -220,6 +222,8 @@ class Goals:
             it.goal = None
             if goal.way is not None:
                 failure.drop(mind, it)
+            if it.acted and released.is_open and not released.doubt and not mind.plans("+", "dropped/2"):
+                released = self.table.update(goal.id, doubt="its last way had already acted, and was not undone")
         elif goal.intention is None and goal.reservation is not None:
             self.cycle.state.ledger.close(goal.reservation, {})
         return released

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -27,7 +27,11 @@ class History(Check):
         self._hidden: Done | None = None
         cycle.mind.gate.install(self)
 
-    def keep(self, names: Iterable[str]) -> None:
+    def keep(self, names: Collection[str]) -> None:
+        for name in sorted(set(names) - self.names) if self.cycle.mind.last_intention else ():
+            self.cycle.note(
+                "warning", f"`.done` and `.total` count `{name}` only from now on; it was not recorded before."
+            )
         self.names.update(names)
         self.cycle.mind.gate.changed()
 

@@ -133,7 +133,7 @@ class _Moves:
         if is_paused != goal.unpaid:
             self.cycle.goals.pause(self.goals.update(goal.id, unpaid=is_paused), is_paused)
         if is_paused:
-            self.cycle.note_once("paused", f"Pauses {bare(goal.term)}, because it cannot be paid for.", goal.term)
+            self.cycle.note_once("paused", f"Pauses {bare(goal.term)}, because it no longer fits.", goal.term)
 
     def explain_the_rest(self) -> None:
         """Say why each candidate waits and each motive lost, and end the goals that have nothing left."""

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import heapq
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import closing
+from inspect import iscoroutinefunction
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -251,7 +253,18 @@ class Rounds:
             clock.jump_to(min(until, end))
         return max(min(until - clock.now(), end - clock.now(), _LONGEST_SLEEP), 0)
 
+    def _check_no_loop(self) -> None:
+        """Async actions run in a loop of our own, which cannot be done inside another."""
+        asyncio = sys.modules.get("asyncio")
+        is_inside = asyncio is not None and asyncio._get_running_loop() is not None
+        is_async = is_inside and any(iscoroutinefunction(a.function) for m in self.members for a in m.actions.values())
+        if is_async or any(
+            task.get_loop() is not self._loop and not task.done() for _, _, task in self.running.values()
+        ):
+            raise ConationError("its async actions belong to an event loop of yours; use `await agent.arun()`")
+
     def run(self, seconds: float | None) -> None:
+        self._check_no_loop()
         with closing(self.drive(seconds)) as pauses:
             for pause in pauses:
                 self._block(pause)
@@ -259,6 +272,7 @@ class Rounds:
 
     def step(self, steps: int) -> bool:
         """One round of a run, and the pause after it. Says whether the run would go on."""
+        self._check_no_loop()
         with closing(self.drive(None, steps, rounds=1)) as pauses:
             pause = next(pauses, None)
         self._block(pause or 0)
@@ -271,14 +285,19 @@ class Rounds:
                 import asyncio
 
                 self._loop.run_until_complete(asyncio.wait([task], timeout=_CLEAN_UP))
-        if self.running:
+        if any(not task.done() for _, _, task in list(self.running.values())):
             self._own_loop().run_until_complete(self._sleep(seconds))
-        elif seconds:
+        elif seconds and not self.running:
             self._bell.wait(seconds)
 
     async def arun(self, seconds: float | None) -> None:
+        """Actions that a plain run left at work are seen to their end first."""
         import asyncio
 
+        if self._driving:
+            raise ConationError("this agent is already running")
+        if self._loop and (left := [task for _, _, task in self.running.values() if task.get_loop() is self._loop]):
+            await asyncio.to_thread(self._loop.run_until_complete, asyncio.wait(left))
         outer, self._loop = self._loop, asyncio.get_running_loop()
         try:
             with closing(self.drive(seconds)) as pauses:
@@ -324,7 +343,8 @@ class Rounds:
         if it in self.running:
             task = self.running.pop(it)[2]
             self._cancelled.append(task)
-            task.get_loop().call_soon_threadsafe(task.cancel)
+            if not task.done():
+                task.get_loop().call_soon_threadsafe(task.cancel)
 
     def _collect(self) -> None:
         import asyncio

@@ -8,7 +8,7 @@ from contextlib import suppress
 from os import PathLike
 from typing import Any, Self
 
-from conation.agent import letters
+from conation.agent import diary, letters
 from conation.agent.agent import Agent
 from conation.agent.clock import Clock
 from conation.agent.cycle import Cycle
@@ -49,7 +49,7 @@ def opened(
             keeper.take(inbox)
             cycle.catch_up()
             if records and len(programs) > sum(kind == "program" for kind, _, _ in records):
-                upgrade(cycle, programs[-2])
+                upgrade(cycle, programs[:-1])
             cycle.character = character or cycle.character
             keeper.save(whole=not records)
             return cycle
@@ -105,8 +105,10 @@ class Connection:
         if name.startswith("_"):
             raise AttributeError(name)
         (self._refresh if self._waits else self._refresh_apart)()
-        if name in ("load_calendar", "action"):
-            raise StoreError(f"`{name}` is only for the process that runs the agent")
+        if name == "action":
+            raise StoreError("only the process that runs the agent can give it actions")
+        if name == "load_calendar":
+            return lambda calendar, *paths: self.set_busy(calendar, diary.read(self._copy._cycle, calendar, paths))
         if name not in letters.VERBS:
             return getattr(self._copy, name)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from conation.language.program import Program
 from conation.language.quantities import plain
 from conation.language.source import ProgramError
 from conation.language.statements import placed
-from conation.language.syntax import Derivation, Fact, only
+from conation.language.syntax import Advice, Derivation, Fact, Norm, only
 from conation.logic.rules import Rule
 from conation.logic.terms import SELF, Struct, bare, parts, predicate, sourced
 from conation.motives.character import character_of
@@ -21,15 +21,17 @@ from conation.state.ledger import Stock
 from conation.state.log import DELIBERATION
 
 T = TypeVar("T")
+R = TypeVar("R", Norm, Advice)
 
 
-def upgrade(cycle: Cycle, old: Program) -> None:
+def upgrade(cycle: Cycle, earlier: Sequence[Program]) -> None:
     """The cycle already has the new program, and still has the state that the old one left."""
     cycle.note("upgraded", "The program has changed.")
     if cycle.blueprint.recorded:
         cycle.history.keep(cycle.blueprint.recorded)
-    for step in (_resources, _plans, _rules, _norms, _advice, _facts, _motives, _goals):
-        step(cycle, old, cycle.program)
+    _resources(cycle, earlier)
+    for step in (_plans, _rules, _norms, _advice, _facts, _motives, _goals):
+        step(cycle, earlier[-1], cycle.program)
     cycle.state.log.touch(DELIBERATION)
     cycle.review()
 
@@ -57,21 +59,27 @@ def _compared(
 
 
 def _words(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(text.split()).rstrip(". ")
 
 
-def _resources(cycle: Cycle, old: Program, new: Program) -> None:
-    """One that has gone stays in the ledger, since begun ways may hold it."""
-    stocks = cycle.state.ledger.stocks
+def _resources(cycle: Cycle, earlier: Sequence[Program]) -> None:
+    """One that has gone stays in the ledger, since begun ways may hold it and it may come back."""
+    stocks, new = cycle.state.ledger.stocks, cycle.program
+    declared = {name: resource for program in earlier for name, resource in program.resources.items()}
+    for name in earlier[-1].resources:
+        if name not in new.resources:
+            cycle.note(
+                "warning", f"The program no longer has {name}. No other resource takes over its use or bookings."
+            )
     for name, resource in new.resources.items():
-        stock, was = stocks.find(name), old.resources.get(name)
-        if stock is None:
+        stock, was = stocks.find(name), declared.get(name)
+        if stock is None or was is None:
             stocks.put(Stock(stocks.next_id(), name, resource.amount, resource.reusable, resource.is_calendar))
             cycle.note("upgraded", f"It now has the resource {name}.")
         elif stock.is_calendar != resource.is_calendar:
             raise ProgramError(resource.place, f"the stored agent has `{name}` as another kind of resource; rename it")
-        elif was is None or (was.amount, was.reusable) != (resource.amount, resource.reusable):
-            amount = resource.amount + (stock.amount - was.amount if was else 0)
+        elif (was.amount, was.reusable) != (resource.amount, resource.reusable):
+            amount = resource.amount + stock.amount - was.amount
             stocks.update(stock.id, amount=amount, reusable=resource.reusable)
             cycle.note("upgraded", f"The amount of {name} goes from {plain(stock.amount)} to {plain(amount)}.")
 
@@ -110,23 +118,34 @@ def _facts(cycle: Cycle, old: Program, new: Program) -> None:
 
 
 def _norms(cycle: Cycle, old: Program, new: Program) -> None:
-    gone, come = _compared(cycle, "statement", old.norms, new.norms, lambda norm: _words(norm.text))
+    in_force = {enacted.norm.name: enacted.norm for enacted in cycle.state.norms}
+    gone, come = _rulings(cycle, old.norms, new.norms, in_force)
     for norm in gone:
-        enacted = cycle.state.norms.find(Struct("named", (norm.name,)))
-        if enacted and _words(enacted.norm.text) == _words(norm.text):
-            cycle.duties.repeal(norm.name, SELF)
+        cycle.duties.repeal(norm.name, SELF)
     if come:
         cycle.duties.enact(come, SELF, quietly=True)
 
 
 def _advice(cycle: Cycle, old: Program, new: Program) -> None:
-    gone, come = _compared(cycle, "statement", old.advice, new.advice, lambda advice: _words(advice.text))
+    in_force = {given.advice.name: given.advice for given in cycle.state.advice}
+    gone, come = _rulings(cycle, old.advice, new.advice, in_force)
     for advice in gone:
-        given = cycle.state.advice.find(Struct("named", (advice.name,)))
-        if given and _words(given.advice.text) == _words(advice.text):
-            cycle.guidance.withdraw(advice.name)
+        cycle.guidance.withdraw(advice.name)
     if come:
         cycle.guidance.give(come, SELF, quietly=True)
+
+
+def _rulings(cycle: Cycle, old: Sequence[R], new: Sequence[R], in_force: Mapping[str, R]) -> tuple[list[R], list[R]]:
+    """The statements to withdraw and to apply. None may take the place of one that was given at run time."""
+    gone, come = _compared(cycle, "statement", old, new, lambda one: _words(one.text))
+    texts = {name: _words(one.text) for name, one in in_force.items()}
+    gone = [one for one in gone if texts.get(one.name) == _words(one.text)]
+    for one in come:
+        if one.name in texts and all(one.name != other.name for other in gone) and texts[one.name] != _words(one.text):
+            raise ProgramError(
+                one.place, f"the stored agent was given `{texts[one.name]}`; repeal that, or rename this"
+            )
+    return gone, come
 
 
 def _motives(cycle: Cycle, old: Program, new: Program) -> None:

@@ -52,10 +52,10 @@ class Goal:
 
     @property
     def reason(self) -> str:
-        """The last thing that the journal says of it."""
+        """The last decision about it."""
         with LOCK:
-            entry = self._cycle.state.journal.find(self.term)
-        return "" if entry is None else entry.text
+            entries = self._cycle.state.journal.latest(self.term)
+            return next((entry.text for entry in entries if entry.kind not in ("asked", "answered")), "")
 
     @property
     def source(self) -> str:

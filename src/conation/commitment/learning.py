@@ -41,7 +41,7 @@ def topic(proposal: Proposal) -> str:
 
 def _sort(choice: Choice) -> str:
     if choice.kind == "adopt":
-        return "trying again after acting" if choice.goal.tried else "repeating a task"
+        return "trying again after acting" if "acted" in choice.goal.doubt else "repeating a task"
     return "giving up a task" if choice.kind == "drop" else "changing a way that has acted"
 
 

@@ -81,6 +81,8 @@ def run(files: list[tuple[Path, int]], clock: str, stay: bool, duration: float |
         raise click.UsageError("give a FILE to run, or a --store")
     if not is_one and (options["store"] or options["exports"]):
         raise click.UsageError("--store and --export are for one agent")
+    if {path.resolve() for _, path in options["calendars"]} & {path.resolve() for _, path in options["exports"]}:
+        raise click.UsageError("--export would overwrite a file of --calendar; give it another")
     if stay and (duration is not None or not options["store"]):
         raise click.UsageError("--stay needs --store, and cannot go with --for")
     virtual = VirtualClock() if clock == "virtual" else None

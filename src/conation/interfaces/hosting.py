@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from conation import Agent, Program
-from conation.interfaces.terminal import actions_in, equip, existing, say, tell
+from conation.interfaces.terminal import actions_in, equip, existing, load_calendars, say, tell
 
 
 def hosted(
@@ -21,8 +21,7 @@ def hosted(
     agent = Agent(program, name=name, store=store, output=lambda text: say(f"[{name}] {text}"), told=told)
     try:
         equip(agent, actions_in(existing(actions)) if actions else [])
-        for calendar, path in calendars:
-            agent.load_calendar(calendar, existing(path))
+        load_calendars(agent, calendars)
     except BaseException:
         agent.close()
         raise

@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from conation import Agent, connect
-from conation.interfaces.options import json_option, store_option
-from conation.interfaces.terminal import WrongCall, say, show, typed
+from conation.interfaces.options import PATH, json_option, store_option
+from conation.interfaces.terminal import WrongCall, existing, say, show, typed
 
 _OPEN = ("adopted", "candidate", "suspended")
 _ENDED_SHOWN = 10
@@ -178,4 +178,31 @@ def learnt(reset: bool, store: Path, as_json: bool) -> None:
     _report(vars(agent.learnt), agent.learnt, as_json)
 
 
-COMMANDS = (delegate, tell, advise, enact, repeal, set_resource, answer, cancel, resume, status, why, log, learnt)
+@click.command()
+@click.argument("name")
+@click.argument("files", metavar="[FILE.ics]...", nargs=-1, type=PATH)
+@store_option
+def calendar(name: str, files: list[Path], store: Path) -> None:
+    """Replace a calendar's busy times with those of the files; with none, print its bookings as iCalendar."""
+    if files:
+        _reached(store).load_calendar(name, *map(existing, files))
+    else:
+        click.echo(_reached(store).export_calendar(name).encode(), nl=False)
+
+
+COMMANDS = (
+    calendar,
+    delegate,
+    tell,
+    advise,
+    enact,
+    repeal,
+    set_resource,
+    answer,
+    cancel,
+    resume,
+    status,
+    why,
+    log,
+    learnt,
+)

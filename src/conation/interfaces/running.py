@@ -15,7 +15,7 @@ from pathlib import Path
 import click
 
 from conation import Agent, ConationError, Entry, Program, Question, Society, VirtualClock
-from conation.interfaces.terminal import actions_in, equip, existing, say, show, tell, typed
+from conation.interfaces.terminal import actions_in, equip, existing, load_calendars, say, show, tell, typed
 
 _INTERRUPTED = 130
 
@@ -74,8 +74,7 @@ class Run:
         for agents in groups:
             for agent in agents:
                 equip(agent, functions)
-                for calendar, path in self.calendars:
-                    agent.load_calendar(calendar, existing(path))
+                load_calendars(agent, self.calendars)
             agents[0].verify()
         for calendar, _ in self.exports:
             groups[0][0].export_calendar(calendar)
@@ -95,7 +94,7 @@ class Run:
         if self.store is not None:
             store = shlex.quote(str(self.store))
             say(
-                f"Answer with: conation answer {question} OPTION --store {store} (`status` lists the options)", dim=True
+                f"Answer with: conation answer {question} ANSWER --store {store} (`status` lists any options)", dim=True
             )
 
     @contextmanager

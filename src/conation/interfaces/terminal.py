@@ -60,6 +60,12 @@ def equip(agent: Agent, functions: Sequence[Callable[..., Any]]) -> None:
         agent.action(function, **vars(function)["action_options"])
 
 
+def load_calendars(agent: Agent, calendars: Sequence[tuple[str, Path]]) -> None:
+    """The files that are given for one calendar are read together."""
+    for name in dict(calendars):
+        agent.load_calendar(name, *(existing(path) for other, path in calendars if other == name))
+
+
 def tell(name: str, entry: Entry, quiet: bool = False) -> None:
     """Write a decision to standard error."""
     if entry.kind == "error":

@@ -11,6 +11,9 @@ from conation.logic.terms import Struct, Term
 from conation.state.goals import Slot
 from conation.state.table import Row, Table
 
+FOREVER = 1e11
+"""The end of a busy time that has none."""
+
 
 @dataclass(frozen=True)
 class Booked(Row):

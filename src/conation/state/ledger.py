@@ -42,7 +42,8 @@ class Reservation(Row):
     """What the way itself will use up when it succeeds."""
     held: Amounts = field(default_factory=dict)
     drawn: Amounts = field(default_factory=dict)
-    acted: bool = False
+    acted: int = 0
+    """How many external actions it has started that are not `read_only`."""
     undoing: bool = False
 
     def groups(self) -> Iterable[Term]:
@@ -114,9 +115,9 @@ class Ledger:
             self.reservations.update(reservation.id, due=total({**reservation.due, name: left}))
         self._change(name, amount=-amount)
 
-    def mark_acted(self, id: int | None) -> None:
-        while id in self.reservations.rows and id is not None and not self.reservations[id].acted:
-            id = self.reservations.update(id, acted=True).parent
+    def mark_acted(self, id: int | None, more: int = 1) -> None:
+        while id is not None and id in self.reservations.rows:
+            id = self.reservations.update(id, acted=max(self.reservations[id].acted + more, 0)).parent
 
     def used_up(self, id: int) -> dict[str, Exact]:
         """What a way takes for good if it succeeds, or has acted and is not undone."""

@@ -111,6 +111,8 @@ class Store:
             yield
         except (OSError, sqlite3.OperationalError) as error:
             raise StoreError(f"cannot {verb} {self.name}: {getattr(error, 'strerror', None) or error}") from None
+        except sqlite3.ProgrammingError:
+            raise StoreError(f"the store {self.name} has been closed") from None
         except sqlite3.DatabaseError as error:
             is_other = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_NOTADB
             problem = "not a conation store" if is_other else f"damaged ({error})"

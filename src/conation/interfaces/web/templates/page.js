@@ -62,7 +62,7 @@ async function submit(form) {
     .then((response) => response.json(), () => ({ error: "The agent cannot be reached." }));
   if (reply.error) {
     const errors = all(".error", form), input = form.elements[reply.field];
-    (errors.find((error) => error.dataset.for === reply.field) ?? errors[0]).textContent = reply.error;
+    (errors.find((error) => error.dataset.for === reply.field) ?? errors[0]).textContent = reply.error.replace(/^<\w+>:\d+:\d+: /, "");
     input?.setAttribute("aria-invalid", "true");
     return input?.focus();
   }
