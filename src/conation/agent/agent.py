@@ -19,7 +19,7 @@ from datetime import date, datetime, timedelta
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 import conation.agent.community
 import conation.agent.queries
@@ -75,6 +75,9 @@ from conation.state.goals import GoalRow
 from conation.state.journal import Entry
 from conation.state.log import DELIBERATION
 from conation.state.questions import Question
+
+if TYPE_CHECKING:
+    from conation.norms.recognition import Proposal
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -352,6 +355,30 @@ class Agent:
         with self._input() as cycle:
             if cycle.state.norms.has(Struct("named", (name,))) or not cycle.guidance.withdraw(name):
                 cycle.duties.repeal(name, SELF)
+
+    def witness(self, deeds: Iterable[str], circumstances: Iterable[str] = (), *, sanctioned: bool) -> None:
+        """Show it what someone did, in which circumstances, and whether a sanction followed."""
+        from conation.agent.witness import observe
+
+        with self._input() as cycle:
+            texts = ([some] if isinstance(some, str) else some for some in (deeds, circumstances))
+            done, facts = (tuple([self._term(text, {}) for text in some]) for some in texts)
+            observe(cycle, done, facts, bool(sanctioned))
+
+    @property
+    def proposals(self) -> list[Proposal]:
+        """The norms that would explain the sanctions that it has witnessed. None binds until it is accepted."""
+        from conation.agent.witness import proposals
+
+        with self._look() as cycle:
+            return proposals(cycle)
+
+    def accept(self, name: str, /) -> None:
+        """Bring a proposed norm into force."""
+        from conation.agent.witness import accept
+
+        with self._input() as cycle:
+            accept(cycle, name)
 
     def add_plan(self, text: str, /, **values: object) -> None:
         """Add plans, after those that the agent has."""

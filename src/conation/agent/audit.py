@@ -54,7 +54,7 @@ class Finding:
         return f"{self.time:%Y-%m-%d %H:%M:%S} {self.state} {self.norm}: {self.content}{cause}{doubt}"
 
 
-class _Replay(Cycle):
+class Replay(Cycle):
     """A cycle that only watches. It keeps findings in place of a journal."""
 
     clock: VirtualClock
@@ -98,22 +98,26 @@ class _Replay(Cycle):
         elif sign == "-":
             self.forget(literal(name, args))
         else:
-            self._act(name, args, annots)
+            for norm in self.about.get(name, ()):
+                if annots or not args or parts(norm.content)[2]:
+                    _check_shape(norm, args, annots)
+            return self.act(Deed("action", literal(name, args, annots), len(args) if annots else None))
+        return self.digest()
+
+    def digest(self) -> None:
+        """Let the norms take in a change."""
         self.mind.events.clear()
         if self.state.log.stale:
             self.review()
             self.state.log.stale.clear()  # What is left is for deliberation.
 
-    def _act(self, name: str, args: Terms, annots: Terms) -> None:
-        for norm in self.about.get(name, ()):
-            if annots or not args or parts(norm.content)[2]:
-                _check_shape(norm, args, annots)
-        deed = Deed("action", literal(name, args, annots), len(args) if annots else None)
+    def act(self, deed: Deed) -> None:
         self.duties.observe(deed)
         if self.blueprint.recorded:
             self.history.started(deed, ())
-        if name in self.obliged or "_" in self.obliged:
+        if deed.name in self.obliged or "_" in self.obliged:
             self.duties.succeeded(deed, None)
+        self.digest()
 
 
 def _check_shape(norm: Norm, args: Terms, annots: Terms) -> None:
@@ -183,7 +187,7 @@ def audit(
             if len(record) > 2:
                 named = {spelt.get(key.lower(), key): v for key, v in record.items() if key not in ("time", "event")}
                 annots += tuple([Struct(key, (to_term(named[key]),)) for key in sorted(named)])
-            replay = replay or _Replay(program, moment.astimezone(zone))
+            replay = replay or Replay(program, moment.astimezone(zone))
             if (seconds := moment.timestamp()) < replay.now():
                 raise ConationError(f"its time, {record['time']}, is before that of the record above; sort the log")
             replay.advance(seconds)

@@ -59,9 +59,11 @@ class Calls:
         if values is None or it is None or it.wait is None:
             return None
         key, wait = self.record(it), _wait(it)
+        if (action := self.cycle.actions[parts(wait.term)[0]]).is_deferred and self.cycle.rounds is not None:
+            return self.cycle.rounds.requests.append((self.cycle, it))
         try:
             with LOCK.released():
-                result = self.cycle.actions[parts(wait.term)[0]].invoke(values, key)
+                result = action.invoke(values, key)
         except Exception as error:
             return self.ended(it, wait, None, error)
         except BaseException:

@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from conation.agent.questions import Questions
     from conation.agent.restraint import Restraints
     from conation.agent.rounds import Rounds
+    from conation.norms.dilemmas import Binding
 
 logger = logging.getLogger("conation")
 
@@ -249,12 +250,15 @@ class Cycle:
             deliberate(self)
         raise ConationError(f"{self.name} cannot settle on its goals: each decision undoes the last")
 
-    def settle_step(self, it: Intention) -> None:
+    def review_step(self, it: Intention) -> None:
         self.cause = it
         try:
             self.review()
         finally:
             self.cause = None
+
+    def settle_step(self, it: Intention) -> None:
+        self.review_step(it)
         self.settle()
 
     def believe(self, belief: Parts, again: bool = False) -> None:
@@ -284,6 +288,9 @@ class Cycle:
 
     def duty_ended(self, instance: Instance) -> None:
         self.goals.duty_ended(instance.content, instance.state)
+
+    def violated(self, binding: Binding, content: Term) -> None:
+        """A norm has been broken. An agent needs only the journal and the beliefs that follow."""
 
     def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
         """Write to the journal."""

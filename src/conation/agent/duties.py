@@ -204,6 +204,7 @@ class Duties(Check):
             self.cycle.note("fulfilled", f"Has fulfilled norm {name}: {content}.", name, content)
         else:
             self.cycle.note("violated", f"Has broken norm {name}: {content} was not done in time.", name, content)
+            self.cycle.violated(binding, content)
         self._end(instance, state)
         if state is not NormState.LAPSED or kept:
             self._add(binding, binding.outcome("violated" if state == "violated" else "fulfilled", content)[kept:])
@@ -243,6 +244,7 @@ class Duties(Check):
         outcome = binding.outcome("violated", deed)
         sanction = f" The sanction is {outcome[1]}." if outcome[1:] else ""
         self.cycle.note("violated", f"{how} norm {instance.name}: {deed}.{sanction}", instance.name, deed, **details)
+        self.cycle.violated(binding, deed)
         self._add(binding, outcome)
 
     def observe(self, deed: Deed) -> None:

@@ -10,12 +10,13 @@ from conation.agent import rest
 from conation.execution import failure, selection
 from conation.execution.failure import Fault, Outcome
 from conation.execution.intentions import Intention
+from conation.execution.messages import send_back
 from conation.foresight.ways import Lookahead
 from conation.language.quantities import SECONDS, amount, deadline, exact
 from conation.language.statements import TASK_CLAUSES
 from conation.logic.errors import Failure, suggestion
 from conation.logic.scope import Read, View
-from conation.logic.terms import FROM_SELF, TRUE, Struct, Term, bare, copied, literal, parts, source_of
+from conation.logic.terms import FROM_SELF, TRUE, Atom, Struct, Term, Var, bare, copied, literal, parts, source_of
 from conation.state.goals import GoalRow, GoalState
 from conation.state.log import DELIBERATION
 from conation.state.norms import NormState
@@ -43,7 +44,7 @@ class Goals:
         self.just_adopted: Collection[int] = ()
         """The goals whose reservations made the changes that are being dealt with."""
 
-    def delegate(self, term: Term, clauses: Mapping[str, Term], key: str | None = None) -> GoalRow:
+    def delegate(self, term: Term, clauses: Mapping[str, Term], key: str | None = None, delegator: str = "") -> GoalRow:
         """Take a task as a candidate. A mistake in it raises a Failure, and changes nothing."""
         if not isinstance(key, str | None):
             raise Failure("wrong_arguments", f"a key must be a string, not {key!r}")
@@ -56,7 +57,7 @@ class Goals:
             cycle.note("candidate", f"Takes the task {bare(term)} to be the one that is already open.", term)
             return twin
         doubt = "" if twin is None else f"{bare(term)} {'is already a task' if twin.is_open else 'was achieved lately'}"
-        return self.open(term, origin="task", key=key, doubt=doubt, **fields)
+        return self.open(term, origin="task", key=key, doubt=doubt, delegator=delegator, **fields)
 
     def revise(self, goal: GoalRow, clauses: Mapping[str, Term]) -> None:
         """Give an open task other clauses."""
@@ -108,6 +109,12 @@ class Goals:
             it.goal = self.table.update(goal.id, intention=it.id).id
             selection.start(mind, it, "+", ("candidate", copied((bare(term),)), FROM_SELF))
         return self.table[goal.id]
+
+    def report(self, delegator: str, term: Term, state: str, reason: str) -> None:
+        """Tell an agent how the task that it gave now stands, in place of what it was told before."""
+        if delegator and self.cycle.rounds is not None:
+            for verb, more in (("untell", (Var(), Var())), ("tell", (Atom(state), reason))):
+                send_back(self.cycle.mind, delegator, "", verb, Struct("delegated", (bare(term), *more)))
 
     def is_own_doing(self, goal: GoalRow) -> bool:
         cause = self.cycle.cause
@@ -231,6 +238,7 @@ class Goals:
     def close(self, goal: GoalRow, state: GoalState, sentence: str, kind: str = "") -> None:
         """Take a goal to a state in which it has no way, and say why."""
         self.cycle.note(kind or state.value, sentence, goal.term)
+        self.report(goal.delegator, goal.term, "waiting" if state is GoalState.CANDIDATE else state.value, sentence)
         if state is not GoalState.ACHIEVED or goal.intention in self.cycle.mind.intentions or goal.origin != "task":
             self.log.touch(DELIBERATION)
         if state is GoalState.CANDIDATE:

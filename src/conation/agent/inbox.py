@@ -10,7 +10,7 @@ from conation.execution.mind import Event
 from conation.language.syntax import Advice, Norm
 from conation.logic.errors import ConationError
 from conation.logic.spelling import spell, text
-from conation.logic.terms import literal, parts
+from conation.logic.terms import each, literal, parts
 from conation.norms.enactment import rank
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ def receive(cycle: Cycle, message: Message | Event) -> None:
     except ConationError as error:
         what = f"{message.performative} {spell(message.content)}"
         cycle.note("refused", f"Refuses the message from {message.sender}, {what}: {error}.", message.sender)
+        for goal in each(message.content) if message.performative == "delegate" else ():
+            cycle.goals.report(message.sender, goal, "refused", f"{error}.")
 
 
 def _heed(cycle: Cycle, message: Message) -> None:
@@ -55,4 +57,4 @@ def _obey(cycle: Cycle, message: Message) -> None:
         cycle.guidance.give(cycle.program.read(Advice, text(content)), sender)
     else:
         for goal in contents(message):
-            cycle.goals.delegate(literal(*goal), {})
+            cycle.goals.delegate(literal(*goal), {}, delegator=sender)

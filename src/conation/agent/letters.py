@@ -15,7 +15,7 @@ from conation.state.codec import Codec
 
 VERBS = (
     *("tell", "untell", "achieve", "delegate", "cancel", "suspend", "resume", "answer"),
-    *("advise", "enact", "repeal", "add_plan", "set_resource", "set_busy", "unlearn"),
+    *("advise", "enact", "repeal", "add_plan", "set_resource", "set_busy", "unlearn", "accept"),
 )
 
 

@@ -20,3 +20,10 @@ def action(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]
         return function
 
     return mark if function is None else mark(function)
+
+
+def marked(owner: object) -> list[tuple[Callable[..., Any], dict[str, Any]]]:
+    """The marked methods of a class or an object, each with its options."""
+    kind = owner if isinstance(owner, type) else type(owner)
+    names = [name for name in dir(kind) if isinstance(getattr(getattr(kind, name, None), "action_options", None), dict)]
+    return [(method := getattr(owner, name), method.action_options) for name in names]

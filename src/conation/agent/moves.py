@@ -76,6 +76,7 @@ class _Moves:
             self.cycle.goals.close(goal, GoalState.CANCELLED, sentence, "dropped")
         else:
             self.cycle.note("changed" if choice.way else "dropped", sentence, goal.term)
+            self.cycle.goals.report(goal.delegator * (choice.way is None), goal.term, "waiting", sentence)
             self.cycle.goals.release(self.goals[goal.id], state=GoalState.CANDIDATE, changed=bool(choice.way))
 
     def adopt(self, choice: Choice) -> None:
@@ -112,6 +113,7 @@ class _Moves:
                 )
             sentence += f" It begins once {waiting} has succeeded." if waiting else ""
             cycle.note("adopted", sentence + self._aside(choice), goal.term, way=str(way.name))
+            cycle.goals.report(goal.delegator, goal.term, "adopted", sentence)
 
     def _motive(self, choice: Choice) -> str:
         goal = choice.goal
@@ -204,7 +206,9 @@ class _Moves:
             names = [b.instance.name for dilemma in lost for member in dilemma.members for b in member.norms]
             names += [binding.instance.name for binding in deliberation.duties.get(term, ())]
             details = lost[0].to_dict() if lost else {}
-            self.cycle.note("waiting", f"Does not take on {term} for now, because {reason}.", term, *names, **details)
+            sentence = f"Does not take on {term} for now, because {reason}."
+            self.cycle.note("waiting", sentence, term, *names, **details)
+            self.cycle.goals.report(goal.delegator, term, "waiting", sentence)
         obstacles = (*obstacle.terms, *rules(*prospect.passed_over))
         self.goals.update(goal.id, quietly=True, waiting=reason, obstacles=obstacles, dormant=bool(prospect.obstacle))
         deliberation.watch(goal, timed=True)

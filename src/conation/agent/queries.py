@@ -17,6 +17,7 @@ from conation.logic.errors import Failure, suggestion
 from conation.logic.scope import CLOCK, Scope, View
 from conation.logic.spelling import text
 from conation.logic.terms import (
+    FALSE,
     NIL,
     TRUE,
     Atom,
@@ -25,6 +26,7 @@ from conation.logic.terms import (
     Var,
     bare,
     copied,
+    each,
     is_ground,
     is_list,
     items,
@@ -160,4 +162,24 @@ def _ask(scope: Scope, question: Term, answer: Term) -> Answers:
     it = running(scope)
     id = cycle_of(scope).questions.request(it, text(question))
     waiting.begin(mind(scope), it, Wait("question", waiting.step_of(it), answer, "ask", question=id))
+    return True
+
+
+@internal(".witness", "step")
+def _witness(scope: Scope, deeds: Term, circumstances: Term, is_sanctioned: Term) -> Answers:
+    from conation.agent.witness import observe
+
+    own_plans_only(scope, ".witness")
+    if is_sanctioned not in (TRUE, FALSE):
+        raise Failure("wrong_arguments", f"the last argument of `.witness` is true or false, not {is_sanctioned}")
+    observe(cycle_of(scope), tuple(each(deeds)), tuple(each(circumstances)), is_sanctioned == TRUE)
+    return True
+
+
+@internal(".accept_norm", "step")
+def _accept_norm(scope: Scope, name: Term) -> Answers:
+    from conation.agent.witness import accept
+
+    own_plans_only(scope, ".accept_norm")
+    accept(cycle_of(scope), text(name))
     return True

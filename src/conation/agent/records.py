@@ -25,7 +25,7 @@ from conation.logic.terms import FROM_SELF, Collection, Terms
 from conation.motives.character import Character
 from conation.state.bookings import Booked
 from conation.state.codec import Codec
-from conation.state.deeds import Deed, Done, Objection
+from conation.state.deeds import Deed, Done, Episode, Objection
 from conation.state.goals import GoalRow, GoalState, Restraint, Slot, Way, Window
 from conation.state.journal import Entry
 from conation.state.ledger import Reservation, Stock
@@ -40,7 +40,22 @@ Saved: TypeAlias = dict[str, dict[Any, Any]]
 """Data by kind and key, in order of key."""
 
 _ROWS = (Booked, Done, Enacted, Entry, Given, GoalRow, Instance, Lesson, Question, Reservation, Restraint, Stock, Timer)
-KINDS = (*_ROWS, Attitude, Deed, GoalState, Modality, NormState, Objection, Option, Rule, Slot, Wait, Way, Window)
+KINDS = (
+    *_ROWS,
+    Episode,
+    Attitude,
+    Deed,
+    GoalState,
+    Modality,
+    NormState,
+    Objection,
+    Option,
+    Rule,
+    Slot,
+    Wait,
+    Way,
+    Window,
+)
 
 
 def _keeps_turn(it: Intention | None) -> bool:

@@ -60,7 +60,9 @@ class _Change:
         if self.verb in ("cancel", "resume"):
             getattr(agent, self.verb)(Goal(agent._cycle, *self.args))
         elif self.verb == "set_resource":
-            agent.set_resource(self.args[0], max(self.args[1], agent._cycle.state.ledger.stock(self.args[0]).amount))
+            agent.set_resource(
+                self.args[0], max(self.args[1], plain(agent._cycle.state.ledger.stock(self.args[0]).amount))
+            )
         elif self.verb != "agree":
             getattr(agent, self.verb)(*self.args)
         else:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import heapq
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Generator
-from contextlib import closing
+from collections.abc import Awaitable, Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from inspect import iscoroutinefunction
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from conation.agent.clock import Clock, VirtualClock
 from conation.agent.lock import LOCK
 from conation.agent.readiness import check_ready
 from conation.execution import failure
 from conation.execution.intentions import Intention, Wait
-from conation.execution.messages import INTERCEPTOR, Message
+from conation.execution.messages import INTERCEPTOR, Message, is_intercepting
 from conation.language.program import Program
 from conation.logic.errors import ConationError, Failure, suggestion
 
@@ -62,6 +62,10 @@ class Rounds:
         """The members that have a store."""
         self.stop_at = float("inf")
         """When `.stopMAS` ends the run."""
+        self.between: Callable[[], None] | None = None
+        """If set, it takes over at the end of each round, the mail too."""
+        self.requests: list[tuple[Cycle, Intention]] = []
+        """The calls of an environment's actions, which it carries out between rounds."""
         self.listed: dict[str, Cycle] = {}
         """The members that the directory has to look at."""
 
@@ -80,6 +84,11 @@ class Rounds:
             self.listed[cycle.name] = cycle
         self.wake(cycle)
 
+    def reserve(self, name: str) -> None:
+        """Give a number to a member that runs elsewhere, so that it can be sent to."""
+        self.numbers[name] = len(self.members)
+        self.members.append(cast("Cycle", None))
+
     def remove(self, name: str) -> None:
         """End a member. It drops what it is doing, and gets no more turns or messages."""
         cycle = self.members[number := self.numbers.pop(name)]
@@ -87,13 +96,17 @@ class Rounds:
         for it in list(cycle.mind.intentions.values()):
             failure.drop(cycle.mind, it)
         cycle.mind.events.clear()
+        self._retire(number)
+
+    def _retire(self, number: int) -> None:
         self.gone.add(number)
         self.awake.discard(number)
         self.pausing.discard(number)
         self.due.pop(number, None)
 
     def is_alive(self, cycle: Cycle) -> bool:
-        return cycle.name in self.numbers and self.members[self.numbers[cycle.name]] is cycle
+        number = self.numbers.get(cycle.name)
+        return number is not None and self.members[number] is cycle and number not in self.gone
 
     def wake(self, cycle: Cycle) -> None:
         if self.is_alive(cycle):
@@ -119,17 +132,17 @@ class Rounds:
 
     def _prepare(self) -> None:
         """Check the new members, and wake those whose timer is due or whose action has ended."""
-        for cycle in self.members[self.checked :]:
+        for cycle in filter(None, self.members[self.checked :]):
             check_ready(cycle)
-            self.checked += 1
             if "calls" in vars(cycle):
                 cycle.calls.recover()
+        self.checked = len(self.members)
         while self.alarms and self.alarms[0][0] <= self.clock.now():
             due, number = heapq.heappop(self.alarms)
             if self.due.get(number) == due:
                 del self.due[number]
-                self.members[number].catch_up()
-                self.awake.add(number)
+                with self.visiting(self.members[number]):
+                    self.members[number].catch_up()
         if self.running:
             self._collect()
 
@@ -158,7 +171,7 @@ class Rounds:
                 keeper.save()
 
     def _play(self, steps: int, rounds: int) -> None:
-        members, mail, gone = self.members, self.mail, self.gone
+        members, mail, gone, between = self.members, self.mail, self.gone, self.between
         turns = sorted(self.awake)
         self.awake.clear()
         try:
@@ -168,33 +181,62 @@ class Rounds:
                     if number in gone:
                         continue
                     cycle = members[number]
-                    if cycle.inbox:
-                        cycle.take_in()
-                    if cycle.mind.run(steps):
-                        again.append(number)
+                    try:
+                        if cycle.inbox:
+                            cycle.take_in()
+                        if cycle.mind.run(steps):
+                            again.append(number)
+                    except ConationError as error:
+                        self._isolate(cycle, error)
                     if cycle.state.is_timed and number not in gone:
                         self._set_alarm(number, cycle)
-                if len(mail) > 1:
-                    mail.sort(key=itemgetter(0))
-                for _, number, message in mail:
-                    cycle = members[number]
-                    mind = cycle.mind
-                    if (
-                        type(message) is not tuple
-                        or cycle.inbox
-                        or message[1][0] in mind.watched
-                        or mind.code.get(INTERCEPTOR) != ()
-                    ):
-                        cycle.inbox.append(message)
-                    else:
-                        mind.events.append(message)
-                    again.append(number)
-                mail.clear()
                 turns = again
+                if between is not None:
+                    return between()
+                if mail:
+                    self.deliver(turns)
                 if len(turns) != 1 or self.awake or self.alarms or self.running:
-                    return
+                    return None
+            return None
         finally:
             self.awake.update([number for number in turns if number not in gone])
+
+    def deliver(self, woken: list[int]) -> None:
+        """Hand out the mail in order of sender, and add each receiver to a list."""
+        mail = self.mail
+        if len(mail) > 1:
+            mail.sort(key=itemgetter(0))
+        for _, number, message in mail:
+            cycle = self.members[number]
+            mind = cycle.mind
+            if (
+                type(message) is not tuple
+                or cycle.inbox
+                or message[1][0] in mind.watched
+                or (mind.code.get(INTERCEPTOR) != () and is_intercepting(mind))
+            ):
+                cycle.inbox.append(message)
+            else:
+                mind.events.append(message)
+            woken.append(number)
+        mail.clear()
+
+    @contextmanager
+    def visiting(self, cycle: Cycle) -> Iterator[None]:
+        """Change a member between its turns."""
+        try:
+            yield
+            cycle.review()
+        except ConationError as error:
+            self._isolate(cycle, error)
+        self.wake(cycle)
+
+    def _isolate(self, cycle: Cycle, error: ConationError) -> None:
+        """A member that cannot go on is taken out, so that the others can."""
+        if len(self.members) == 1 or cycle.keeper is not None:
+            raise error
+        cycle.note("error", f"Stops for good: {error}")
+        self._retire(self.numbers[cycle.name])
 
     def _set_alarm(self, number: int, cycle: Cycle) -> None:
         timers = cycle.state.timers
@@ -205,7 +247,7 @@ class Rounds:
             self.due[number] = first.due
             heapq.heappush(self.alarms, (first.due, number))
 
-    def _next_alarm(self) -> float:
+    def next_alarm(self) -> float:
         while self.alarms and self.due.get(self.alarms[0][1]) != self.alarms[0][0]:
             heapq.heappop(self.alarms)
         return self.alarms[0][0] if self.alarms else float("inf")
@@ -245,7 +287,7 @@ class Rounds:
             return 0 if self.awake else _LONGEST_SLEEP
         if self.awake:
             return 0 if now < end else None
-        until = min(self._next_alarm(), self.stop_at)
+        until = min(self.next_alarm(), self.stop_at)
         is_idle = not self.pausing and not self.running and self.stop_at == float("inf")
         if is_idle if sits_out else now >= end and until > end:
             return None

@@ -105,8 +105,8 @@ class Connection:
         if name.startswith("_"):
             raise AttributeError(name)
         (self._refresh if self._waits else self._refresh_apart)()
-        if name == "action":
-            raise StoreError("only the process that runs the agent can give it actions")
+        if name in ("action", "witness"):
+            raise StoreError(f"`{name}` is only for the process that runs the agent")
         if name == "load_calendar":
             return lambda calendar, *paths: self.set_busy(calendar, diary.read(self._copy._cycle, calendar, paths))
         if name not in letters.VERBS:

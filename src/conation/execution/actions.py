@@ -39,6 +39,9 @@ class Parameter(NamedTuple):
 class Action:
     """A function, and what the agent may assume about it."""
 
+    is_deferred = False
+    """Whether it is an environment's, and so is carried out between rounds."""
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -176,9 +179,9 @@ class Action:
 
         return {p.name: adapter(p.annotation) for p in (*self.parameters, *filter(None, [self.more]))}
 
-    def apply(self, values: Sequence[Any]) -> Any:
+    def apply(self, values: Sequence[Any], *first: Any) -> Any:
         by_name = {p.name: v for p, v in zip(self.parameters, values, strict=False) if p.kind is _Kind.KEYWORD_ONLY}
-        return self.function(*values[: len(values) - len(by_name)], **by_name)
+        return self.function(*first, *values[: len(values) - len(by_name)], **by_name)
 
     def invoke(self, values: Sequence[Any], key: str) -> Any:
         """Call the function under a key. If it is async, this gives what is to be awaited."""

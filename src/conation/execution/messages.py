@@ -67,12 +67,16 @@ def contents(message: Message) -> list[Parts]:
     return [from_source(term, message.source) for term in each(message.content)]
 
 
+def is_intercepting(m: Mind) -> bool:
+    return bool(m.plans("+!", "kqml_received/4"))
+
+
 def intercepted(m: Mind, message: Message) -> bool:
     """Whether a message is a reply that was waited for, or a `+!kqml_received` plan has taken it."""
     if message.id and message.performative not in QUESTIONS and str(message.id).startswith(AWAITED):
         _reply(m, message)
         return True
-    if not m.plans("+!", "kqml_received/4"):
+    if not is_intercepting(m):
         return False
     args = (Atom(message.source), Atom(message.performative), message.content, message.id or Atom("none"))
     it, goal = m.intend(), ("kqml_received", args, from_agent(message.source))
@@ -102,9 +106,9 @@ def heed(m: Mind, message: Message) -> None:
     elif performative == "untellHow":
         plans.remove(m, content, message.source)
     elif performative == "askHow":
-        _send_back(m, message.sender, message.id, "tellHow", listed(map(quote_plan, plans.relevant(m, content))))
+        send_back(m, message.sender, message.id, "tellHow", listed(map(quote_plan, plans.relevant(m, content))))
     elif performative == "askAll":
-        _send_back(m, message.sender, message.id, "tell", listed(_believed(m, content)))
+        send_back(m, message.sender, message.id, "tell", listed(_believed(m, content)))
     elif performative == "askOne":
         _ask_one(m, message)
     else:
@@ -125,7 +129,7 @@ def _believed(m: Mind, question: Term, limit: int | None = None) -> list[Term]:
 def _ask_one(m: Mind, message: Message) -> None:
     name, args, _ = goal = from_source(message.content, message.source)
     if known := _believed(m, message.content, 1):
-        _send_back(m, message.sender, message.id, "tell", known[0])
+        send_back(m, message.sender, message.id, "tell", known[0])
     else:
         it = m.intend()
         it.answers = (message.sender, message.id, literal(name, args))
@@ -135,10 +139,10 @@ def _ask_one(m: Mind, message: Message) -> None:
 def answer(m: Mind, asked: Terms, found: bool) -> None:
     """Reply to `askOne` when its `+?` plan has ended."""
     asker, id, question = asked
-    _send_back(m, str(asker), id, "tell" if found else "untell", question)
+    send_back(m, str(asker), id, "tell" if found else "untell", question)
 
 
-def _send_back(m: Mind, asker: str, id: Term, performative: str, content: Term) -> None:
+def send_back(m: Mind, asker: str, id: Term, performative: str, content: Term) -> None:
     """A reply passes the gate as any `.send` does. If it is refused, none goes."""
     with suppress(Failure):
         m.admit_call(".send", (Atom(asker), Atom(performative), content))

@@ -79,5 +79,5 @@ class SchemaAction(Action):
         pairs = zip(self.parameters, values, strict=True)
         return {p.name: value for p, value in pairs if value != ABSENT and not (value is None and p.default is None)}
 
-    def apply(self, values: Sequence[Any]) -> Any:
-        return self.function(self._by_name(values))
+    def apply(self, values: Sequence[Any], *first: Any) -> Any:
+        return self.function(*first, self._by_name(values))

@@ -6,6 +6,7 @@ import io
 import math
 import re
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ DEMOS = {
     "assistant": ("an assistant makes a new trip fit the budget", ["assistant"]),
     "office": ("an assistant arranges interviews, shops and books a trip, under advice", ["office"]),
 }
+SIMULATIONS = ("commons", "pasture")
 POWERS = ("answer", "tell", "advise", "enact", "repeal", "cancel", "priority")
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _UNITS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
@@ -63,6 +65,8 @@ def conation() -> None:
 @conation.command()
 @click.argument("files", metavar="FILE[:COUNT]...", nargs=-1, type=_population)
 @actions_option
+@click.option("--environment", metavar="FILE.py", type=PATH, help="A subclass of conation.Environment.")
+@click.option("--ticks", default=0, type=click.IntRange(0), help="Move the environment on so many times.")
 @keep_option
 @click.option("--stay", is_flag=True, help="Stay up and wait for inputs to the store, until Ctrl-C.")
 @calendar_option
@@ -72,11 +76,11 @@ def conation() -> None:
 @click.option("--for", "duration", metavar="DURATION", type=_duration, help="Run this long, such as 2h.")
 @quiet_option
 def run(files: list[tuple[Path, int]], clock: str, stay: bool, duration: float | None, **options: Any) -> None:
-    """Run each file as an agent, or as COUNT agents. With a store and no file, run the program that it holds.
+    """Run each file as an agent, or as COUNT agents; or the agents of a .mas2j file; or the agent in a store.
 
     What they print goes to standard output, and their decisions to standard error.
     """
-    is_one = sum(count for _, count in files) <= 1
+    is_one = sum(count + (path.suffix == ".mas2j") for path, count in files) <= 1
     if not (files or options["store"]):
         raise click.UsageError("give a FILE to run, or a --store")
     if not is_one and (options["store"] or options["exports"]):
@@ -127,11 +131,21 @@ def mcp(upstream: str | None, allowed: list[str], **options: Any) -> None:
 
 
 @conation.command()
-@click.argument("name", type=click.Choice(list(DEMOS)), required=False)
+@click.argument("name", type=click.Choice([*DEMOS, *SIMULATIONS]), required=False)
 @click.option("--source", is_flag=True, help="Show the program instead of running it.")
+@click.option("--plot", metavar="FILE.png", type=PATH, help="For commons: draw the result. Needs the `plot` extra.")
 @quiet_option
-def demo(name: str | None, source: bool, quiet: bool) -> None:
-    """Run one of the examples that come with conation, or all."""
+def demo(name: str | None, source: bool, plot: Path | None, quiet: bool) -> None:
+    """Run one of the examples that come with conation, or all those of the papers."""
+    if plot and name != "commons":
+        raise click.UsageError("only the commons has a plot")
+    if name in SIMULATIONS:
+        folder = Path(__file__).parent / "demos"
+        if source:
+            print(*(path.read_text(encoding="utf-8") for path in sorted(folder.glob(f"{name}.*"))), sep="\n")
+        else:
+            import_module(f"conation.interfaces.demos.{name}").main(*filter(None, [plot]))
+        return
     code = 0
     for shown in [name] if name else DEMOS:
         about, stems = DEMOS[shown]

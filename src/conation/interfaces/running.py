@@ -15,7 +15,17 @@ from pathlib import Path
 import click
 
 from conation import Agent, ConationError, Entry, Program, Question, Society, VirtualClock
-from conation.interfaces.terminal import actions_in, equip, existing, load_calendars, say, show, tell, typed
+from conation.interfaces.terminal import (
+    actions_in,
+    environment_in,
+    equip,
+    existing,
+    load_calendars,
+    say,
+    show,
+    tell,
+    typed,
+)
 
 _INTERRUPTED = 130
 
@@ -26,6 +36,8 @@ class Run:
 
     files: Sequence[tuple[Path, int]]
     actions: Path | None = None
+    environment: Path | None = None
+    ticks: int = 0
     store: Path | None = None
     calendars: Sequence[tuple[str, Path]] = ()
     exports: Sequence[tuple[str, Path]] = ()
@@ -37,9 +49,15 @@ class Run:
 
     def go(self) -> int:
         """Gives the exit code."""
-        with Society(clock=self.clock, seed=self.seed, output=self._output, told=self._told) as society:
+        world = environment_in(existing(self.environment)) if self.environment else None
+        with Society(
+            environment=world, clock=self.clock, seed=self.seed, output=self._output, told=self._told
+        ) as society:
             self._populate(society)
             try:
+                for _ in range(self.ticks):
+                    society.tick(self.duration)
+                self.duration = None if self.ticks else self.duration
                 if self.duration == math.inf:
                     say(f"Waiting for inputs to {self.store}. Ctrl-C stops.", dim=True)
                 if self.duration != math.inf and sys.stdin.isatty() and sys.stderr.isatty():
@@ -61,11 +79,15 @@ class Run:
 
     def _populate(self, society: Society) -> None:
         functions = actions_in(existing(self.actions)) if self.actions else []
-        programs = [(Program.load(existing(path)), path.stem, count) for path, count in self.files]
-        if self.store is None:
-            groups = [society.add(program, name, count) for program, name, count in programs]
-        else:
-            program, name, _ = programs[0] if programs else (None, existing(self.store).stem, 1)
+        groups: list[list[Agent]] = []
+        for path, count in self.files if self.store is None else ():
+            if path.suffix == ".mas2j":
+                groups += society.add_project(existing(path))
+            else:
+                groups.append(society.add(Program.load(existing(path)), path.stem, count))
+        if self.store is not None:
+            program = Program.load(existing(self.files[0][0])) if self.files else None
+            name = (self.files[0][0] if self.files else existing(self.store)).stem
             output, told = partial(self._output, name), partial(self._told, name)
             agent = Agent(
                 program, name=name, store=self.store, clock=society.clock, seed=self.seed, output=output, told=told

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from conation import Agent, ConationError, Entry
+from conation import Agent, ConationError, Entry, Environment
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -44,7 +44,23 @@ def existing(path: Path) -> Path:
 
 
 def actions_in(path: Path) -> list[Callable[..., Any]]:
-    """The marked functions of a Python file, which is run as a script is."""
+    """The marked functions of a Python file."""
+    return [value for value in _defined(path) if isinstance(getattr(value, "action_options", None), dict)]
+
+
+def environment_in(path: Path) -> Environment:
+    """An instance of the last environment that a Python file defines."""
+    kinds = [kind for kind in _defined(path) if isinstance(kind, type) and issubclass(kind, Environment)]
+    if not (own := [kind for kind in kinds if kind.__module__ == path.stem]):
+        raise ConationError(f"{path} defines no subclass of `conation.Environment`")
+    try:
+        return own[-1]()
+    except TypeError as error:
+        raise ConationError(f"{path}: the environment must need no arguments: {error}") from None
+
+
+def _defined(path: Path) -> list[Any]:
+    """What a Python file defines, when it is run as a script is."""
     sys.path.insert(0, str(path.resolve().parent))
     try:
         names = runpy.run_path(str(path), run_name=path.stem)
@@ -52,7 +68,7 @@ def actions_in(path: Path) -> list[Callable[..., Any]]:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line, cause = (error.lineno, error.msg) if isinstance(error, SyntaxError) else (lines and lines[-1], error)
         raise ConationError(f"{path}:{line or 1}: {type(error).__name__}: {cause}") from None
-    return [value for value in names.values() if isinstance(getattr(value, "action_options", None), dict)]
+    return list(names.values())
 
 
 def equip(agent: Agent, functions: Sequence[Callable[..., Any]]) -> None:

@@ -10,21 +10,26 @@
 
 from __future__ import annotations
 
-import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
-from typing import Self
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
 
 from conation.agent.agent import Agent
 from conation.agent.clock import Clock, seconds
+from conation.agent.lock import LOCK
 from conation.agent.rounds import STEPS_PER_ROUND, Rounds
 from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.motives.character import Character
+from conation.society.environment import Environment, Violation
+from conation.society.roll import Given, roll
 from conation.state.journal import Entry
 
-Beliefs = str | Iterable[str]
+if TYPE_CHECKING:
+    from conation.society.station import Station
+    from conation.society.world import World
 
 
 class Society:
@@ -37,6 +42,7 @@ class Society:
     def __init__(
         self,
         *,
+        environment: Environment | None = None,
         clock: Clock | None = None,
         seed: int = 0,
         output: Callable[[str, str], object] | None = None,
@@ -48,6 +54,32 @@ class Society:
         """The members, by name."""
         self._output, self._told = output, told
         self._rounds = Rounds(self.clock, lambda program, name: self.add(program, name)[0]._cycle)
+        self._parts: tuple[World, Station] | None = None
+        if environment is not None:
+            self._found(environment)
+
+    def _found(self, environment: Environment) -> tuple[World, Station]:
+        """A society has a world only once it has an environment or watches norms."""
+        from conation.society.station import Station
+        from conation.society.world import World
+
+        if not isinstance(environment, Environment):
+            raise ConationError(f"an environment must be an instance of `conation.Environment`; {environment!r} is not")
+        self._parts = world, station = World(environment, self.seed), Station(self._rounds, type(environment))
+        for agent in self.agents.values():
+            world.join(agent.name)
+            station.admit(agent._cycle)
+        self._rounds.between = self._between_rounds
+        return self._parts
+
+    def _between_rounds(self) -> None:
+        if self._parts is not None:
+            world, station = self._parts
+            with LOCK:
+                report, woken = station.report(), list[int]()
+                self._rounds.deliver(woken)
+                self._rounds.awake.update(set(woken) - self._rounds.gone)
+                station.apply(world.turn([report]))
 
     def add(
         self,
@@ -56,49 +88,91 @@ class Society:
         count: int = 1,
         *,
         character: str | Character | None = None,
-        beliefs: Beliefs | Callable[[int, random.Random], Beliefs] = (),
+        beliefs: Given = (),
+        goals: Given = (),
     ) -> list[Agent]:
         """Add agents that run a program. With `count=3` they are `name1` to `name3`.
 
-        `beliefs` are told to each. It may be a function of the agent's index, from 0, and a seeded generator.
+        Each is told the `beliefs`, and starts the `goals`. Either may be a function of the agent's index, from 0, and
+        a seeded generator.
         """
-        if count < 1:
-            raise ConationError(f"cannot add {count} agents")
         program, added = source if isinstance(source, Program) else Program(source), []
-        for index in range(count):
-            own = name if count == 1 else f"{name}{index + 1}"
+        for own, told_of, set_on in roll(name, count, self.seed, beliefs, goals):
             output, told = (hook and partial(hook, own) for hook in (self._output, self._told))
             agent = Agent(
-                program,
-                name=own,
-                clock=self.clock,
-                seed=self.seed,
-                output=output,
-                told=told,
-                character=character,
+                program, name=own, clock=self.clock, seed=self.seed, output=output, told=told, character=character
             )
-            given = beliefs(index, random.Random(f"{self.seed} {own}")) if callable(beliefs) else beliefs
-            for belief in [given] if isinstance(given, str) else given:
+            for belief in told_of:
                 agent.tell(belief)
+            for goal in set_on:
+                agent.achieve(goal)
             added.append(self.join(agent))
         return added
+
+    def add_project(self, path: str | PathLike[str]) -> list[list[Agent]]:
+        """Add the agents of a Jason `.mas2j` file, a list for each line. The society's environment stands for its."""
+        from conation.language.projects import members
+
+        found = members(path, has_environment=self._parts is not None)
+        return [self.add(one.program, one.name, one.count, beliefs=one.beliefs, goals=one.goals) for one in found]
 
     def join(self, agent: Agent) -> Agent:
         """Take in an agent that was made apart, or restored. From now on it reads the society's clock."""
         self._rounds.join(agent._cycle)
         self.agents[agent.name] = agent
+        if self._parts is not None:
+            self._parts[0].join(agent.name)
+            self._parts[1].admit(agent._cycle)
         return agent
+
+    def remove(self, name: str) -> None:
+        """End a member. It drops what it is doing, and gets no more turns or messages."""
+        if self.agents.pop(name, None) is None:
+            raise ConationError(f"there is no agent `{name}`")
+        with LOCK:
+            if name in self._rounds.numbers:
+                self._rounds.remove(name)
+
+    def watch(self, norms: str | Program, *, detection: float = 1, witnesses: int = 0) -> None:
+        """Hold each member's external actions against shared norms, given what it perceives.
+
+        A violation is caught with the chance `detection`. At each tick, so many other members witness what each did.
+        """
+        world, station = self._parts or self._found(Environment())
+        station.watch(world.begin_watch(norms, detection, witnesses))
+
+    @property
+    def violations(self) -> list[Violation]:
+        """Every violation of the norms that it watches, caught or not."""
+        return list(self._parts[0].violations) if self._parts else []
+
+    def query(self, query: str, /, **values: object) -> list[dict[str, Any]]:
+        """Each member's solutions of a condition, as rows that also have its name under `agent`."""
+        return [{"agent": name, **row} for name, agent in self.agents.items() for row in agent.query(query, **values)]
+
+    def tick(self, duration: float | timedelta | None = None) -> None:
+        """Let the environment move on, and then run as `run` does."""
+        world, station = self._parts or self._found(Environment())
+        world.start()
+        world.environment.tick()
+        self.run(duration)
+        if world.watch and world.watch.witnesses:
+            world.show(station.episodes())
+            self._between_rounds()
 
     def run(self, duration: float | timedelta | None = None) -> None:
         """Run until only the outside world can move any agent, or for so long on the clock."""
+        self._between_rounds()
         self._rounds.run(seconds(duration))
 
     async def arun(self, duration: float | timedelta | None = None) -> None:
         """`run`, inside the caller's event loop."""
+        self._between_rounds()
         await self._rounds.arun(seconds(duration))
 
     def step(self, steps: int = STEPS_PER_ROUND) -> bool:
         """Run one round, in which each agent takes up to so many steps. Says whether a run would go on."""
+        self._between_rounds()
         return self._rounds.step(steps)
 
     def stop(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from conation.logic.terms import Struct, Term, bare, is_literal, literal, parts, subterms
+from conation.logic.terms import Struct, Term, Terms, bare, is_literal, literal, parts, subterms
 from conation.state.table import Row
 
 UNKNOWN = Struct("[?]")
@@ -101,3 +101,12 @@ def marks(term: Term, result: int | None = None) -> list[Term]:
     named = [(a.name, a.args[0]) for a in annots if isinstance(a, Struct) and len(a.args) == 1 and a.name != "result"]
     pairs = [*(pair for pair in enumerate(args) if pair[0] != result), *named]
     return [name, *(Struct(f"{name} {key}", (value,)) for key, value in pairs if isinstance(value, (str, int, float)))]
+
+
+@dataclass(frozen=True)
+class Episode(Row):
+    """What someone was seen to do in some circumstances, and whether a sanction followed."""
+
+    deeds: Terms
+    circumstances: Terms
+    is_sanctioned: bool

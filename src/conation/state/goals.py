@@ -153,6 +153,8 @@ class GoalRow(Row):
     when: Term = TRUE
     until: Term | None = None
     key: str | None = None
+    delegator: str = ""
+    """The agent that gave it, and hears how it goes."""
     duty: int = 0
     """The newest instance of an obligation that it serves."""
     raised_by: tuple[tuple[Term, Term], ...] = ()

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from conation.logic import beliefs
-from conation.state.deeds import Done
+from conation.state.deeds import Done, Episode
 from conation.state.goals import GoalRow, Restraint
 from conation.state.journal import Entry
 from conation.state.ledger import Ledger
@@ -70,6 +70,10 @@ class State:
         return Table(self.log, "#questions")
 
     @cached_property
+    def episodes(self) -> Table[Episode]:
+        return Table(self.log, "#episodes")
+
+    @cached_property
     def lessons(self) -> Table[Lesson]:
         return Table(self.log, "#lessons")
 
@@ -91,6 +95,7 @@ class State:
             ledger.reservations,
             ledger.bookings,
             self.lessons,
+            self.episodes,
             self.norms,
             self.instances,
         ]

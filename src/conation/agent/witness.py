@@ -1,0 +1,51 @@
+"""An agent as a witness of what others do, and the norms that it comes to propose."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from conation.language.syntax import Norm
+from conation.logic.errors import Failure, suggestion
+from conation.logic.terms import FROM_SELF, SELF, Atom, Struct, Terms, bare, is_ground, parts
+from conation.norms import recognition
+from conation.norms.recognition import Proposal
+from conation.state.deeds import Episode
+
+if TYPE_CHECKING:
+    from conation.agent.cycle import Cycle
+
+MAX_EPISODES = 5000
+"""How many, the latest, are kept."""
+EVERY = 100
+"""After how many more episodes a program with a `+proposed` plan hears of new proposals."""
+
+
+def observe(cycle: Cycle, deeds: Terms, circumstances: Terms, is_sanctioned: bool) -> None:
+    for term in deeds + circumstances:
+        if parts(term) and not is_ground(term):
+            raise Failure("wrong_arguments", f"cannot observe {term}: give each variable a value")
+    episodes = cycle.state.episodes
+    new = episodes.put(
+        Episode(episodes.next_id(), tuple(map(bare, deeds)), tuple(map(bare, circumstances)), is_sanctioned)
+    )
+    if len(episodes.rows) > MAX_EPISODES:
+        episodes.delete(next(iter(episodes.rows)))
+    for proposal in proposals(cycle) if new.id % EVERY == 0 and cycle.mind.plans("+", "proposed/2") else ():
+        if not cycle.state.journal.has(proposal.name):
+            cycle.note("proposed", f"Proposes the norm {proposal.name}: {proposal}.", proposal.name)
+            cycle.mind.post("+", ("proposed", (Atom(proposal.name), proposal.text), FROM_SELF))
+
+
+def proposals(cycle: Cycle) -> list[Proposal]:
+    """Those that are not in force already."""
+    episodes = cycle.state.episodes
+    if Proposal not in episodes.notes:
+        episodes.notes[Proposal] = recognition.proposals(list(episodes))
+    return [one for one in episodes.notes[Proposal] if not cycle.state.norms.has(Struct("named", (one.name,)))]
+
+
+def accept(cycle: Cycle, name: str) -> None:
+    found = {proposal.name: proposal for proposal in proposals(cycle)}
+    if name not in found:
+        raise Failure("wrong_arguments", f"it does not propose a norm `{name}`{suggestion(name, found)}")
+    cycle.duties.enact(cycle.program.read(Norm, found[name].text), SELF)

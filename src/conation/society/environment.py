@@ -1,0 +1,114 @@
+"""The world that a society's agents share.
+
+>>> from conation import Environment, Society, action
+>>> class Room(Environment):
+...     def start(self):
+...         self.perceive("dark")
+...     @action
+...     def switch_on(self, agent):
+...         self.unperceive("dark")
+>>> society = Society(environment=Room())
+>>> _ = society.add('+dark <- switch_on. -dark <- .print("light").', "ann")
+>>> society.run()
+[ann] light
+"""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, TypeAlias
+
+from conation.agent.inputs import read_literal
+from conation.agent.marking import marked
+from conation.execution.actions import Action, Parameter
+from conation.language.program import Program
+from conation.logic.errors import ConationError
+from conation.logic.scope import View
+from conation.logic.terms import Term, is_ground
+from conation.state.initial import initial_view
+
+Order: TypeAlias = tuple[str | None, str, Any]
+"""For one member or for all: a verb, and what it is about."""
+
+
+@dataclass(frozen=True)
+class Violation:
+    """A member's breach of a norm that its society watches."""
+
+    agent: str
+    norm: str
+    content: Term
+    time: float
+    is_caught: bool
+    sanction: Term | None
+
+
+class Environment:
+    """Subclass it. A method that is marked `@conation.action` is an action of every member, and gets its name first.
+
+    Actions are carried out between rounds, in an order that the seed shuffles. Percepts become beliefs with the
+    source `percept`, with the usual events, for the next round.
+    """
+
+    random: random.Random
+    """Seeded by the society."""
+    agents: Sequence[str] = ()
+    """The names of the members."""
+
+    def start(self) -> None:
+        """Called before the first round."""
+
+    def tick(self) -> None:
+        """Called by `Society.tick`, to move the world on."""
+
+    def caught(self, violation: Violation) -> None:
+        """Called when a member is caught breaking a norm that the society watches."""
+
+    def perceive(self, percept: str, /, to: str | None = None, **values: object) -> None:
+        """Give a percept to one member, or to all. Keyword arguments bind its variables."""
+        self._order(to, "perceive", percept, values)
+
+    def update(self, percept: str, /, to: str | None = None, **values: object) -> None:
+        """Give a percept in place of any others with its name and number of arguments."""
+        self._order(to, "update", percept, values)
+
+    def unperceive(self, pattern: str, /, to: str | None = None, **values: object) -> None:
+        """Take away every percept that matches."""
+        self._order(to, "unperceive", pattern, values)
+
+    @cached_property
+    def _orders(self) -> list[Order]:
+        return []
+
+    def _order(self, to: str | None, verb: str, text: str, values: dict[str, object]) -> None:
+        term = read_literal(text, values, _nowhere())
+        if verb != "unperceive" and not is_ground(term):
+            raise ConationError(f"the percept {term} must have a value for each variable")
+        self._orders.append((to, verb, term))
+
+
+@cache
+def _nowhere() -> View:
+    return initial_view(Program(""))
+
+
+class EnvironmentAction(Action):
+    """Its function is a method, whose first two parameters are not the caller's to give."""
+
+    is_deferred = True
+
+    def _parameters(self) -> list[Parameter]:
+        if len(found := super()._parameters()) < 2:
+            raise ConationError(f"the environment's action `{self.name}` must take `self`, and then the agent's name")
+        return found[2:]
+
+    def invoke(self, values: Sequence[Any], key: str) -> Any:
+        raise ConationError("an environment's action can only be a step of a plan")
+
+
+def actions_of(kind: type[Environment]) -> dict[str, EnvironmentAction]:
+    found = [EnvironmentAction(method, **options) for method, options in marked(kind)]
+    return {action.name: action for action in found}

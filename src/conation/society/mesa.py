@@ -1,0 +1,63 @@
+"""A conation agent as a Mesa agent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+from conation.agent.clock import VirtualClock
+from conation.agent.marking import marked
+from conation.language.program import Program
+from conation.logic.errors import extra
+from conation.motives.character import Character
+from conation.society.society import Society
+
+with extra("mesa"):
+    import mesa
+
+_START = datetime(2000, 1, 1, tzinfo=UTC)
+_parsed = lru_cache(maxsize=64)(Program)
+
+
+class MesaAgent(mesa.Agent):  # type: ignore[misc]
+    """Subclass it, beside `CellAgent` for a grid. Methods that are marked `@conation.action` are its actions.
+
+    The agents of one model form a society, seeded by the model, in which each is named `agent` and its `unique_id`.
+    """
+
+    step_length = timedelta(days=1)
+    """How far the clock moves with each step of the model."""
+
+    def __init__(self, model: Any, source: str | Program, *, character: str | Character | None = None) -> None:
+        super().__init__(model)
+        if not hasattr(model, "society"):
+            model.society = Society(clock=VirtualClock(_START), seed=model.random.getrandbits(64))
+        program = source if isinstance(source, Program) else _parsed(source)
+        (self.mind,) = model.society.add(program, f"agent{self.unique_id}", character=character)
+        """Its `conation.Agent`."""
+        self._perceived: dict[str, None] = {}
+        for method, options in marked(self):
+            self.mind.action(method, **options)
+
+    def percepts(self) -> Iterable[str]:
+        """What it perceives now, as literals. Override this."""
+        return ()
+
+    def step(self) -> None:
+        """Take in what has changed among its percepts, and act until it can do no more at this time."""
+        society, old = self.model.society, self._perceived
+        society.clock.jump_to((_START + self.model.steps * self.step_length).timestamp())
+        self._perceived = new = dict.fromkeys(self.percepts())
+        for change, these, others in ((self.mind.untell, old, new), (self.mind.tell, new, old)):
+            for percept in these:
+                if percept not in others:
+                    change(f"{percept}[source(percept)]")
+        society.run(0)
+
+    def remove(self) -> None:
+        """Take it out of the model and the society."""
+        if self.mind.name in self.model.society.agents:
+            self.model.society.remove(self.mind.name)
+        super().remove()

@@ -1,0 +1,116 @@
+"""The part of a split society that runs on one worker. All that comes in and goes out is encoded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from conation.agent.agent import Agent
+from conation.agent.blueprint import Blueprint
+from conation.agent.clock import VirtualClock
+from conation.agent.cycle import Cycle
+from conation.agent.rounds import STEPS_PER_ROUND, Rounds
+from conation.execution.messages import Message
+from conation.language.program import Program
+from conation.logic.errors import ConationError
+from conation.logic.values import to_term
+from conation.society.environment import Violation
+from conation.society.station import Report, Station
+from conation.society.watching import Watch
+from conation.state.codec import Codec
+from conation.state.journal import Entry
+
+KINDS = (Entry, Report, Violation)
+"""Terms are not pickled, since each keeps a hash that holds only in the process that made it."""
+
+
+def _no_creating(program: Program, name: str) -> Cycle:
+    raise ConationError("a society that is split over workers cannot create agents")
+
+
+class Shard:
+    def __init__(self, plan: dict[str, Any], place: int, places: int) -> None:
+        """It has every `places`th member of the roll. The others are known by name and number alone."""
+        self.clock, self.agents = VirtualClock(plan["start"]), dict[str, Agent]()
+        self.codec = Codec(KINDS, [])
+        self.rounds = rounds = Rounds(self.clock, _no_creating)
+        self.station = Station(rounds, plan["environment"])
+        self.place, self.places, self.is_told = place, places, plan["is_told"]
+        self.said: list[tuple[int, Any]] = []
+        """What has been printed and journaled, each with the number of its agent."""
+        programs = [Program(*texts) for texts in plan["programs"]]
+        firsts = {program: number for number, (_, program, *_) in reversed(list(enumerate(plan["members"])))}
+        for program, number in firsts.items():
+            Blueprint.of(programs[program]).warned = number % places != place
+        for number, (name, program, *rest) in enumerate(plan["members"]):
+            if number % places == place:
+                self._add(number, name, programs[program], plan["seed"], *rest)
+            else:
+                rounds.reserve(name)
+        if plan["watch"]:
+            texts, detection, witnesses = plan["watch"]
+            self.station.watch(Watch(Program(*texts), detection, witnesses))
+        rounds.between = lambda: None
+
+    def _add(
+        self,
+        number: int,
+        name: str,
+        program: Program,
+        seed: int,
+        character: str | None,
+        beliefs: Sequence[str],
+        goals: Sequence[str],
+        actions: Sequence[Callable[..., Any]],
+    ) -> None:
+        def say(what: str | Entry) -> None:
+            if self.is_told or isinstance(what, str) or what.kind in ("error", "warning"):
+                self.said.append((number, what))
+
+        agent = Agent(program, name=name, clock=self.clock, seed=seed, output=say, told=say, character=character)
+        for belief in beliefs:
+            agent.tell(belief)
+        for goal in goals:
+            agent.achieve(goal)
+        for function in actions:
+            agent.action(function, **getattr(function, "action_options", {}))
+        self.rounds.join(agent._cycle)
+        self.station.admit(agent._cycle)
+        self.agents[name] = agent
+
+    def round(self, now: float, parcels: list[Any], orders: Any, plays: bool) -> dict[str, Any]:
+        """Take the mail and the orders from the last round, and if there is anything to do, play the next."""
+        rounds, woken = self.rounds, list[int]()
+        for sender, number, message in (letter for parcel in parcels for letter in self.codec.decode(parcel)):
+            rounds.mail.append((sender, number, message if len(message) == 3 else Message(*message)))
+        rounds.deliver(woken)
+        rounds.awake.update(set(woken) - rounds.gone)
+        self.station.apply(self.codec.decode(orders))
+        self.clock.jump_to(now)
+        if plays:
+            rounds.play(STEPS_PER_ROUND, 1)
+        outbound: list[list[Any]] = [[] for _ in range(self.places)]
+        for letter in rounds.mail:
+            outbound[letter[1] % self.places].append(letter)
+        rounds.mail[:], outbound[self.place] = outbound[self.place], []
+        found = {
+            "report": self.codec.encode(self.station.report()),
+            "parcels": [self.codec.encode(letters) if letters else None for letters in outbound],
+            "said": self.codec.encode(self.said),
+            "is_awake": bool(rounds.awake or rounds.mail),
+            "is_pausing": bool(rounds.pausing),
+            "alarm": rounds.next_alarm(),
+        }
+        self.said.clear()
+        if self.codec.last_collection:
+            raise ConationError("a set, map or queue cannot leave its agent in a society that is split over workers")
+        return found
+
+    def episodes(self) -> Any:
+        return self.codec.encode(self.station.episodes())
+
+    def query(self, query: str, values: Any) -> Any:
+        given = self.codec.decode(values)
+        return self.codec.encode(
+            {name: list(map(to_term, agent.query(query, **given))) for name, agent in self.agents.items()}
+        )

@@ -1,0 +1,99 @@
+"""A society's watch on one member: its deeds against the shared norms, given what it perceives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from conation.agent.audit import Replay
+from conation.agent.cycle import Cycle
+from conation.execution.gate import Check
+from conation.language.program import Program
+from conation.language.quantities import local
+from conation.logic.builtins import is_internal
+from conation.logic.terms import Atom, Term, bare, from_agent, parts
+from conation.norms.dilemmas import Binding
+from conation.society.environment import Violation
+from conation.state.deeds import Deed, Objection
+
+_FROM_SOCIETY = from_agent("society")
+
+
+@dataclass(frozen=True)
+class Watch:
+    norms: Program
+    detection: float
+    witnesses: int
+
+
+class Record(Replay):
+    """The shared norms as they bind one member. It also keeps the sanction of each violation."""
+
+    def __init__(self, watch: Watch, member: Cycle) -> None:
+        self.breaches: list[tuple[str, Term, Term | None]] = []
+        super().__init__(watch.norms, local(member.now(), member.zone))
+        self.name, self.seed = f"society {member.name}", member.seed
+
+    def report(self, state: str, norm: str, content: Term, doubt: str = "") -> None:
+        """Violations come through `violated`."""
+
+    def violated(self, binding: Binding, content: Term) -> None:
+        self.breaches.append(
+            (binding.instance.name, content, next(iter(binding.outcome("violated", content)[1:]), None))
+        )
+
+
+class Watcher(Check):
+    """It sees a member's external actions as they start."""
+
+    def __init__(self, watch: Watch, member: Cycle, busy: dict[Watcher, None]) -> None:
+        self.watch, self.member, self.record = watch, member, Record(watch, member)
+        self._busy = busy
+        """The watchers that may have something to report."""
+        self.deeds: list[Term] = []
+        self.circumstances: tuple[Term, ...] | None = None
+        self.is_sanctioned = False
+        """These three are the episode since the last tick, if it has witnesses."""
+        member.mind.gate.install(self)
+        busy[self] = None
+
+    def present(self) -> Record:
+        """The record, brought up to now."""
+        self._busy[self] = None
+        self.record.advance(self.member.now())
+        return self.record
+
+    def started(self, deed: Deed, breaches: Sequence[Objection]) -> None:
+        if deed.kind == "action" and not is_internal(deed.name):
+            self.present().act(deed)
+            if self.watch.witnesses:
+                self.deeds.append(deed.shown)
+                self.note_circumstances()
+
+    def note_circumstances(self) -> None:
+        """They are the percepts at an episode's first deed, or else at its end."""
+        if self.circumstances is None:
+            percept = from_agent("percept")[0]
+            self.circumstances = tuple([bare(f) for f in self.record.mind.scope.facts() if percept in parts(f)[2]])
+
+    def violations(self) -> Iterator[Violation]:
+        """Those since it was last asked. The member hears of each at which it is caught."""
+        record, member = self.present(), self.member
+        found, record.breaches = record.breaches, []
+        if not (record.state.is_timed and record.state.timers.rows):
+            del self._busy[self]
+        for norm, content, sanction in found:
+            if is_caught := record.random() < self.watch.detection:
+                self.is_sanctioned = True
+                member.note("caught", f"Is caught breaking the society's norm {norm}: {content}.", norm, content)
+                for name, args, _ in (("caught", (Atom(norm), content), ()), *map(parts, filter(None, [sanction]))):
+                    member.believe((name, args, _FROM_SOCIETY), again=True)
+            yield Violation(member.name, norm, content, member.now(), is_caught, sanction)
+
+    def episode(self) -> Any:
+        """End the episode, and give it."""
+        self.note_circumstances()
+        found = self.member.name, tuple(self.deeds), self.circumstances, self.is_sanctioned
+        self.deeds, self.circumstances, self.is_sanctioned = [], None, False
+        return found

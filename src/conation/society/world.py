@@ -1,0 +1,89 @@
+"""What a society has once, wherever its members run: the environment, and the record of violations."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from operator import attrgetter, itemgetter
+from typing import Any
+
+from conation.language.program import Program
+from conation.logic.errors import ConationError, Failure
+from conation.logic.terms import Term, parts, predicate
+from conation.logic.unification import match
+from conation.logic.values import to_term
+from conation.society.environment import Environment, Order, Violation, actions_of
+from conation.society.station import Report
+from conation.society.watching import Watch
+
+
+class World:
+    def __init__(self, environment: Environment, seed: int) -> None:
+        self.environment, self.actions = environment, actions_of(type(environment))
+        self.names: list[str] = []
+        self.violations: list[Violation] = []
+        self.watch: Watch | None = None
+        self._chance, self._orders = random.Random(f"{seed} order"), environment._orders
+        self._shared: dict[str, dict[Term, None]] = {}
+        """The percepts that are for all, by predicate, to give to those who join later."""
+        self._is_started = False
+        environment.random, environment.agents = random.Random(f"{seed} environment"), self.names
+
+    def join(self, name: str) -> None:
+        self.names.append(name)
+        self._orders[:0] = [(name, "perceive", term) for terms in self._shared.values() for term in terms]
+
+    def begin_watch(self, norms: str | Program, detection: float, witnesses: int) -> Watch:
+        if self.watch is not None or self._is_started:
+            raise ConationError("a society watches one set of norms, which is given before it first runs")
+        if not (0 <= detection <= 1 and witnesses >= 0):
+            raise ConationError("the chance of detection must be from 0 to 1, and the witnesses 0 or more")
+        self.watch = Watch(norms if isinstance(norms, Program) else Program(norms), detection, witnesses)
+        return self.watch
+
+    def start(self) -> None:
+        if not self._is_started:
+            self._is_started = True
+            self.environment.start()
+
+    def turn(self, reports: Sequence[Report] = ()) -> list[Order]:
+        """Carry out what the members have asked, in an order that does not depend on where they run."""
+        self.start()
+        calls = sorted((call for report in reports for call in report.calls), key=itemgetter(0, 1))
+        self._chance.shuffle(calls)
+        results = [(agent, "result", (id, *self._outcome(agent, term))) for agent, id, term in calls]
+        for violation in sorted((one for report in reports for one in report.violations), key=attrgetter("agent")):
+            self.violations.append(violation)
+            if violation.is_caught:
+                self.environment.caught(violation)
+        orders: list[Order] = [*self._orders, *results]
+        self._orders.clear()
+        for to, verb, term in orders:
+            if to is None:
+                self._share(verb, term)
+        return orders
+
+    def _outcome(self, agent: str, call: Term) -> tuple[Term, str]:
+        name, args, _ = parts(call)
+        action = self.actions[name]
+        try:
+            result = action.apply(action.prepare(args)[0], self.environment, agent)
+            return to_term(result if action.returns else None), ""
+        except Exception as error:
+            return 0, str(error if isinstance(error, Failure) else action.failure(call, error))
+
+    def _share(self, verb: str, term: Term) -> None:
+        known = self._shared.setdefault(predicate(term), {})
+        for old in (
+            [old for old in known if verb == "update" or match(term, old) is not None] if verb != "perceive" else ()
+        ):
+            del known[old]
+        if verb != "unperceive":
+            known[term] = None
+
+    def show(self, episodes: Sequence[Any]) -> None:
+        """Give each member's episode to some of the others."""
+        most = min(self.watch.witnesses if self.watch else 0, len(self.names) - 1)
+        for agent, *episode in sorted(episodes, key=itemgetter(0)):
+            others = [name for name in self._chance.sample(self.names, most + 1) if name != agent][:most]
+            self._orders += [(name, "witness", tuple(episode)) for name in others]
