@@ -30,7 +30,7 @@ def holds(conditions, facts):
 
 
 def witnessed(chance, norms, episodes=EPISODES):
-    """With no norms, a third of the sanctions come at random. `shadow` is a distraction that mostly goes with a fact."""
+    """With no norms, a third of the episodes are sanctioned at random. `shadow` mostly goes with one of the facts."""
     agent, shadowed = Agent(""), chance.choice(FACTS)
     rates = {deed: chance.uniform(0.15, 0.4) for deed in DEEDS} | {fact: chance.uniform(0.3, 0.7) for fact in FACTS}
     rates |= {deed: chance.uniform(0.6, 0.85) for modality, deed, _ in norms if modality == "obliged"}

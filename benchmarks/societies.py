@@ -13,7 +13,10 @@ HEAVY = Program("""
     +!go(N) : next(Next) & .count(.range(A, 1, 100) & .range(B, 1, 100) & A * B mod 7 == N mod 7, Found)
        <- .send(Next, tell, found(N, Found)); .wait(1); !go(N - 1).
 """)
-PING = "!go(N). +!go(0). +!go(N) : next(Next) <- for (.range(K, 1, SENDS)) { .send(Next, signal, ping) }; .wait(1); !go(N - 1)."
+PING = """
+    !go({}). +!go(0).
+    +!go(N) : next(Next) <- for (.range(K, 1, {})) {{ .send(Next, signal, ping) }}; .wait(1); !go(N - 1).
+"""
 
 
 def fishing(fishers, seasons):
@@ -47,7 +50,7 @@ def costs(new):
     """Microseconds for a round, for an agent's turn in it, and for a message."""
 
     def run(rounds, count, sends):
-        program = PING.replace("!go(N). ", f"!go({rounds}). ", 1).replace("SENDS", str(sends))
+        program = PING.format(rounds, sends)
         return min(ring(new(), program, count) for _ in range(3)) * 1e6 / rounds
 
     bare, crowded, talking = run(100, 2, 0), run(20, 1000, 0), run(20, 1000, 2)

@@ -203,3 +203,20 @@ def test_the_drone_crosses_the_park_only_in_the_emergency(conation):
         "crossing the park",
         "delivered the defibrillator",
     ]
+
+
+@pytest.mark.parametrize(
+    ("extra", "module", "use"),
+    [
+        ("web", "uvicorn", "main(['serve', 'a.asl'])"),
+        ("mcp", "mcp", "main(['mcp', 'a.asl'])"),
+        ("mesa", "mesa", "main(['demo', 'pasture'])"),
+        ("plot", "matplotlib", "main(['demo', 'commons', '--plot', 'a.png'])"),
+        ("cluster", "distributed", "conation.Cluster"),
+        ("calendar", "icalendar", "conation.Agent('resource d calendar.').export_calendar('d')"),
+    ],
+)
+def test_a_missing_extra_names_the_command_that_installs_it(extra, module, use):
+    code = f"import sys; sys.modules['{module}'] = None; import conation; from conation.interfaces.cli import conation as main; {use}"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    assert f'pip install ".[{extra}]"' in done.stderr.splitlines()[-1]

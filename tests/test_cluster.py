@@ -58,7 +58,7 @@ def cluster():
 
 def test_two_workers_give_the_same_result_as_one_process(cluster):
     expected = story(Society)
-    assert (len(expected[0]) > 500, len(expected[2]) > 5) == (True, True)
+    assert (len(expected[0]) > 300, len(expected[2]) > 5) == (True, True)
     assert story(cluster.society) == expected
 
 

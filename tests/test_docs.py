@@ -1,11 +1,20 @@
 """Each program in the docs loads without a warning, and prints what the docs say that it does."""
 
+import inspect
+import pkgutil
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+from support import START
 
+import conation
 from conation import Agent
+from conation.interfaces import cli
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -38,3 +47,72 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def python(*args, folder):
+    done = subprocess.run([sys.executable, *args], cwd=folder, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_tutorial_goes_as_it_says(tmp_path, monkeypatch):
+    for name, language in (("actions.py", "python"), ("travel.asl", "asl"), ("work.ics", "ics")):
+        (tmp_path / name).write_text(blocks("tutorial.md", language)[0])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("time.time", START.timestamp)
+    for command, shown in re.findall(
+        r"^\$ conation (.*)\n((?:[^$].*\n)*)", "".join(blocks("tutorial.md", "console")), re.MULTILINE
+    ):
+        result = CliRunner().invoke(cli.conation, shlex.split(command))
+        assert result.exit_code == 0, result.output
+        assert (result.output[: len(shown) - 4] + "...\n" if shown.endswith("...\n") else result.output) == shown
+
+
+def test_the_python_of_the_tutorial_and_of_the_guide_to_testing_passes_mypy_and_runs(tmp_path):
+    (tmp_path / "actions.py").write_text(blocks("tutorial.md", "python")[0])
+    (tmp_path / "test_it.py").write_text(blocks("testing.md", "python")[0])
+    python("-m", "mypy", "--strict", "--cache-dir", ROOT / ".mypy_cache", *tmp_path.iterdir(), folder=ROOT)
+    python("-m", "pytest", folder=tmp_path)
+
+
+def test_the_script_for_a_cluster_runs(tmp_path):
+    (tmp_path / "many.py").write_text(blocks("societies.md", "python")[0])
+    python("many.py", folder=tmp_path)
+
+
+def test_a_new_project_passes_its_tests_and_overwrites_nothing(tmp_path):
+    assert CliRunner().invoke(cli.conation, ["new", str(tmp_path)]).exit_code == 0
+    python("-m", "pytest", folder=tmp_path)
+    assert "is not empty" in str(CliRunner().invoke(cli.conation, ["new", str(tmp_path)]).exception)
+
+
+def test_every_public_name_has_a_docstring_and_a_place_in_the_reference():
+    manual = {page.name: " ".join(re.findall("`(.*?)`", page.read_text(encoding="utf-8"))) for page in PAGES}
+    names = {name: getattr(conation, name) for name in [*conation.__all__, "Cluster", "MesaAgent"]}
+    members = {
+        f".{name}": member
+        for kind in (Agent, conation.Society)
+        for name, member in inspect.getmembers(kind)
+        if name[0] != "_"
+    }
+    for name in names | members:
+        assert re.search(rf"{re.escape(name)}\b", manual["python.md"]), name
+    for name, kind in list(names.items()):
+        own = vars(kind).items() if isinstance(kind, type) else ()
+        members |= {
+            f"{name}.{key}": member
+            for key, member in own
+            if key[0] != "_" and (callable(member) or isinstance(member, property | classmethod))
+        }
+    assert [name for name, thing in (names | members).items() if not inspect.getdoc(thing)] == [], (
+        "these have no docstring"
+    )
+    assert [name for name in cli.conation.commands if f"conation {name}" not in manual["python.md"]] == []
+
+
+def test_the_map_of_the_papers_names_what_exists():
+    found = re.findall(r"`(\w+(?:\.\w+){2,})`", (ROOT / "docs" / "papers.md").read_text(encoding="utf-8"))
+    assert len([pkgutil.resolve_name(f"conation.{name}") for name in found]) > 30

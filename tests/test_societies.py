@@ -125,7 +125,8 @@ def test_a_delegator_hears_how_its_task_goes():
     assert chief.query("delegated(paint, State, _)[source(worker)]") == [{"State": "achieved"}]
 
 
-def test_one_agents_fault_does_not_stop_the_others():
+def test_one_agents_fault_does_not_stop_the_others(monkeypatch):
+    monkeypatch.setattr("conation.agent.cycle._MAX_RIPPLES", 50)
     society, printed = society_of()
     (sick,) = society.add("n(0). norm n: obliged n(N) after n(N) & go reward n(N + 1). !g. +!g <- +go.", "sick")
     society.add("!g. +!g <- .wait(5); .send(sick, tell, hello); .print(fine).", "well")
@@ -218,7 +219,7 @@ def test_norms_are_proposed_with_evidence_and_bind_only_once_accepted():
 
 
 def test_a_program_may_accept_what_it_proposes_and_nothing_is_proposed_from_chance():
-    agent = shown(Subject("town. +proposed(Name, _) <- .accept_norm(Name). -!_."), highway_code, 100)
+    agent = shown(Subject("town. +proposed(Name, _) <- .accept_norm(Name)."), highway_code)
     assert not agent.check("drive(90)")
     assert shown(Subject(""), lambda *_: False).proposals == []
 
@@ -272,7 +273,7 @@ def test_sanctions_save_the_commons(tmp_path):
     free, policed = (commons.experiment(detection, fishers=6, seasons=30) for detection in (0, 0.5))
     assert free[-1]["stock"] < 0.1 < 0.6 < policed[-1]["stock"]
     assert [free[-1][character] for character in commons.CHARACTERS] == [0, 1, 1]
-    commons._draw({0: free, 0.5: policed}, tmp_path / "plot.png")
+    commons._draw(commons._figure(), {0: free, 0.5: policed}, tmp_path / "plot.png")
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -286,7 +287,8 @@ def test_the_mesa_demo_collects_the_same_data_for_the_same_seed():
         assert len(model.society.agents) == len(model.grid.agents) == 19
         return model.data.get_agent_vars_dataframe()
 
-    assert (first := table()).equals(table())
+    first = table()
+    assert first.equals(table())
     totals = first.loc[9].groupby("character").sum()
     assert totals.trespasses["social"] == 0 < totals.trespasses["selfish"]
     assert totals.meals["social"] > 0

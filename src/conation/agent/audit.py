@@ -46,6 +46,7 @@ class Finding:
     """Why the event cannot be judged, if that is what makes it a violation."""
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         return vars(self) | {"time": self.time.isoformat(), "content": str(self.content)}
 
     def __str__(self) -> str:

@@ -75,7 +75,7 @@ class Calls:
         assert self.cycle.rounds is not None
         if it.top is not None:
             lifetimes.report(self.mind, it.top.goal, "waiting")
-        return self.cycle.rounds.launch(self.cycle, it, result)
+        return self.cycle.rounds.flights.launch(self.cycle, it, result)
 
     def ended(self, it: Intention, wait: Wait, result: object, error: BaseException | None) -> None:
         if it.wait is not wait:

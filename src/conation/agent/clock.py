@@ -36,12 +36,14 @@ class VirtualClock(Clock):
 
     @classmethod
     def at(cls, moment: float) -> Self:
+        """One that starts at so many seconds since the epoch."""
         return cls(datetime.fromtimestamp(moment, UTC))
 
     def now(self) -> float:
         return self._now
 
     def jump_to(self, moment: float) -> None:
+        """Move on to so many seconds since the epoch. It never goes back."""
         self._now = max(self._now, moment)
 
 

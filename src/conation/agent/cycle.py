@@ -21,7 +21,7 @@ from conation.execution.intentions import Intention, Parts
 from conation.execution.messages import Message
 from conation.execution.mind import Event, Mind
 from conation.language.statements import placed
-from conation.language.syntax import InitialGoal
+from conation.language.syntax import InitialGoal, Plan
 from conation.logic.arithmetic import number
 from conation.logic.errors import ConationError
 from conation.logic.scope import CLOCK, Read
@@ -46,7 +46,6 @@ if TYPE_CHECKING:
     from conation.agent.questions import Questions
     from conation.agent.restraint import Restraints
     from conation.agent.rounds import Rounds
-    from conation.norms.dilemmas import Binding
 
 logger = logging.getLogger("conation")
 
@@ -63,6 +62,7 @@ class Cycle:
     is_imagined = False
     """Whether it is a copy that only deliberates."""
     keeper: Keeper | None = None
+    tracer: Callable[[str, Term, Plan | None], None] | None = None
     as_of: float | None = None
     """While an input from the inbox is taken, the time when it was posted."""
 
@@ -289,7 +289,7 @@ class Cycle:
     def duty_ended(self, instance: Instance) -> None:
         self.goals.duty_ended(instance.content, instance.state)
 
-    def violated(self, binding: Binding, content: Term) -> None:
+    def violated(self, norm: str, content: Term, sanction: Term | None = None) -> None:
         """A norm has been broken. An agent needs only the journal and the beliefs that follow."""
 
     def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
@@ -348,7 +348,7 @@ class Cycle:
         if it.wait is not None and it.wait.question is not None:
             self.questions.withdraw(it.wait.question)
         elif self.rounds is not None:
-            self.rounds.abandon(it)
+            self.rounds.flights.abandon(it)
 
     def call(self, it: Intention, values: list[Any]) -> None:
         self.calls.queue(it, values)

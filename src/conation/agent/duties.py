@@ -23,6 +23,7 @@ from conation.logic.terms import (
     bare,
     copied,
     from_agent,
+    is_a,
     is_ground,
     is_literal,
     is_plain,
@@ -204,10 +205,12 @@ class Duties(Check):
             self.cycle.note("fulfilled", f"Has fulfilled norm {name}: {content}.", name, content)
         else:
             self.cycle.note("violated", f"Has broken norm {name}: {content} was not done in time.", name, content)
-            self.cycle.violated(binding, content)
         self._end(instance, state)
         if state is not NormState.LAPSED or kept:
-            self._add(binding, binding.outcome("violated" if state == "violated" else "fulfilled", content)[kept:])
+            outcome = binding.outcome(
+                "violated" if state == "violated" else "fulfilled", content, self.cycle.mind.scope.view()
+            )
+            self._add(binding, outcome[kept:])
 
     def _end(self, instance: Instance, state: NormState) -> None:
         if not (ended := self.instances.update(instance.id, state=state)).standing:
@@ -217,7 +220,9 @@ class Duties(Check):
         if instance.modality is Modality.OBLIGED:
             self.cycle.duty_ended(ended)
 
-    def _add(self, binding: Binding, beliefs: Iterable[Term]) -> None:
+    def _add(self, binding: Binding, beliefs: Terms) -> None:
+        if beliefs and is_a(beliefs[0], "violated", 2):
+            self.cycle.violated(binding.instance.name, parts(beliefs[0])[1][1], *beliefs[1:])
         source = from_agent(binding.enacted.issuer)
         for belief in beliefs:
             name, args, annots = parts(belief)
@@ -241,10 +246,9 @@ class Duties(Check):
 
     def _violate(self, instance: Instance, deed: Term, how: str, **details: str) -> None:
         binding = Binding(self.norms[instance.enacted], self.instances.update(instance.id, broken=True))
-        outcome = binding.outcome("violated", deed)
+        outcome = binding.outcome("violated", deed, self.cycle.mind.scope.view())
         sanction = f" The sanction is {outcome[1]}." if outcome[1:] else ""
         self.cycle.note("violated", f"{how} norm {instance.name}: {deed}.{sanction}", instance.name, deed, **details)
-        self.cycle.violated(binding, deed)
         self._add(binding, outcome)
 
     def observe(self, deed: Deed) -> None:

@@ -38,6 +38,7 @@ class Verdict:
 
     @property
     def allowed(self) -> bool:
+        """Whether nothing stands against it."""
         return not self._against
 
     @property
@@ -59,6 +60,7 @@ class Verdict:
         return self.allowed
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         names = ("allowed", "reasons", "norms", "needs_confirmation", "question")
         return {
             "action": str(self.action),

@@ -96,7 +96,7 @@ class Quandaries:
         deliberation = self.deliberation
         order = WorseOrder(self.cycle.program.worse, deliberation.view.view(strict=True))
         derived, above = deliberation.expectations.derived, self.cycle.character.above
-        return Scales(self._feasible, derived, order, above, self._prohibitions)
+        return Scales(self._feasible, derived, order, above, self._prohibitions, deliberation.view)
 
     def _resolve(self, dilemma: Dilemma) -> bool:
         best = dilemma.best

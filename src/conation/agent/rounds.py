@@ -3,32 +3,29 @@
 from __future__ import annotations
 
 import heapq
-import sys
 import threading
-from collections.abc import Awaitable, Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from inspect import iscoroutinefunction
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, cast
 
 from conation.agent.clock import Clock, VirtualClock
+from conation.agent.flights import Flights
 from conation.agent.lock import LOCK
 from conation.agent.readiness import check_ready
 from conation.execution import failure
-from conation.execution.intentions import Intention, Wait
+from conation.execution.intentions import Intention
 from conation.execution.messages import INTERCEPTOR, Message, is_intercepting
 from conation.language.program import Program
 from conation.logic.errors import ConationError, Failure, suggestion
 
 if TYPE_CHECKING:
-    import asyncio
-
     from conation.agent.cycle import Cycle
 
 STEPS_PER_ROUND = 1000
 _RESERVED = ("self", "percept")
 _LONGEST_SLEEP = 3600
-_CLEAN_UP = 5
 _POLL = 0.1
 """How many seconds pass between looks at the inbox of a store."""
 
@@ -49,14 +46,10 @@ class Rounds:
         """Each member's next timer. An alarm that differs from it is out of date."""
         self.pausing: set[int] = set()
         """The members with a wait that a run sits out."""
-        self.running: dict[Intention, tuple[Cycle, Wait, asyncio.Future[Any]]] = {}
-        self._cancelled: list[asyncio.Future[Any]] = []
+        self.flights = Flights()
+        self.running = self.flights.running
         self.checked = 0
         self.busy = False
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._nudge: asyncio.Future[None] | None = None
-        self._bell = threading.Event()
-        """Set when an input comes, to end a sleep."""
         self._driving = self._is_stopping = False
         self.kept: list[Cycle] = []
         """The members that have a store."""
@@ -112,17 +105,12 @@ class Rounds:
         if self.is_alive(cycle):
             self.awake.add(self.numbers[cycle.name])
         if self._driving:
-            self._ring()
-
-    def _ring(self) -> None:
-        self._bell.set()
-        if (nudge := self._nudge) is not None:
-            nudge.get_loop().call_soon_threadsafe(nudge.cancel)
+            self.flights.ring()
 
     def stop(self) -> None:
         """End the run after this round. The bell is rung from a thread, since a signal handler must take no lock."""
         self._is_stopping = True
-        threading.Thread(target=self._ring).start()
+        threading.Thread(target=self.flights.ring).start()
 
     def post(self, message: Message) -> None:
         if message.receiver not in self.numbers:
@@ -143,8 +131,8 @@ class Rounds:
                 del self.due[number]
                 with self.visiting(self.members[number]):
                     self.members[number].catch_up()
-        if self.running:
-            self._collect()
+        for cycle in self.flights.landed() if self.running else ():
+            self.wake(cycle)
 
     def play(self, steps: int, rounds: int) -> None:
         """Give each agent that has something to do a turn, then deliver the messages.
@@ -153,7 +141,7 @@ class Rounds:
         """
         with LOCK:
             keepers = [cycle.keeper for cycle in self.kept if cycle.keeper]
-            self._bell.clear()
+            self.flights.bell.clear()
             for keeper in keepers:
                 keeper.poll()
             self.busy = True
@@ -235,6 +223,7 @@ class Rounds:
         """A member that cannot go on is taken out, so that the others can."""
         if len(self.members) == 1 or cycle.keeper is not None:
             raise error
+        cycle.state.log.stale.clear()
         cycle.note("error", f"Stops for good: {error}")
         self._retire(self.numbers[cycle.name])
 
@@ -256,8 +245,7 @@ class Rounds:
         self, seconds: float | None, steps: int = STEPS_PER_ROUND, rounds: int = 50
     ) -> Generator[float, None, None]:
         """Run round after round. Between them, yield how long to sleep unless an action ends sooner."""
-        if self._driving:
-            raise ConationError("this agent is already running")
+        self._check_idle()
         self._driving = True
         end = float("inf") if seconds is None else self.clock.now() + seconds
         try:
@@ -295,125 +283,42 @@ class Rounds:
             clock.jump_to(min(until, end))
         return max(min(until - clock.now(), end - clock.now(), _LONGEST_SLEEP), 0)
 
+    def _check_idle(self) -> None:
+        if self._driving:
+            raise ConationError("this agent is already running")
+
     def _check_no_loop(self) -> None:
         """Async actions run in a loop of our own, which cannot be done inside another."""
-        asyncio = sys.modules.get("asyncio")
-        is_inside = asyncio is not None and asyncio._get_running_loop() is not None
-        is_async = is_inside and any(iscoroutinefunction(a.function) for m in self.members for a in m.actions.values())
-        if is_async or any(
-            task.get_loop() is not self._loop and not task.done() for _, _, task in self.running.values()
-        ):
+        functions = (action.function for member in self.members for action in member.actions.values())
+        if self.flights.has_strangers or (self.flights.is_inside_loop and any(map(iscoroutinefunction, functions))):
             raise ConationError("its async actions belong to an event loop of yours; use `await agent.arun()`")
 
     def run(self, seconds: float | None) -> None:
         self._check_no_loop()
         with closing(self.drive(seconds)) as pauses:
             for pause in pauses:
-                self._block(pause)
-        self._block(0)
+                self.flights.block(pause)
+        self.flights.block(0)
 
     def step(self, steps: int) -> bool:
         """One round of a run, and the pause after it. Says whether the run would go on."""
         self._check_no_loop()
         with closing(self.drive(None, steps, rounds=1)) as pauses:
             pause = next(pauses, None)
-        self._block(pause or 0)
+        self.flights.block(pause or 0)
         return pause is not None
 
-    def _block(self, seconds: float) -> None:
-        """Actions that have been cancelled get to clean up first."""
-        while self._cancelled and (task := self._cancelled.pop()):
-            if task.get_loop() is self._loop and not self._loop.is_running():
-                import asyncio
-
-                self._loop.run_until_complete(asyncio.wait([task], timeout=_CLEAN_UP))
-        if any(not task.done() for _, _, task in list(self.running.values())):
-            self._own_loop().run_until_complete(self._sleep(seconds))
-        elif seconds and not self.running:
-            self._bell.wait(seconds)
-
     async def arun(self, seconds: float | None) -> None:
-        """Actions that a plain run left at work are seen to their end first."""
-        import asyncio
-
-        if self._driving:
-            raise ConationError("this agent is already running")
-        if self._loop and (left := [task for _, _, task in self.running.values() if task.get_loop() is self._loop]):
-            await asyncio.to_thread(self._loop.run_until_complete, asyncio.wait(left))
-        outer, self._loop = self._loop, asyncio.get_running_loop()
-        try:
-            with closing(self.drive(seconds)) as pauses:
-                for pause in pauses:
-                    self._cancelled.clear()
-                    await self._sleep(pause)
-        finally:
-            self._loop = outer
-
-    async def _sleep(self, seconds: float) -> None:
-        import asyncio
-
-        if not seconds:
-            return await asyncio.sleep(0)
-        self._nudge = asyncio.get_running_loop().create_future()
-        try:
-            with LOCK:
-                awaited = [self._nudge, *(task for _, _, task in self.running.values())]
-            await asyncio.wait(awaited, timeout=0 if self._bell.is_set() else seconds, return_when="FIRST_COMPLETED")
-        finally:
-            with LOCK:
-                self._nudge = None
-        return None
-
-    def _own_loop(self) -> asyncio.AbstractEventLoop:
-        import asyncio
-
-        if self._loop is None:
-            self._loop = asyncio.new_event_loop()
-        return self._loop
-
-    def launch(self, cycle: Cycle, it: Intention, work: Awaitable[object]) -> None:
-        import asyncio
-
-        task = asyncio.ensure_future(work, loop=self._own_loop())
-        if it.wait is None:
-            task.cancel()
-        else:
-            self.running[it] = cycle, it.wait, task
-
-    def abandon(self, it: Intention) -> None:
-        """The action is cancelled in its own loop, which may be another thread's."""
-        if it in self.running:
-            task = self.running.pop(it)[2]
-            self._cancelled.append(task)
-            if not task.done():
-                task.get_loop().call_soon_threadsafe(task.cancel)
-
-    def _collect(self) -> None:
-        import asyncio
-
-        for it, (cycle, wait, task) in list(self.running.items()):
-            if task.done() and it in self.running:
-                del self.running[it]
-                error = asyncio.CancelledError() if task.cancelled() else task.exception()
-                cycle.calls.ended(it, wait, None if error else task.result(), error)
-                cycle.settle_step(it)
-                self.wake(cycle)
+        self._check_idle()
+        await self.flights.finish()
+        with self.flights.borrowing(), closing(self.drive(seconds)) as pauses:
+            for pause in pauses:
+                await self.flights.sleep(pause)
 
     def close(self, member: Cycle | None = None) -> None:
-        """Cancel the actions that one member, or any, is still running."""
-        for it, (cycle, _, _) in list(self.running.items()):
-            if member in (None, cycle):
-                self.abandon(it)
-        self._cancelled.clear()
+        """Cancel the running actions, and close the store, of one member or of all."""
+        self.flights.close(member)
         for cycle in [cycle for cycle in self.kept if member in (None, cycle)]:
             self.kept.remove(cycle)
-            self.awake.discard(number := self.members.index(cycle))
-            self.gone.add(number)
+            self._retire(self.members.index(cycle))
             cycle.close()
-        if self._loop is not None and not self._loop.is_running() and not self.running:
-            import asyncio
-
-            if tasks := asyncio.all_tasks(self._loop):
-                self._loop.run_until_complete(asyncio.wait(tasks))
-            self._loop.close()
-            self._loop = None

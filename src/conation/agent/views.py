@@ -37,6 +37,7 @@ class Goal:
 
     @property
     def term(self) -> Term:
+        """The goal itself."""
         return bare(self._row.term)
 
     @property
@@ -63,6 +64,7 @@ class Goal:
         return source_of(self._row.term)
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         row = self._row
         return {
             "id": self.id,
@@ -95,6 +97,7 @@ class NormInstance:
 
     @property
     def name(self) -> str:
+        """The name of its norm."""
         return self._row.name
 
     @property
@@ -104,6 +107,7 @@ class NormInstance:
 
     @property
     def content(self) -> Term:
+        """What it obliges, forbids or permits."""
         return self._row.content
 
     @property
@@ -113,6 +117,7 @@ class NormInstance:
 
     @property
     def deadline(self) -> datetime | None:
+        """When it is due, or ends."""
         due = self._row.deadline
         return None if due is None else local(due, self._cycle.zone)
 
@@ -127,6 +132,7 @@ class NormInstance:
         return graded(self._cycle, self._row)
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         row, deadline = self._row, self.deadline
         enacted = self._cycle.state.norms.rows.get(row.enacted)
         return {
@@ -169,6 +175,7 @@ class Explanation:
     """For a goal that waits, the smallest changes that would get it adopted."""
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         return {
             "subject": str(self.subject),
             "entries": [entry.to_dict() for entry in self.entries],
@@ -197,6 +204,7 @@ class Forecast:
     """What the journal would gain."""
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         return {
             "adopts": [str(term) for term in self.adopts],
             "drops": [str(term) for term in self.drops],
@@ -248,6 +256,7 @@ class Resource:
     free: float
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         return dict(vars(self))
 
 
@@ -262,6 +271,7 @@ class Booking:
     is_own: bool
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         return {**vars(self), "start": self.start.isoformat(), "end": self.end.isoformat(), "what": text(self.what)}
 
 

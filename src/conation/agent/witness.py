@@ -32,7 +32,7 @@ def observe(cycle: Cycle, deeds: Terms, circumstances: Terms, is_sanctioned: boo
         episodes.delete(next(iter(episodes.rows)))
     for proposal in proposals(cycle) if new.id % EVERY == 0 and cycle.mind.plans("+", "proposed/2") else ():
         if not cycle.state.journal.has(proposal.name):
-            cycle.note("proposed", f"Proposes the norm {proposal.name}: {proposal}.", proposal.name)
+            cycle.note("proposed", f"Proposes the norm {proposal.name}: {proposal}.", proposal.name, norm=proposal.text)
             cycle.mind.post("+", ("proposed", (Atom(proposal.name), proposal.text), FROM_SELF))
 
 
@@ -45,7 +45,11 @@ def proposals(cycle: Cycle) -> list[Proposal]:
 
 
 def accept(cycle: Cycle, name: str) -> None:
-    found = {proposal.name: proposal for proposal in proposals(cycle)}
-    if name not in found:
-        raise Failure("wrong_arguments", f"it does not propose a norm `{name}`{suggestion(name, found)}")
-    cycle.duties.enact(cycle.program.read(Norm, found[name].text), SELF)
+    """It may be one that was proposed earlier, and that later episodes have refined."""
+    texts = {proposal.name: proposal.text for proposal in proposals(cycle)}
+    for entry in cycle.state.journal.group(name):
+        if entry.kind == "proposed":
+            texts[name] = entry.to_dict()["norm"]
+    if name not in texts:
+        raise Failure("wrong_arguments", f"it has not proposed a norm `{name}`{suggestion(name, texts)}")
+    cycle.duties.enact(cycle.program.read(Norm, texts[name]), SELF)

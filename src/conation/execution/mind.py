@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import insort
 from collections import deque
-from collections.abc import Container, Mapping, MutableSequence
+from collections.abc import Callable, Container, Mapping, MutableSequence
 from datetime import tzinfo
 from typing import Any, Protocol, TypeAlias
 
@@ -19,7 +19,7 @@ from conation.language.syntax import Plan
 from conation.logic.builtins import BUILTINS
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
-from conation.logic.terms import Atom, Term, Terms, from_agent
+from conation.logic.terms import Atom, Term, Terms, from_agent, literal
 from conation.state.deeds import Objection
 from conation.state.library import Library
 from conation.state.log import INTENTIONS
@@ -37,6 +37,8 @@ class Host(Protocol):
 
     name: str
     program: Program
+    tracer: Callable[[str, Term, Plan | None], None] | None
+    """Hears of each event, and of the plan that was chosen for it."""
 
     @property
     def zone(self) -> tzinfo | None: ...
@@ -158,6 +160,8 @@ class Mind:
             self.announce(event, goal)
         if self.plans(event, key := f"{goal[0]}/{len(goal[1])}") or event == "+!":
             self.events.append((event, goal, event + key))
+        elif self.host.tracer is not None:
+            self.host.tracer(event, literal(*goal), None)
 
     def intend(self) -> Intention:
         """A new intention, with no frame yet."""

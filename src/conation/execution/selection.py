@@ -35,6 +35,8 @@ def start(m: Mind, it: Intention, event: str, goal: Parts, way: Way | None = Non
             select(m, it, None, event, goal, announced=True)
         else:
             begin(m, it, None, goal, way)
+            if m.host.tracer is not None:
+                m.host.tracer(event, literal(*goal), m.state.library.by_hash[way.plan])
     except (Failure, RecursionError) as error:
         failure.fail(m, it, error)
     m.current = outer
@@ -45,6 +47,16 @@ def start(m: Mind, it: Intention, event: str, goal: Parts, way: Way | None = Non
 
 def select(m: Mind, it: Intention, parent: Frame | None, event: str, goal: Parts, announced: bool = False) -> None:
     """Put a frame for an event on top of an intention. A goal for which there is none fails."""
+    if m.host.tracer is None:
+        return _select(m, it, parent, event, goal, announced)
+    before, (posted,) = it.top, copied((literal(*goal),))
+    try:
+        return _select(m, it, parent, event, goal, announced)
+    finally:
+        m.host.tracer(event, posted, it.top.code.plan if it.top and it.top is not before else None)
+
+
+def _select(m: Mind, it: Intention, parent: Frame | None, event: str, goal: Parts, announced: bool) -> None:
     name, args, _ = goal
     if name in m.watched and not announced:
         m.announce(event, goal)

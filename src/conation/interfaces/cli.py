@@ -74,6 +74,7 @@ def conation() -> None:
 @click.option("--clock", type=click.Choice(["real", "virtual"]), default="real", help="A virtual clock skips waits.")
 @click.option("--seed", default=0, help="Decides ties and chance.")
 @click.option("--for", "duration", metavar="DURATION", type=_duration, help="Run this long, such as 2h.")
+@click.option("--trace", is_flag=True, help="Show each event, the plan chosen, and why the others did not apply.")
 @quiet_option
 def run(files: list[tuple[Path, int]], clock: str, stay: bool, duration: float | None, **options: Any) -> None:
     """Run each file as an agent, or as COUNT agents; or the agents of a .mas2j file; or the agent in a store.
@@ -128,6 +129,21 @@ def mcp(upstream: str | None, allowed: list[str], **options: Any) -> None:
         from conation.interfaces.mcp.server import serve
 
     serve(upstream, allowed, **options)
+
+
+@conation.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+def new(folder: Path) -> None:
+    """Write a small working project, with a test, into a new or empty folder."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise WrongCall(f"{folder} is not empty")
+        for template in (Path(__file__).parent / "starter").glob("*.txt"):
+            (folder / template.stem).write_bytes(template.read_bytes())
+    except OSError as error:
+        raise WrongCall(f"cannot write to {folder}: {error.strerror}") from None
+    say(f"Wrote {folder}. There, try:\n  conation run assistant.asl --actions actions.py\n  pytest")
 
 
 @conation.command()

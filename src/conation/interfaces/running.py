@@ -45,6 +45,7 @@ class Run:
     seed: int = 0
     duration: float | None = None
     quiet: bool = False
+    trace: bool = False
     code: int = 0
 
     def go(self) -> int:
@@ -96,6 +97,8 @@ class Run:
         for agents in groups:
             for agent in agents:
                 equip(agent, functions)
+                if self.trace:
+                    agent.trace(partial(_traced, agent.name))
                 load_calendars(agent, self.calendars)
             agents[0].verify()
         for calendar, _ in self.exports:
@@ -134,6 +137,10 @@ class Run:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+
+def _traced(name: str, text: str) -> None:
+    say(f"{name}: {text}", fg="cyan")
 
 
 def _write(path: Path, text: str) -> None:

@@ -73,7 +73,7 @@ def _defined(path: Path) -> list[Any]:
 
 def equip(agent: Agent, functions: Sequence[Callable[..., Any]]) -> None:
     for function in functions:
-        agent.action(function, **vars(function)["action_options"])
+        agent.action(function)
 
 
 def load_calendars(agent: Agent, calendars: Sequence[tuple[str, Path]]) -> None:

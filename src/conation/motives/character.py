@@ -59,14 +59,16 @@ class Character:
         return self >= Character("realistic")
 
     def above(self, a: Attitude, b: Attitude) -> bool:
+        """Whether one attitude overrules another."""
         return (a, b) in self.order
 
     def outranks(self, a: Standing, b: Standing) -> bool:
+        """Whether one rule comes before another, by its attitude and then its priority."""
         return a[1] > b[1] if self.numeric or a[0] == b[0] else (a[0], b[0]) in self.order
 
     def tier(self, attitude: Attitude) -> int:
         """The length of the longest chain of attitudes above this one."""
-        return max((1 + self.tier(other) for other in Attitude if self.above(other, attitude)), default=0)
+        return _tier(self.order, attitude)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Character) and (self.order, self.numeric) == (other.order, other.numeric)
@@ -139,3 +141,8 @@ def character_of(program: Program) -> Character:
         return Character()
     with placed(program.character.place):
         return Character(program.character.text)
+
+
+@cache
+def _tier(order: frozenset[tuple[Attitude, Attitude]], attitude: Attitude) -> int:
+    return max((1 + _tier(order, higher) for higher, lower in order if lower == attitude), default=0)

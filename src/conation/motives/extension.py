@@ -111,6 +111,7 @@ class Extension:
         return Conflict(loser, self.grounding.term(wanted), tuple(winners), bool(witness), kind, held)
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         conflicts = [
             {
                 "rule": c.loser.text,

@@ -62,6 +62,7 @@ class Theory:
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """The theory that the text of a program states."""
         return cls(Program(text))
 
     @cached_property

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from conation.language.syntax import Attitude
+from conation.logic.errors import Failure
+from conation.logic.scope import Scope
 from conation.logic.terms import Atom, Struct, Term, Terms, complement, substitute
 from conation.logic.unification import match
 from conation.norms.lifecycle import bindings_of
@@ -21,15 +23,19 @@ class Binding(NamedTuple):
     enacted: Enacted
     instance: Instance
 
-    def outcome(self, word: str, content: Term) -> Terms:
-        """The beliefs that a violation or a fulfilment adds."""
+    def outcome(self, word: str, content: Term, scope: Scope) -> Terms:
+        """The beliefs that a violation or a fulfilment adds. Arithmetic that cannot be done stays as it is written."""
         norm = self.enacted.norm
         added = norm.sanction if word == "violated" else norm.reward
         verdict = Struct(word, (Atom(norm.name), content))
         if added is None:
             return (verdict,)
         given = bindings_of(norm, self.instance.bindings)
-        return verdict, substitute(added, match(norm.content, content, given) or given)
+        given = match(norm.content, content, given) or given
+        try:
+            return verdict, scope.value(added, given)
+        except Failure:
+            return verdict, substitute(added, given)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +127,7 @@ class Scales:
     order: WorseOrder
     above: Callable[[Attitude, Attitude], bool]
     prohibitions: Mapping[int, Binding]
+    view: Scope
 
     def consequences(self, kept: Sequence[Member], given_up: Member) -> Terms:
         ways = (self.feasible(kept) or {}).values()
@@ -128,11 +135,15 @@ class Scales:
         found += [term for way in ways for term in way.deeds + way.effects]
         for objection in (objection for way in ways for objection in way.objections):
             if objection.instance and objection.instance in self.prohibitions:
-                found += self.prohibitions[objection.instance].outcome("violated", objection.deed)
+                found += self.prohibitions[objection.instance].outcome("violated", objection.deed, self.view)
         if given_up.goal:
             found.append(complement(given_up.content))
-            found += [term for binding in given_up.norms for term in binding.outcome("violated", given_up.content)]
-        found += [term for m in kept for binding in m.norms for term in binding.outcome("fulfilled", m.content)[1:]]
+            found += [
+                term for binding in given_up.norms for term in binding.outcome("violated", given_up.content, self.view)
+            ]
+        found += [
+            term for m in kept for binding in m.norms for term in binding.outcome("fulfilled", m.content, self.view)[1:]
+        ]
         return tuple(dict.fromkeys(found + self.derived(found)))
 
     def weigh(self, members: Sequence[Member]) -> Dilemma:

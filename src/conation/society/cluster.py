@@ -27,6 +27,7 @@ _LOOPBACK = "127.0.0.1"
 _LOCAL = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
+    "distributed.comm.timeouts.connect": "10s",
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.nanny.pre-spawn-environ": {"MALLOC_TRIM_THRESHOLD_": None, "PYTHONHASHSEED": None},
@@ -87,7 +88,11 @@ class Cluster:
         ]
         futures = {self.client.submit(_rows, experiment, run, pure=False): run for run in runs}
         for future in tqdm(
-            distributed.as_completed(futures), total=len(runs), unit="run", disable=None, file=sys.stderr
+            distributed.as_completed(futures, loop=self.client.loop),
+            total=len(runs),
+            unit="run",
+            disable=None,
+            file=sys.stderr,
         ):
             try:
                 future.result()

@@ -22,7 +22,7 @@ from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 from conation.agent.inputs import read_literal
-from conation.agent.marking import marked
+from conation.agent.marking import action_of, marked
 from conation.execution.actions import Action, Parameter
 from conation.language.program import Program
 from conation.logic.errors import ConationError
@@ -109,6 +109,6 @@ class EnvironmentAction(Action):
         raise ConationError("an environment's action can only be a step of a plan")
 
 
-def actions_of(kind: type[Environment]) -> dict[str, EnvironmentAction]:
-    found = [EnvironmentAction(method, **options) for method, options in marked(kind)]
+def actions_of(kind: type[Environment]) -> dict[str, Action]:
+    found = [action_of(method, vars(method)["action_options"], EnvironmentAction) for method in marked(kind)]
     return {action.name: action for action in found}

@@ -38,8 +38,8 @@ class MesaAgent(mesa.Agent):  # type: ignore[misc]
         (self.mind,) = model.society.add(program, f"agent{self.unique_id}", character=character)
         """Its `conation.Agent`."""
         self._perceived: dict[str, None] = {}
-        for method, options in marked(self):
-            self.mind.action(method, **options)
+        for method in marked(self):
+            self.mind.action(method)
 
     def percepts(self) -> Iterable[str]:
         """What it perceives now, as literals. Override this."""

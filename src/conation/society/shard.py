@@ -73,7 +73,7 @@ class Shard:
         for goal in goals:
             agent.achieve(goal)
         for function in actions:
-            agent.action(function, **getattr(function, "action_options", {}))
+            agent.action(function)
         self.rounds.join(agent._cycle)
         self.station.admit(agent._cycle)
         self.agents[name] = agent

@@ -98,11 +98,12 @@ class Station:
 
 
 def perceive(cycle: Cycle, verb: str, term: Term) -> None:
-    """A percept that stays the same raises no event."""
+    """A percept that stays the same raises no event. One that is replaced is seen to lapse first."""
     name, args, annots = parts(term)
     if verb == "unperceive":
         return cycle.forget(literal(name, args, annots + _PERCEIVED))
     table = cycle.state.beliefs.tables.get(f"{name}/{len(args)}")
     for row in [row for row in table.rows if row != args] if table and verb == "update" else ():
         cycle.forget(literal(name, row, _PERCEIVED))
+        cycle.review()
     return cycle.believe((name, args, annots + _PERCEIVED))

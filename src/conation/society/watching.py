@@ -13,7 +13,6 @@ from conation.language.program import Program
 from conation.language.quantities import local
 from conation.logic.builtins import is_internal
 from conation.logic.terms import Atom, Term, bare, from_agent, parts
-from conation.norms.dilemmas import Binding
 from conation.society.environment import Violation
 from conation.state.deeds import Deed, Objection
 
@@ -38,10 +37,8 @@ class Record(Replay):
     def report(self, state: str, norm: str, content: Term, doubt: str = "") -> None:
         """Violations come through `violated`."""
 
-    def violated(self, binding: Binding, content: Term) -> None:
-        self.breaches.append(
-            (binding.instance.name, content, next(iter(binding.outcome("violated", content)[1:]), None))
-        )
+    def violated(self, norm: str, content: Term, sanction: Term | None = None) -> None:
+        self.breaches.append((norm, content, sanction))
 
 
 class Watcher(Check):

@@ -28,6 +28,7 @@ class Entry(Row):
         return dict.fromkeys(self.subjects)
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         time = datetime.fromtimestamp(self.time, UTC).isoformat()
         subjects = [str(subject) for subject in self.subjects]
         return {"time": time, "kind": self.kind, "text": self.text, "subjects": subjects, **json.loads(self.details)}

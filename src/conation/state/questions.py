@@ -26,6 +26,7 @@ class Option:
     """What it trades, for learning."""
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         return {"id": self.id, "text": self.text, "adopts": [*map(str, self.adopts)], "drops": [*map(str, self.drops)]}
 
 
@@ -51,6 +52,7 @@ class Question(Row):
         return ("open", "deliberated") if self.kind in ("choice", "trade-off", "dilemma") else ("open", self.kind)
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
         return {"id": self.id, "kind": self.kind, "text": self.text, "options": [o.to_dict() for o in self.options]}
 
     def __str__(self) -> str:

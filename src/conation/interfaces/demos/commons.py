@@ -12,7 +12,7 @@ from conation.logic.errors import extra
 CHARACTERS = {"social": "BOID", "selfish": "BDIO", "stable": "BIOD"}
 FISHER = Program.load(Path(__file__).with_suffix(".asl"))
 QUOTA = "norm quota: forbidden fish(N) when N > 1 sanction fine."
-DETECTIONS = (0, 0.03, 0.5)
+DETECTIONS = (0, 0.1, 0.5)
 
 
 class Lake(Environment):
@@ -35,9 +35,8 @@ class Lake(Environment):
 
 
 def populate(society: Any, fishers: int) -> None:
-    """All begin with a habit of greed."""
     for at, (name, character) in enumerate(CHARACTERS.items()):
-        society.add(FISHER, name, (fishers + at) // len(CHARACTERS), character=character, beliefs="greedy_in(0)")
+        society.add(FISHER, name, (fishers + at) // len(CHARACTERS), character=character)
 
 
 def experiment(detection: float, seed: int = 0, fishers: int = 15, seasons: int = 50) -> list[dict[str, float]]:
@@ -53,20 +52,24 @@ def experiment(detection: float, seed: int = 0, fishers: int = 15, seasons: int 
 
 
 def main(plot: Path | None = None) -> None:
+    figure = plot and _figure()
     results = {detection: experiment(detection) for detection in DETECTIONS}
     print(f"{'caught':>6}{'lake left':>11}   greedy catches by", *(f"{character:>8}" for character in CHARACTERS))
     for detection, rows in results.items():
         shares = (f"{sum(row[character] for row in rows) / len(rows):>8.0%}" for character in CHARACTERS)
         print(f"{detection:>6.0%}{rows[-1]['stock']:>11.0%}{'':>20}", *shares)
     if plot:
-        _draw(results, plot)
+        _draw(figure, results, plot)
 
 
-def _draw(results: dict[float, list[dict[str, float]]], path: Path) -> None:
+def _figure() -> Any:
     with extra("plot"):
         from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    return Figure(figsize=(7, 3.6), layout="constrained")
+
+
+def _draw(figure: Any, results: dict[float, list[dict[str, float]]], path: Path) -> None:
     axes = figure.subplots()
     for detection, rows in results.items():
         label = f"{detection:.0%} of greedy catches fined"

@@ -1,0 +1,31 @@
+site_name: conation
+theme:
+  name: readthedocs
+  highlightjs: false  # It would be fetched from another site.
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - index.md
+  - tutorial.md
+  - Guides:
+      - tasks.md
+      - calendars.md
+      - norms.md
+      - motives.md
+      - characters.md
+      - durable.md
+      - page.md
+      - guarding.md
+      - mcp.md
+      - societies.md
+      - testing.md
+  - Reference:
+      - language.md
+      - python.md
+      - jason.md
+      - figures.md
+  - For contributors:
+      - architecture.md
+      - papers.md
