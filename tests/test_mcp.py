@@ -154,6 +154,8 @@ def started(folder, rules, *options, input=""):
         ("norm n: forbidden pay[amout(A)] when A > 1.", "did you mean `amount`"),
         ("norm n: forbidden pey[amount(A)] when A > 1.", "did you mean `pay`"),
         ("norm n: forbidden pay[amount(lots)].", "can never match"),
+        ("+!g : .total(X, pay[amout(X)], ever, _).", "did you mean `amount`"),
+        ("+!g : .done(pey[amount(X)], _).", "did you mean `pay`"),
         ("norm n: forbidden pay(_, _) when .done(pay(_, _), _).", "give a --store"),
     ],
 )

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import Subject, ran
 
-from conation import ConationError
+from conation import Agent, ConationError
 
 DAILY = "norm daily: forbidden refund(_, _) when .total(1, refund(_, _), days(1), Count) & Count >= 3."
 IN_ALL = "norm cap: forbidden refund(Who, N) when .total(X, refund(Who, X), ever, Sum) & Sum + N > 500."
@@ -173,3 +173,21 @@ def test_a_duty_after_a_call():
     agent, _ = shop("norm n: obliged notify(C) after .done(refund(C, _), _).")
     agent.perform("refund(ada, 5)")
     assert ([str(norm.content) for norm in agent.norms], agent.review()) == (["notify(ada)"], [])
+
+
+def test_equal_calls_join_one_question_and_one_that_did_not_happen_is_not_counted():
+    rules = "advice a: confirm do pay(N) when N > 50. norm n: forbidden pay(N) when .total(X, pay(X), ever, S) & S + N > 100."
+    agent, calls = Agent(rules, told=lambda entry: None), []
+
+    @agent.action
+    def pay(amount: int, note: str | None = None):
+        calls.append(amount)
+        raise TimeoutError
+
+    assert agent.perform("pay(60)").question == agent.perform("pay", amount="60", note=None).question == 1
+    with pytest.raises(ConationError, match="may have happened; the user has question 2"):
+        agent.perform("pay(45)")
+    assert (agent.perform("pay(45)").question, calls, agent.check("pay(60)").norms) == (2, [45], ["n", "a"])
+    agent.answer(2, "failed")
+    agent.run()
+    assert agent.check("pay(60)").norms == ["a"]

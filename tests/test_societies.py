@@ -107,6 +107,30 @@ def test_the_chance_of_detection():
     assert 250 < sum(violation.is_caught for violation in society.violations) < 350
 
 
+class Slow(Environment):
+    @action
+    async def nap(self, agent):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda society, shop: society.watch("norm n: forbidden tak(_).") or society.run(), "did you mean `take`"),
+        (lambda society, shop: society.watch("limit(1)."), "no norm to watch"),
+        (lambda society, shop: shop.perceive("p", to="anne"), "did you mean `ann`"),
+        (lambda society, shop: society.add("ann.asl", "bob"), "use `Program.load`"),
+        (lambda society, shop: society.add("", "bob", character=["social"]), "give one character"),
+        (lambda society, shop: Society(environment=Slow()), "cannot be async"),
+    ],
+)
+def test_a_mistake_does_not_pass_in_silence(mistake, cause):
+    society, _ = society_of(shop := Shop())
+    society.add("", "ann")
+    with pytest.raises(ConationError, match=cause):
+        mistake(society, shop)
+
+
 def test_a_delegator_hears_how_its_task_goes():
     society, printed = society_of()
     boss = """!g. +!g <- .send([worker, stranger], delegate, [paint, fly]).

@@ -80,6 +80,8 @@ class Agent(Telling, Showing):
     ) -> None:
         program = Program(source) if isinstance(source, str) else source
         character = Character(character) if isinstance(character, str) else character
+        if not (isinstance(character, Character | None) and isinstance(clock, Clock | None)):
+            raise ConationError('give one character, such as "social", and a clock such as `VirtualClock()`')
 
         def new(program: Program) -> Cycle:
             cycle = Cycle(Blueprint.of(program), name, clock or Clock(), seed, output)

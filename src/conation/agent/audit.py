@@ -60,8 +60,8 @@ class Replay(Cycle):
 
     clock: VirtualClock
 
-    def __init__(self, program: Program, start: datetime) -> None:
-        super().__init__(Blueprint.of(program), "audit", VirtualClock(start), 0, None)
+    def __init__(self, program: Program, start: datetime, name: str = "audit") -> None:
+        super().__init__(Blueprint.of(program), name, VirtualClock(start), 0, None)
         self.found: list[Finding] = []
         self.record: int | None = None
         self.duties.enact(program.norms, SELF, quietly=True)

@@ -145,6 +145,8 @@ class Calls:
             question = self._ask(it, f"What did {bare(wait.term)} give?", ())
             waiting.hold(self.mind, it, changed(wait, event="result", question=question, replies=None))
         elif reply == "failed":
+            if "history" in vars(self.cycle):
+                self.cycle.history.strike(wait.deeds[0])
             if it.hold is not None and action and not action.read_only:
                 self.cycle.state.ledger.mark_acted(it.hold, -1)
             error = Failure("action_failed", f"the user says that {bare(wait.term)} did not happen")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from conation.agent.readiness import check_pattern
+from conation.agent.readiness import check_history, check_pattern
 from conation.execution import lifetimes
 from conation.execution.gate import Check, Refusal, is_licensed
 from conation.foresight.ways import declared_deeds
@@ -64,6 +64,7 @@ class Duties(Check):
         exceptions = [lifts(norm, in_force) for norm in norms]
         for norm in norms:
             check_pattern(norm.place, norm.content, self.cycle.actions.get(name_of(norm.content)), self.cycle.program)
+        check_history(norms, self.cycle.actions, self.cycle.program)
         for enacted in replaced:
             self._withdraw(enacted)
         for norm, lifted in zip(norms, exceptions, strict=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from conation.agent.readiness import check_pattern
+from conation.agent.readiness import check_history, check_pattern
 from conation.commitment import advice
 from conation.execution.gate import Check
 from conation.language.quantities import Exact
@@ -38,6 +38,7 @@ class Guidance(Check):
         for piece in pieces:
             action = self.cycle.actions.get(name_of(piece.pattern)) if piece.move == "do" else None
             check_pattern(piece.place, piece.pattern, action, self.cycle.program)
+        check_history(pieces, self.cycle.actions, self.cycle.program)
         for old in replaced:
             self.given.delete(old.id)
         for piece in pieces:

@@ -50,11 +50,18 @@ class History(Check):
                 self.done.update(row.id, result=result)
                 return
 
+    def _row_of(self, deed: Deed) -> Done | None:
+        return next((row for row in self.like(deed.term) if overlap(row.deed.term, deed.term)), None)
+
+    def strike(self, deed: Deed) -> None:
+        """A deed did not happen after all."""
+        if row := self._row_of(deed):
+            self.done.delete(row.id)
+
     @contextmanager
     def without(self, deed: Deed) -> Iterator[None]:
         """Hide the latest record of a deed from `like`."""
-        rows = (row for row in self.like(deed.term) if overlap(row.deed.term, deed.term))
-        self._hidden = next(rows, None)
+        self._hidden = self._row_of(deed)
         try:
             yield
         finally:

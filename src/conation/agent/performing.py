@@ -92,6 +92,9 @@ def check(cycle: Cycle, term: Term) -> Verdict:
         return Verdict(term, [error])
 
 
+_IN_DOUBT = "an equal call may have happened; the user has question {} about that, so do not make it again"
+
+
 class Performance:
     """A caller's action. If the gate allows it, it is recorded, and the caller invokes it inside `with`."""
 
@@ -114,19 +117,28 @@ class Performance:
             raise ConationError(f"there is no action `{name}`{suggestion(name, cycle.actions)}")
         try:
             call, self._values, deeds = _prepared(cycle, term)
+            if doubted := self._asking("doubt", deeds[0]):
+                return Verdict(term, [Failure("in_doubt", _IN_DOUBT.format(doubted))], doubted)
             held = mind.gate.admit(None, deeds)
         except Failure as error:
             return check(cycle, term) if isinstance(error, Refusal) else Verdict(term, [error])
         if held is not None:
-            asking = (mind.intentions[int(str(q.about))] for q in cycle.state.questions.group("confirmation"))
-            it = next((it for it in asking if it.top is None and it.wait and overlap(it.wait.term, call)), None)
-            if it is None:
-                steps.act(mind, it := mind.intend(), parts(call))
-            return Verdict(term, [held], it.wait.question if it.wait else None)
+            if not self._asking("confirmation", deeds[0]):
+                steps.act(mind, mind.intend(), parts(call))
+            return Verdict(term, [held], self._asking("confirmation", deeds[0]))
         self._action, self._it = cycle.actions[name], mind.intend()
         self._it.wait = self._wait = Wait("action", 0, call, deeds=tuple(deeds))
         self._key = cycle.calls.record(self._it)
         return Verdict(term, duties=self._duties)
+
+    def _asking(self, kind: str, deed: Deed) -> int | None:
+        """The open question of this kind about an equal call from outside, if there is one."""
+        for question in self.cycle.state.questions.group(kind):
+            it = self.cycle.mind.intentions[int(str(question.about))]
+            asked = it.wait and (it.wait.deeds[0].shown if it.wait.deeds else it.wait.asked)
+            if it.top is None and asked and overlap(asked, deed.shown):
+                return question.id
+        return None
 
     @contextmanager
     def _input(self) -> Iterator[Cycle]:
@@ -157,6 +169,11 @@ class Performance:
                 value = to_term(self.verdict.result) if self._action.returns else None
                 for deed in self._wait.deeds:
                     cycle.mind.gate.succeeded(deed, value)
+        if isinstance(error, TimeoutError) and self._it.wait:
+            asked = f"the user has question {self._it.wait.question} about that, so do not make it again"
+            raise Failure(
+                "in_doubt", f"{self._wait.deeds[0].shown} got no reply, and may have happened; {asked}"
+            ) from error
         if isinstance(error, Exception):
             raise self._action.failure(self.verdict.action, error) from error
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from conation.execution.actions import Action
 from conation.language.program import Program
 from conation.language.source import Place, ProgramError
-from conation.language.survey import external_actions
-from conation.language.syntax import Modality
+from conation.language.survey import external_actions, past_actions
+from conation.language.syntax import Modality, Node
 from conation.language.traps import warnings
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.spelling import spell
-from conation.logic.terms import Struct, Term, is_a, is_literal, is_variable, parts, predicate
+from conation.logic.terms import Struct, Term, is_a, is_literal, is_variable, literal, parts, predicate
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
@@ -44,6 +44,18 @@ def check_patterns(cycle: Cycle, action: Action) -> None:
             check_pattern(enacted.norm.place, enacted.norm.content, action, cycle.program)
     for given in state.advice.group(Struct("do", name)) if state.has("advice") else ():
         check_pattern(given.advice.place, given.advice.pattern, action, cycle.program)
+    if "history" in vars(cycle) and action.name in cycle.history.names:
+        given_later = [*(enacted.norm for enacted in state.norms), *(given.advice for given in state.advice)]
+        check_history([*cycle.program.statements, *given_later], {action.name: action}, cycle.program)
+
+
+def check_history(nodes: Iterable[Node], actions: Mapping[str, Action], program: Program) -> None:
+    """A limit that asks about calls which cannot be made would count nothing."""
+    for node, pattern in past_actions(nodes):
+        if not is_variable(pattern):
+            name, args, annots = parts(pattern)
+            plain = literal(name, args, tuple([annot for annot in annots if not is_a(annot, "result", 1)]))
+            check_pattern(node.place, plain, actions.get(name) if args or plain != name else None, program)
 
 
 def check_pattern(place: Place, pattern: Term, action: Action | None, program: Program) -> None:
@@ -79,7 +91,7 @@ def check_calls(program: Program, actions: Mapping[str, Action]) -> None:
         if name not in actions:
             is_goal = _is_goal(step.term, program)
             hint = f"; for the goal, write `!{name}`" if is_goal else suggestion(name, actions)
-            hint = hint or "; define it in a Python file with @conation.action, and name that with --actions"
+            hint = hint or "; mark a function with @conation.action, in a file of --actions or in the environment"
             raise ProgramError(step.place, f"there is no action `{name}`{hint}")
         if not actions[name].accepts(len(args)):
             raise ProgramError(step.place, f"{step.term} does not fit the action {actions[name]}")

@@ -127,7 +127,9 @@ class Action:
     def prepare(self, args: Terms) -> tuple[list[Any], list[Deed]]:
         """A call's Python arguments, validated and with defaults; and the deeds that the gate must judge."""
         if not self.accepts(len(args)):
-            raise Failure("wrong_arguments", f"{literal(self.name, args)} does not fit the action {self}")
+            missing = self.parameters[max(len(args) - self.returns, 0) : self.required]
+            needs = f"; it needs `{missing[0].name}`" if missing else ""
+            raise Failure("wrong_arguments", f"{literal(self.name, args)} does not fit the action {self}{needs}")
         given = args[: len(args) - self.returns]
         formal = self.parameters + [self.more] * (len(given) - len(self.parameters)) if self.more else self.parameters
         values = [self._validated(parameter, arg) for parameter, arg in zip(formal, given, strict=False)]

@@ -6,6 +6,7 @@ import io
 import math
 import re
 import sys
+from datetime import datetime
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -72,16 +73,26 @@ def conation() -> None:
 @calendar_option
 @export_option
 @click.option("--clock", type=click.Choice(["real", "virtual"]), default="real", help="A virtual clock skips waits.")
+@click.option(
+    "--start", metavar="TIME", type=datetime.fromisoformat, help="Where a virtual clock starts; by default, now."
+)
 @click.option("--seed", default=0, help="Decides ties and chance.")
 @click.option("--for", "duration", metavar="DURATION", type=_duration, help="Run this long, such as 2h.")
 @click.option("--trace", is_flag=True, help="Show each event, the plan chosen, and why the others did not apply.")
 @quiet_option
-def run(files: list[tuple[Path, int]], clock: str, stay: bool, duration: float | None, **options: Any) -> None:
+def run(
+    files: list[tuple[Path, int]],
+    clock: str,
+    start: datetime | None,
+    stay: bool,
+    duration: float | None,
+    **options: Any,
+) -> None:
     """Run each file as an agent, or as COUNT agents; or the agents of a .mas2j file; or the agent in a store.
 
     What they print goes to standard output, and their decisions to standard error.
     """
-    is_one = sum(count + (path.suffix == ".mas2j") for path, count in files) <= 1
+    is_one = sum(count + (path.suffix.lower() == ".mas2j") for path, count in files) <= 1
     if not (files or options["store"]):
         raise click.UsageError("give a FILE to run, or a --store")
     if not is_one and (options["store"] or options["exports"]):
@@ -90,7 +101,7 @@ def run(files: list[tuple[Path, int]], clock: str, stay: bool, duration: float |
         raise click.UsageError("--export would overwrite a file of --calendar; give it another")
     if stay and (duration is not None or not options["store"]):
         raise click.UsageError("--stay needs --store, and cannot go with --for")
-    virtual = VirtualClock() if clock == "virtual" else None
+    virtual = VirtualClock(start) if clock == "virtual" or start else None
     sys.exit(Run(files, clock=virtual, duration=math.inf if stay else duration, **options).go())
 
 

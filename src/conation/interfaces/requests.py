@@ -80,6 +80,9 @@ class Answer(Request):
         agent.answer(self.question, self.answer)
         return {}
 
+    def culprit(self, error: ConationError) -> str:
+        return "question" if "is not open" in str(error) else "answer"
+
 
 class Tell(Request):
     """Add a belief, or remove those that match."""

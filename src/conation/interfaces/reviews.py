@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from conation import Agent, ConationError, Program, audit
+from conation import ConationError, Environment, Program, Society, audit
 from conation.interfaces.logs import Log
 from conation.interfaces.terminal import WrongCall, actions_in, equip, existing, say, show
 
@@ -23,11 +23,13 @@ def check_files(files: Sequence[Path], actions: Path | None, as_json: bool) -> i
     functions, found = actions_in(existing(actions)) if actions else [], list[dict[str, str]]()
     for path in [existing(path) for path in files]:
         try:
-            agent = Agent.load(path, told=lambda entry: None)
-            equip(agent, functions)
-            if actions:
-                agent.verify()
-            found += [{"kind": remark.kind, "text": str(remark)} for remark in agent.review()]
+            society = Society(environment=Environment(), told=lambda name, entry: None)
+            is_project = path.suffix.lower() == ".mas2j"
+            for agent, *_ in society.add_project(path) if is_project else [society.add(Program.load(path), "agent")]:
+                equip(agent, functions)
+                if actions:
+                    agent.verify()
+                found += [{"kind": remark.kind, "text": str(remark)} for remark in agent.review()]
         except ConationError as error:
             found.append({"kind": "error", "text": f"error: {error}"})
     show(json.dumps(found, indent=2) if as_json else "\n".join(one["text"] for one in found) or "Nothing found.")

@@ -82,7 +82,7 @@ class Run:
         functions = actions_in(existing(self.actions)) if self.actions else []
         groups: list[list[Agent]] = []
         for path, count in self.files if self.store is None else ():
-            if path.suffix == ".mas2j":
+            if path.suffix.lower() == ".mas2j":
                 groups += society.add_project(existing(path))
             else:
                 groups.append(society.add(Program.load(existing(path)), path.stem, count))

@@ -63,7 +63,10 @@ def members(path: str | PathLike[str], has_environment: bool) -> list[Member]:
     for name in () if has_environment else _firsts(tree, "environment"):
         how = "write it as a `conation.Environment` in a Python file, and name that with --environment"
         raise error(name, f"the environment `{name}` is a Java class, which conation cannot run; {how}")
-    folders = [Path(path).parent / folder for folder in (".", *(name[1:-1] for name in _firsts(tree, "folder")))]
+    folders = [
+        Path(path).parent / folder
+        for folder in (".", *(name[1:-1].replace("\\", "/") for name in _firsts(tree, "folder")))
+    ]
     found = []
     for agent in tree.find_data("agent"):
         (name, *_) = _firsts(agent, "agent")
@@ -75,6 +78,8 @@ def members(path: str | PathLike[str], has_environment: bool) -> list[Member]:
         if not (count.isdecimal() and int(count)):
             raise error(count, "the number of agents must be 1 or more")
         options: dict[Any, Any] = {one.children[0]: one.children[1] for one in agent.find_data("option")}
+        for word in options.keys() & {"belief", "goal"}:
+            raise error(options[word], f"there is no option `{word}`; did you mean `{word}s`?")
         beliefs, goals = (_literals(options.get(word), source) for word in ("beliefs", "goals"))
         found.append(Member(str(name), Program.load(paths[0]), int(count), beliefs, goals))
     return found

@@ -24,6 +24,8 @@ class Source:
     @classmethod
     def of(cls, text: str, name: str = "<program>") -> Source:
         """Text in one form, however it was typed or saved."""
+        if not isinstance(text, str) or (text.endswith(".asl") and not re.search(r"[\s(]", text)):
+            raise ConationError(f"expected the text of a program, not {text!r}; for a file, use `Program.load`")
         if len(text) > MAX_SIZE:
             raise ConationError(f"{name} has more than {MAX_SIZE:,} characters, which is the limit")
         text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -94,13 +94,18 @@ def external_actions(plans: Iterable[Plan]) -> Iterator[Simple]:
                 yield step
 
 
-def history_asked(nodes: Iterable[Node]) -> Iterator[str]:
-    """The names of the actions that `.done` and `.total` ask about."""
+def past_actions(nodes: Iterable[Node]) -> Iterator[tuple[Node, Term]]:
+    """The patterns that `.done` and `.total` ask about, each with its statement."""
     for node in nodes:
         asking = [node.context, *(step.term for step in node.steps)] if isinstance(node, Plan) else conditions(node)
         for name, args, _ in (parts(call) for condition in asking for call in calls(condition)):
             if name in (".done", ".total") and len(args) > 1:
-                yield name_of(args[name == ".total"])
+                yield node, args[name == ".total"]
+
+
+def history_asked(nodes: Iterable[Node]) -> Iterator[str]:
+    """The names of those actions."""
+    return (name_of(pattern) for _, pattern in past_actions(nodes))
 
 
 def chosen_start(plan: Plan) -> Term | None:

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from conation.language.program import Program
 from conation.language.source import Place
-from conation.language.survey import calls, conditions, deeds, literals
+from conation.language.survey import calls, conditions, deeds, literals, past_actions
 from conation.language.syntax import Advice, Attitude, Derivation, Fact, Norm, Plan, Simple, name_of, only
 from conation.logic.arithmetic import CONNECTIVES, signature
 from conation.logic.builtins import is_internal
@@ -59,6 +59,10 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
 
     def doable(pattern: Term) -> list[Term]:
         return possible if is_variable(pattern) else by_name.get(name_of(pattern), []) + by_name.get("_", [])
+
+    for node, pattern in past_actions(program.statements):
+        if not is_variable(pattern) and not is_internal(name_of(pattern)) and name_of(pattern) not in by_name:
+            yield from unmatched(node.place, f"the past action {pattern}", pattern, by_name.get("_", []))
 
     steps = [step for plan in program.plans for step in plan.steps if isinstance(step, Simple)]
     believed = {name_of(step.term) for step in steps if "+" in step.kind}

@@ -80,7 +80,9 @@ class Cluster:
         It gives a dict, or several. The table has a row for each, which also has the parameters and the seed. A run
         whose worker dies is done again.
         """
-        for name, values in parameters.items():
+        if "seed" in parameters:
+            raise ConationError("give the seeds as `seeds=`")
+        for name, values in {"seeds": seeds, **parameters}.items():
             if isinstance(values, str) or not isinstance(values, Iterable):
                 raise ConationError(f"give a list of values for `{name}`, not {values!r}")
         runs = [
@@ -120,7 +122,12 @@ class Cluster:
 
 def _rows(experiment: Callable[..., Any], run: dict[str, Any]) -> list[dict[str, Any]]:
     found = experiment(**run)
-    return [{**run, **row} for row in ([found] if isinstance(found, Mapping) else found)]
+    rows = list(found) if isinstance(found, Iterable) and not isinstance(found, Mapping) else [found]
+    if not all(isinstance(row, Mapping) for row in rows):
+        raise ConationError(f"an experiment must give a dict or a list of them, not {found!r}")
+    if clashing := [name for row in rows for name in run if row.get(name, run[name]) != run[name]]:
+        raise ConationError(f"its result `{clashing[0]}` has the name of a parameter")
+    return [{**run, **row} for row in rows]
 
 
 class _Workers:
@@ -138,8 +145,8 @@ class _Workers:
         weakref.finalize(self, _release, self.client, self.key).atexit = False
 
     def call(self, method: str, arguments: Sequence[Sequence[Any]]) -> list[Any]:
-        if self.fault:
-            raise ConationError(self.fault)
+        if self.fault or self.client.status != "running":
+            raise ConationError(self.fault or "the cluster that held this society has been closed")
         self.fault = "this society was broken off in the middle of a round, and cannot go on"
         try:
             results = self.client.sync(self._gathered, method, arguments)

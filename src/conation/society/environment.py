@@ -19,13 +19,14 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from inspect import iscoroutinefunction
 from typing import Any, TypeAlias
 
 from conation.agent.inputs import read_literal
 from conation.agent.marking import action_of, marked
 from conation.execution.actions import Action, Parameter
 from conation.language.program import Program
-from conation.logic.errors import ConationError
+from conation.logic.errors import ConationError, suggestion
 from conation.logic.scope import View
 from conation.logic.terms import Term, is_ground
 from conation.state.initial import initial_view
@@ -80,10 +81,16 @@ class Environment:
         self._order(to, "unperceive", pattern, values)
 
     @cached_property
+    def _names(self) -> set[str]:
+        return set()
+
+    @cached_property
     def _orders(self) -> list[Order]:
         return []
 
     def _order(self, to: str | None, verb: str, text: str, values: dict[str, object]) -> None:
+        if to is not None and (not isinstance(to, str) or to not in self._names):
+            raise ConationError(f"there is no agent {to!r} to give {text} to{suggestion(str(to), self.agents)}")
         term = read_literal(text, values, _nowhere())
         if verb != "unperceive" and not is_ground(term):
             raise ConationError(f"the percept {term} must have a value for each variable")
@@ -101,9 +108,14 @@ class EnvironmentAction(Action):
     is_deferred = True
 
     def _parameters(self) -> list[Parameter]:
+        if iscoroutinefunction(self.function):
+            raise ConationError(f"the environment's action `{self.name}` cannot be async; it is done between rounds")
         if len(found := super()._parameters()) < 2:
             raise ConationError(f"the environment's action `{self.name}` must take `self`, and then the agent's name")
         return found[2:]
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}, whose method first takes the agent's name"
 
     def invoke(self, values: Sequence[Any], key: str) -> Any:
         raise ConationError("an environment's action can only be a step of a plan")

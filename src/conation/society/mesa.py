@@ -49,7 +49,7 @@ class MesaAgent(mesa.Agent):  # type: ignore[misc]
         """Take in what has changed among its percepts, and act until it can do no more at this time."""
         society, old = self.model.society, self._perceived
         society.clock.jump_to((_START + self.model.steps * self.step_length).timestamp())
-        self._perceived = new = dict.fromkeys(self.percepts())
+        self._perceived = new = dict.fromkeys([seen] if isinstance(seen := self.percepts() or (), str) else seen)
         for change, these, others in ((self.mind.untell, old, new), (self.mind.tell, new, old)):
             for percept in these:
                 if percept not in others:

@@ -67,7 +67,7 @@ class Society:
             raise ConationError(f"an environment must be an instance of `conation.Environment`; {environment!r} is not")
         self._parts = world, station = World(environment, self.seed), Station(self._rounds, type(environment))
         for agent in self.agents.values():
-            world.join(agent.name)
+            world.join(agent.name, agent.program)
             station.admit(agent._cycle)
         self._rounds.between = self._between_rounds
         return self._parts
@@ -121,7 +121,7 @@ class Society:
         self._rounds.join(agent._cycle)
         self.agents[agent.name] = agent
         if self._parts is not None:
-            self._parts[0].join(agent.name)
+            self._parts[0].join(agent.name, agent.program)
             self._parts[1].admit(agent._cycle)
         return agent
 

@@ -95,7 +95,7 @@ class SplitSociety:
             if own in self._members:
                 raise ConationError(f"the name `{own}` is taken; give this agent another")
             self._members[own] = (own, self._programs.index(program), spelt, *given, actions)
-            self._world.join(own)
+            self._world.join(own, program)
 
     def watch(self, norms: str | Program, *, detection: float = 1, witnesses: int = 0) -> None:
         """As `Society.watch`."""

@@ -31,8 +31,8 @@ class Record(Replay):
 
     def __init__(self, watch: Watch, member: Cycle) -> None:
         self.breaches: list[tuple[str, Term, Term | None]] = []
-        super().__init__(watch.norms, local(member.now(), member.zone))
-        self.name, self.seed = f"society {member.name}", member.seed
+        super().__init__(watch.norms, local(member.now(), member.zone), member.name)
+        self.seed = ~member.seed  # So that its chance is not the member's own.
 
     def report(self, state: str, norm: str, content: Term, doubt: str = "") -> None:
         """Violations come through `violated`."""

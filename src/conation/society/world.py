@@ -8,7 +8,10 @@ from operator import attrgetter, itemgetter
 from typing import Any
 
 from conation.language.program import Program
-from conation.logic.errors import ConationError, Failure
+from conation.language.source import ProgramError
+from conation.language.survey import external_actions
+from conation.language.syntax import name_of
+from conation.logic.errors import ConationError, Failure, suggestion
 from conation.logic.terms import Term, parts, predicate
 from conation.logic.unification import match
 from conation.logic.values import to_term
@@ -26,25 +29,40 @@ class World:
         self._chance, self._orders = random.Random(f"{seed} order"), environment._orders
         self._shared: dict[str, dict[Term, None]] = {}
         """The percepts that are for all, by predicate, to give to those who join later."""
+        self._programs: dict[Program, None] = {}
         self._is_started = False
         environment.random, environment.agents = random.Random(f"{seed} environment"), self.names
 
-    def join(self, name: str) -> None:
+    def join(self, name: str, program: Program) -> None:
         self.names.append(name)
+        self.environment._names.add(name)
+        self._programs[program] = None
         self._orders[:0] = [(name, "perceive", term) for terms in self._shared.values() for term in terms]
 
     def begin_watch(self, norms: str | Program, detection: float, witnesses: int) -> Watch:
         if self.watch is not None or self._is_started:
             raise ConationError("a society watches one set of norms, which is given before it first runs")
-        if not (0 <= detection <= 1 and witnesses >= 0):
-            raise ConationError("the chance of detection must be from 0 to 1, and the witnesses 0 or more")
-        self.watch = Watch(norms if isinstance(norms, Program) else Program(norms), detection, witnesses)
+        if not (0 <= detection <= 1 and isinstance(witnesses, int) and witnesses >= 0):
+            raise ConationError("the chance of detection must be from 0 to 1, and the witnesses a whole number")
+        if not (program := norms if isinstance(norms, Program) else Program(norms)).norms:
+            raise ConationError("there is no norm to watch in this text")
+        self.watch = Watch(program, detection, witnesses)
         return self.watch
 
     def start(self) -> None:
         if not self._is_started:
+            self._check_watched()
             self._is_started = True
             self.environment.start()
+
+    def _check_watched(self) -> None:
+        """A prohibition of what no member can do would never be broken."""
+        called = (step for program in self._programs for step in external_actions(program.plans))
+        known = {*self.actions, *(name_of(step.term) for step in called), "_"}
+        for norm in self.watch.norms.norms if self.watch else ():
+            if norm.modality == "forbidden" and (name := name_of(norm.content)) not in known:
+                message = f"a society sees only external actions, and there is none `{name}`{suggestion(name, known)}"
+                raise ProgramError(norm.place.at(name), message)
 
     def turn(self, reports: Sequence[Report] = ()) -> list[Order]:
         """Carry out what the members have asked, in an order that does not depend on where they run."""
@@ -68,6 +86,8 @@ class World:
         action = self.actions[name]
         try:
             result = action.apply(action.prepare(args)[0], self.environment, agent)
+            if result is False and not action.returns:
+                return 0, f"the environment refused {call}"
             return to_term(result if action.returns else None), ""
         except Exception as error:
             return 0, str(error if isinstance(error, Failure) else action.failure(call, error))

@@ -17,7 +17,7 @@ from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult
 from conation import Agent, ConationError
 from conation.interfaces.hosting import hosted
 from conation.interfaces.mcp.tools import Tools
-from conation.interfaces.mcp.upstream import attached, first
+from conation.interfaces.mcp.upstream import Upstream, attached, first
 from conation.interfaces.terminal import WrongCall, say
 
 _INSTRUCTIONS = (
@@ -42,8 +42,11 @@ def serve(upstream: str | None, allowed: Collection[str], **options: Any) -> Non
 
 async def _serve(agent: Agent, upstream: str | None, allowed: Collection[str]) -> None:
     async with AsyncExitStack() as stack:
-        tools = Tools(agent, await attached(agent, upstream, stack) if upstream else {}, allowed)
+        tools = Tools(agent, await attached(agent, upstream, stack) if upstream else Upstream(), allowed)
         agent.verify()
+        for remark in agent.review():
+            if "matches nothing" in remark.text:
+                raise ConationError(f"{remark.place}: {remark.text}")
 
         async def list_tools(context: object, params: object) -> ListToolsResult:
             return ListToolsResult(tools=tools.listed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from conation import Agent, ConationError, Verdict
 from conation.interfaces import requests
-from conation.interfaces.mcp.upstream import Forwarded, UpstreamError
+from conation.interfaces.mcp.upstream import GONE, Forwarded, Upstream, UpstreamError
 from conation.interfaces.requests import Reply, Request
 
 CLIENT = "client"
@@ -65,12 +65,13 @@ _POWERS: dict[str, dict[str, type[Request]]] = {
 class Tools:
     """One of ours whose name an action has taken gets the prefix `conation_`."""
 
-    def __init__(self, agent: Agent, upstream: Mapping[str, Tool], allowed: Collection[str]) -> None:
+    def __init__(self, agent: Agent, upstream: Upstream, allowed: Collection[str]) -> None:
         self.agent, self.listed, self._actions = agent, list[Tool](), dict[str, str]()
+        self._upstream = upstream
         for action in agent.actions:
             hints = ToolAnnotations(read_only_hint=action.read_only, idempotent_hint=action.idempotent)
             own = Tool(name=action.name, description=action.description, input_schema=action.schema, annotations=hints)
-            self.listed.append(tool := upstream.get(action.name, own))
+            self.listed.append(tool := upstream.tools.get(action.name, own))
             self._actions[tool.name] = action.name
         ours = _BASIC | {name: request for power in allowed for name, request in _POWERS[power].items()}
         self._requests = {"conation_" * (name in self._actions) + name: request for name, request in ours.items()}
@@ -82,6 +83,8 @@ class Tools:
 
     async def call(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
         try:
+            if self._upstream.is_gone and self._actions.get(name) in self._upstream.tools:
+                raise ConationError(GONE)
             if name in self._actions:
                 return _told(await self.agent.aperform(self._actions[name], **arguments))
             if name not in self._requests:
@@ -106,7 +109,7 @@ def _result(text: str, data: Reply, is_error: bool = False) -> CallToolResult:
 
 def _told(verdict: Verdict) -> CallToolResult:
     """A call's result, with the duties that it has begun; or why it was not made."""
-    if verdict.question is not None:
+    if verdict.needs_confirmation:
         text = f"Held, and not made yet: {'; '.join(verdict.reasons)}. The user has question {verdict.question}."
         text += " If they agree it is made once, so do not call it again. The `status` tool shows the outcome."
         return _result(text, verdict.to_dict(), is_error=True)

@@ -6,13 +6,15 @@ import os
 import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError, StdioServerParameters
 from mcp.types import CallToolResult, TextContent, Tool
 
 from conation import Agent, ConationError
+
+GONE = "the upstream server has stopped, so the call was not made; this server must be started again"
 
 
 @dataclass
@@ -31,8 +33,15 @@ class UpstreamError(Exception):
         self.result = result
 
 
-async def attached(agent: Agent, command: str, stack: AsyncExitStack) -> dict[str, Tool]:
-    """Start a server and register its tools. Gives them by the name of their action, which has `_` for each `.`."""
+@dataclass
+class Upstream:
+    tools: dict[str, Tool] = field(default_factory=dict)
+    """By the name of their action, which has `_` for each `.`."""
+    is_gone: bool = False
+
+
+async def attached(agent: Agent, command: str, stack: AsyncExitStack) -> Upstream:
+    """Start a server and register its tools."""
     try:
         program, *args = shlex.split(command, posix=os.name != "nt")
         server = StdioServerParameters(command=program, args=args, env=dict(os.environ))
@@ -42,15 +51,12 @@ async def attached(agent: Agent, command: str, stack: AsyncExitStack) -> dict[st
             tools += (page := await client.list_tools(cursor=page.next_cursor)).tools
     except* (OSError, ValueError, MCPError) as errors:
         raise ConationError(f"cannot start the upstream server `{command}`: {first(errors)}") from None
-    found: dict[str, Tool] = {}
+    found = Upstream()
     for tool in tools:
         if (name := tool.name.replace(".", "_")) in [action.name for action in agent.actions]:
             raise ConationError(f"the upstream tool `{tool.name}` has the name of another action")
-        agent.action(_caller(client, tool.name), name=name, schema=tool.input_schema)
-        found[name] = tool
-    for remark in agent.review():
-        if "matches nothing" in remark.text:
-            raise ConationError(f"{remark.place}: {remark.text}")
+        agent.action(_caller(client, tool.name, found), name=name, schema=tool.input_schema)
+        found.tools[name] = tool
     return found
 
 
@@ -59,11 +65,14 @@ def first(error: BaseException) -> BaseException:
     return first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-def _caller(client: Client, name: str) -> Callable[[dict[str, Any]], Awaitable[Forwarded]]:
+def _caller(client: Client, name: str, upstream: Upstream) -> Callable[[dict[str, Any]], Awaitable[Forwarded]]:
     async def call(arguments: dict[str, Any]) -> Forwarded:
+        if upstream.is_gone:
+            raise ConationError(GONE)
         try:
             result = await client.call_tool(name, arguments)
         except (ConnectionClosedError, RequestTimeoutError) as error:
+            upstream.is_gone = isinstance(error, ConnectionClosedError)
             raise TimeoutError(f"the upstream server did not reply ({error})") from None
         if result.is_error:
             raise UpstreamError(result)
