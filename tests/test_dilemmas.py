@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import Subject
 
-from conation.logic.terms import Atom
+from conation.logic.terms import Atom, Struct
 from conation.norms.dilemmas import minimal_conflict
 from conation.norms.worse import WorseOrder
 
@@ -22,6 +22,11 @@ def test_the_conflict_found_is_minimal(clashes):
     assert bool(found) == bool(clashes)
     assert not found or feasible(found) is None
     assert not found or all(feasible(rest) is not None for rest in combinations(found, len(found) - 1))
+
+
+def order_of(source):
+    cycle = Subject(source)._cycle
+    return WorseOrder(cycle.program.worse, cycle.mind.scope.view())
 
 
 def reaches(edges, a, b, nodes):
@@ -47,6 +52,18 @@ def test_the_best_options_are_those_that_none_beats(stated, options):
         if looks_worse(options[p], options[q]) and not looks_worse(options[q], options[p])
     }
     best = [p for p in numbers if all(reaches(loses, q, p, numbers) for q in numbers if reaches(loses, p, q, numbers))]
-    cycle = Subject("so. " + "".join(f"worse {a} than {b} when so. " for a, b in sorted(stated)))._cycle
-    order = WorseOrder(cycle.program.worse, cycle.mind.scope.view())
+    order = order_of("so. " + "".join(f"worse {a} than {b} when so. " for a, b in sorted(stated)))
     assert order.best([[Atom(outcome) for outcome in sorted(option)] for option in options]) == best
+
+
+@given(st.integers(0, 3), st.integers(0, 3))
+def test_variables_join_the_two_sides_of_a_statement_and_its_condition(a, b):
+    order = order_of("worse fine(A) than fine(B) when A > B. worse hurt(Who) than upset(Who).")
+    assert order.is_worse(Struct("fine", (a,)), Struct("fine", (b,))) == (a > b)
+    assert order.is_worse(Struct("hurt", (a,)), Struct("upset", (b,))) == (a == b)
+
+
+def test_a_statement_whose_condition_cannot_be_worked_out_orders_nothing():
+    order = order_of("worse fine(A) than warning when 100 / A > 1.")
+    assert order.is_worse(Struct("fine", (10,)), Atom("warning"))
+    assert not order.is_worse(Struct("fine", (0,)), Atom("warning"))
