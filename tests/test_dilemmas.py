@@ -2,7 +2,7 @@
 
 from itertools import combinations, permutations
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import Subject
 
@@ -38,6 +38,9 @@ def reaches(edges, a, b, nodes):
     st.sets(st.sampled_from(list(permutations(OUTCOMES, 2))), max_size=5),
     st.lists(st.sets(st.sampled_from(OUTCOMES)), min_size=2, max_size=4),
 )
+@example({("a", "b"), ("b", "c")}, [{"b"}, {"a", "c"}])  # The worst outcome decides, though the best comes with it.
+@example({("e", "a"), ("b", "c")}, [{"a", "b"}, {"a"}, {"c", "e"}])  # Two look worse than each other.
+@example({("a", "b"), ("b", "e"), ("c", "d")}, [{"a", "d", "e"}, {"b"}, {"c", "e"}])  # They beat each other in a ring.
 def test_the_best_options_are_those_that_none_beats(stated, options):
     below = {(a, b) for a, b in permutations(OUTCOMES, 2) if reaches(stated, a, b, OUTCOMES)}
     worse = {(a, b) for a, b in below if (b, a) not in below}
