@@ -41,6 +41,9 @@ def reaches(edges, a, b, nodes):
 @example({("a", "b"), ("b", "c")}, [{"b"}, {"a", "c"}])  # The worst outcome decides, though the best comes with it.
 @example({("e", "a"), ("b", "c")}, [{"a", "b"}, {"a"}, {"c", "e"}])  # Two look worse than each other.
 @example({("a", "b"), ("b", "e"), ("c", "d")}, [{"a", "d", "e"}, {"b"}, {"c", "e"}])  # They beat each other in a ring.
+@example({("b", "e"), ("b", "d"), ("d", "b")}, [{"b", "e"}, {"d"}])  # Outcomes in a ring tie.
+@example({("e", "d")}, [{"d", "e"}, {"e"}])  # A shared outcome cancels, whether it is the worse
+@example({("d", "e")}, [{"d", "e"}, {"e"}])  # or the better.
 def test_the_best_options_are_those_that_none_beats(stated, options):
     below = {(a, b) for a, b in permutations(OUTCOMES, 2) if reaches(stated, a, b, OUTCOMES)}
     worse = {(a, b) for a, b in below if (b, a) not in below}

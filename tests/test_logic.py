@@ -8,6 +8,7 @@ from support import Subject, output
 
 from conation.language.parser import parse_term
 from conation.logic.beliefs import Overlay, Table
+from conation.logic.queries import ASKS_BEFORE_COMPILING, Query
 from conation.logic.spelling import spell
 from conation.logic.terms import Atom, Struct, Var, is_ground, listed, substitute
 from conation.logic.unification import match
@@ -116,3 +117,26 @@ def test_plans_rules_and_run_time_queries_agree_with_brute_force(condition, fact
     at_run_time = [f"{found['X']}{found['Y']}" for found in Subject(program).query(query)]
     assert in_a_plan == in_a_rule == at_run_time
     assert list(dict.fromkeys(in_a_plan)) == expected
+
+
+@given(conditions, pairs, st.integers(0, 2), st.none() | st.integers(0, 2))
+def test_a_query_reads_and_answers_the_same_once_it_is_compiled(condition, facts, value, limit):
+    program = "d(0). d(1). d(f(Z)). q(A, B) :- p(B, A). " + "".join(f"p({a}, {b}). " for a, b in facts)
+    term, named = parse_term(f"d(_) & (d(Y) | true) & X = X & {written(condition)}")
+    query, scope = Query(term, [named["X"]]), Subject(program)._cycle.mind.scope
+
+    def ask():
+        view = scope.view({})
+        found = query.solutions(view, (value,), limit)
+        return [
+            {var.name: str(term) if is_ground(term) else None for var, term in one.items()} for one in found
+        ], view.reads
+
+    proved = ask()
+    query.asks = ASKS_BEFORE_COMPILING
+    assert ask() == proved
+
+
+def test_a_negation_that_fails_binds_nothing():
+    agent = Subject("p(0). r(Y) :- (not p(Y) | true) & Y = 1.")
+    assert agent.query("r(Y)") == agent.query("(not p(Y) | true) & Y = 1") == [{"Y": 1}]

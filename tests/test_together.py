@@ -215,3 +215,16 @@ class Together(RuleBasedStateMachine):
 
 TestTogether = Together.TestCase
 TestTogether.settings = settings(max_examples=settings().max_examples // 8, stateful_step_count=30)
+
+
+def test_no_remedy_cancels_an_initiative_that_was_only_imagined():
+    state = Together()
+    state.delegate(1, 1, "inbox")
+    state.toggle("diet")
+    state.toggle("diet")
+    state.set_funds(5)
+    state.delegate(2, 1, "inbox")
+    state.toggle("hungry")
+    state.delegate(2, 1, "inbox")
+    state.ask_why()
+    state.teardown()

@@ -19,7 +19,7 @@ from conation.agent.wishes import Outlook, Wish, Wishes
 from conation.commitment.asking import question
 from conation.commitment.calendars import Calendars
 from conation.commitment.decision import Decision, Situation, decide
-from conation.commitment.problem import Candidate, Level
+from conation.commitment.problem import Candidate, Level, Problem
 from conation.commitment.reasons import Obstacle, Reasons
 from conation.commitment.strategies import in_effect
 from conation.foresight.reach import Changeable, has_plan
@@ -311,7 +311,7 @@ class Deliberation:
 
     def _commit(self, outlooks: Sequence[Outlook]) -> Decision:
         candidates = self.candidates(outlooks)
-        return decide(candidates, self.situation(candidates))
+        return decide(candidates, self.situation(candidates)) if candidates else Decision(Problem((), ()))
 
     def _set_aside_unadopted(self, decision: Decision) -> bool:
         """A motive whose goal does not fit gives its turn to those that it kept out or that rest on it."""

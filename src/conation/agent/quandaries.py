@@ -40,6 +40,8 @@ class Quandaries:
 
     def settle(self) -> bool:
         """Weigh the dilemmas one by one. Says whether a goal was set aside, which changes the motives."""
+        if not self.cycle.state.norms.rows:
+            return False
         while len(members := self._members()) > 1 and (conflict := minimal_conflict(members, self._feasible)):
             if len(conflict) == 1 or not any(member.norms for member in conflict):
                 self._left.add(conflict[-1].goal or 0)

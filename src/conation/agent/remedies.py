@@ -104,7 +104,8 @@ def diagnose(cycle: Cycle, id: int, trial: Callable[[Remedy], Cycle]) -> tuple[l
     most = MAX_TRIALS
     while queue and left and len(found) < MAX_REMEDIES and queue[0][0] <= most:
         steps, changes = queue.popleft()
-        if frozenset(changes) not in seen:
+        is_real = all(change.args[0] in cycle.state.goals.rows for change in changes if change.verb == "cancel")
+        if is_real and frozenset(changes) not in seen:
             seen.add(frozenset(changes))
             left -= 1
             with suppress(ConationError):

@@ -9,6 +9,7 @@ every change to them.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from conation.commitment.decision import Decision
@@ -26,6 +27,11 @@ if TYPE_CHECKING:
 _RESOURCE, _ADVICE = "[resource]", "[advice]"
 
 
+@lru_cache(1024)
+def _resource(name: str) -> Term:
+    return Struct(_RESOURCE, (name,))
+
+
 def ties_of(cycle: Cycle, literals: Collection[Term], regions: Iterable[int] = ()) -> Terms:
     return (*map(atom_of, literals), *regions, *cycle.blueprint.regions.mentioning(literals))
 
@@ -33,10 +39,10 @@ def ties_of(cycle: Cycle, literals: Collection[Term], regions: Iterable[int] = (
 def _ties(cycle: Cycle, candidate: Candidate, ways: Sequence[Way]) -> Terms:
     term = candidate.goal.term
     literals = {bare(term): None, **{effect: None for way in ways for effect in way.effects}}
-    names = {name: None for way in ways for name in (*way.cost, *way.penalty, *(s.calendar for s in way.stretches))}
+    names = {name: None for way in ways for name in (*way.cost, *way.penalty, *[s.calendar for s in way.stretches])}
     pairs = [given.advice for given in cycle.state.advice.group("goals") if given.advice.other is not None]
     advice = [one.name for one in pairs if overlap(one.pattern, term) or overlap(one.other or "", term)]
-    shared = [*(Struct(_RESOURCE, (name,)) for name in names), *(Struct(_ADVICE, (name,)) for name in advice)]
+    shared = [*map(_resource, names), *(Struct(_ADVICE, (name,)) for name in advice)]
     return tuple(dict.fromkeys((*ties_of(cycle, literals), *shared)))
 
 
@@ -70,7 +76,7 @@ def bearing_on(cycle: Cycle, candidates: Sequence[Candidate]) -> list[GoalRow]:
             contested.update(row.slot.calendar for row in booked if row.reservation not in weighed)
     contested.update(stock.name for stock in ledger.amounts if demand.get(stock.name, 0) > stock.free)
     exclusive = [tie for tie in ties if not (isinstance(tie, Struct) and tie.name == _RESOURCE)]
-    short = [Struct(_RESOURCE, (name,)) for name in sorted(contested)]
+    short = map(_resource, sorted(contested))
     return tied(cycle, ties, ["wanting"]) + tied(cycle, exclusive, ["content"]) + tied(cycle, short)
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
+from typing import TypeAlias
 
 from conation.language.syntax import Attitude
 from conation.logic.groups import components
@@ -15,9 +17,9 @@ from conation.motives.character import Character
 from conation.motives.extension import Conflict, Extension
 from conation.motives.grounding import Grounding
 from conation.motives.regions import Regions
-from conation.motives.rules import ALWAYS, GroundRule, satisfies
+from conation.motives.rules import ALWAYS, Formula, GroundRule, satisfies
 from conation.motives.search import Literals, Rules, Search, TooHard
-from conation.motives.theory import extensions, is_guarded, observed
+from conation.motives.theory import is_guarded, observed, outcomes
 from conation.state.goals import GoalRow
 
 MAX_EXTENSIONS = 16
@@ -26,6 +28,23 @@ MAX_EXTENSIONS = 16
 _ORDERS = [Character(f"B{order}") for order in ("OID", "ODI", "IOD", "IDO", "DOI", "DIO")]
 _NAMED = [Character(name) for name in ("realistic", "stable", "social", "selfish")]
 _MOST_RULES_TO_RETRY = 100
+_MOST_RULES_TO_REMEMBER = 30
+_Shape: TypeAlias = tuple[Attitude, float, tuple[int, ...], Formula, tuple[int, ...]]
+
+
+def _search(
+    shapes: tuple[_Shape, ...], fixed: Literals, late: Literals, character: Character, guarded: bool
+) -> list[tuple[Literals, list[int]]]:
+    """For each extension, what is observed in it, and the positions of the rules that fire."""
+    rules, found = tuple([GroundRule(at, *shape, "") for at, shape in enumerate(shapes)]), []
+    with suppress(TooHard):
+        for seen, fired in islice(outcomes(Search(character, guarded), rules, fixed, late), MAX_EXTENSIONS):
+            found.append((seen, [rule.number for rule in fired]))
+    return found
+
+
+_remembered = lru_cache(1024)(_search)
+"""The same few rules are at odds again and again, in one agent and in its like."""
 
 
 @dataclass(frozen=True)
@@ -96,15 +115,10 @@ class Wishes:
 
     def _extensions(self, rules: Rules, character: Character, guarded: bool) -> list[Extension]:
         mentioned = {sign * number for rule in rules for number in rule.head + rule.needs for sign in (1, -1)}
-        fixed: Literals = frozenset(mentioned & self.fixed)
-        found: list[Extension] = []
-        with suppress(TooHard):
-            search = extensions(
-                Search(character, guarded), self.grounding, rules, fixed, frozenset(mentioned & self.late)
-            )
-            for extension in islice(search, MAX_EXTENSIONS):
-                found.append(extension)
-        return found
+        shapes = tuple([(rule.attitude, rule.priority, rule.head, rule.condition, rule.needs) for rule in rules])
+        search = _remembered if len(rules) <= _MOST_RULES_TO_REMEMBER else _search
+        found = search(shapes, frozenset(mentioned & self.fixed), frozenset(mentioned & self.late), character, guarded)
+        return [Extension(self.grounding, rules, seen, tuple([rules[at] for at in fired])) for seen, fired in found]
 
     def _of(self, rules: Rules) -> list[Outlook]:
         if rules not in self._outlooks:
@@ -118,8 +132,9 @@ class Wishes:
             if rule.motive and not rule.is_belief and satisfies(extension.numbers, rule):
                 bindings = rule.bindings or {}
                 instance = Struct("motive", (rule.motive.text, *bindings.values()))
+                when = substitute(rule.motive.when, bindings) if bindings else rule.motive.when
                 for number in rule.head:
-                    behind.setdefault(number, []).append((instance, substitute(rule.motive.when, bindings)))
+                    behind.setdefault(number, []).append((instance, when))
         for number, rule in extension.added_by.items():
             if not rule.is_belief:
                 grounds, raised_by = tuple(map(term, rule.needs)), tuple(behind.get(number, ()))

@@ -75,7 +75,9 @@ def decide(candidates: Sequence[Candidate], situation: Situation) -> Decision:
         proposed = [choice for proposal in decision.proposals for choice in proposal.options[0]]
         replaced = {choice.candidate for choice in proposed}
         ahead = [choice for choice in decision.selection if choice.candidate not in replaced] + proposed
-        more = _incoherence(problem, decision.selection, situation) or _incoherence(problem, ahead, situation)
+        more = _incoherence(problem, decision.selection, situation)
+        if proposed and not more:
+            more = _incoherence(problem, ahead, situation)
         if not more:
             return decision
         problem = Problem(problem.groups, [*problem.limits, *more])

@@ -90,9 +90,12 @@ class Gate:
 
     def is_careful(self, name: str) -> bool:
         """Whether choosing a plan for this name needs look-ahead."""
+        return name in self._surveyed()
+
+    def _surveyed(self) -> Container[str]:
         if self._careful is None:
             self._careful = self._survey()
-        return name in self._careful
+        return self._careful
 
     def _survey(self) -> Container[str]:
         """Work out which names compiled code must bring to the gate."""
@@ -156,7 +159,8 @@ class Gate:
         return any(check.awaits(goal) for check in self.checks)
 
     def expects(self, deed: Deed, view: View) -> tuple[list[Objection], Exact]:
-        if not self.checks or deed.name not in self.mind.watched:
+        self._surveyed()
+        if not (watched := self.mind.watched) or deed.name not in watched:
             return [], 0
         strict = view.view(strict=True)
         strict.predicting = True

@@ -30,6 +30,11 @@ from conation.state.goals import Amounts
 from conation.state.table import changed
 
 
+def supposing(view: View, belief: Term) -> View:
+    name, args, annots = parts(belief)
+    return view.assuming(literal(name, args, sourced(annots, FROM_SELF)))
+
+
 @dataclass(frozen=True)
 class Course:
     view: View
@@ -80,8 +85,10 @@ class Course:
 
     def forgetting(self, *terms: Term) -> Course:
         """The course after something unpredictable has bound what is unbound in these terms."""
+        if all(map(is_ground, terms)):
+            return self
         bindings = dict(self.bindings)
-        unbound = variables(*[instantiate(term, bindings) for term in terms if not is_ground(term)])
+        unbound = variables(*[instantiate(term, bindings) for term in terms])
         if not unbound:
             return self
         unknown = dict.fromkeys(unbound, UNKNOWN)
@@ -92,9 +99,7 @@ class Course:
         if is_unknown(belief) or not is_ground(belief):
             return changed(self, open=True)
         course = self.removing(complement(belief)) if predicted else self
-        name, args, annots = parts(belief)
-        view = course.view.assuming(literal(name, args, sourced(annots, FROM_SELF)))
-        return changed(course, view=view, effects=(*course.effects, bare(belief)))
+        return changed(course, view=supposing(course.view, belief), effects=(*course.effects, bare(belief)))
 
     def removing(self, belief: Term) -> Course:
         effects = tuple([effect for effect in self.effects if effect != bare(belief)])

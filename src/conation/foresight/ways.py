@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Protocol, TypeVar, cast
 
-from conation.foresight.course import Course
+from conation.foresight.course import Course, supposing
 from conation.foresight.reach import has_plan
 from conation.foresight.slots import Clock, bookings
 from conation.language.quantities import Exact, amount, duration, share
@@ -22,7 +22,6 @@ from conation.logic.terms import (
     Term,
     Var,
     bare,
-    conjunction,
     is_ground,
     is_literal,
     is_variable,
@@ -83,14 +82,13 @@ def declared_deeds(plan: Plan, goal: Term, bindings: Bindings, scope: Scope) -> 
 def applicable(plan: Plan, goal: Term, scope: Scope) -> Iterator[tuple[Term, dict[Var, Term]]]:
     """For each solution of a plan's context: the goal as it binds it, and the plan's variables."""
     name, args, annots = parts(goal)
-    event = Var("Event")
-    bindings = {event: substitute(literal(name, args, sourced(annots, FROM_SELF)), {})}
+    event = substitute(literal(name, args, sourced(annots, FROM_SELF)), {})
     try:
-        found = scope.solutions(conjunction(Struct("=", (plan.head, event)), plan.context), bindings, MAX_WAYS)
+        found = plan.applies.solutions(scope, (event,), MAX_WAYS)
     except Incalculable:
         return
     for solution in found:
-        yield solution.pop(event), solution
+        yield solution.pop(plan.applies.given[0]), solution
 
 
 class Lookahead:
@@ -132,12 +130,6 @@ class Lookahead:
         slots: tuple[Slot, ...],
         window: Window | None,
     ) -> Way:
-        def figure(word: str, read: Callable[[Term], T], default: T) -> T:
-            try:
-                return next((read(self.view.value(term, bindings)) for (term,) in plan.declared(word, 1)), default)
-            except Failure as error:
-                raise Failure(error.kind, f"`{word}` of the plan at {plan.place}: {error}") from None
-
         name = Struct("plan", (plan.place.line,)) if plan.name is None else self.view.value(plan.name, bindings)
         return Way(
             plan.hash,
@@ -147,9 +139,9 @@ class Lookahead:
             own_cost=own,
             yields=self._amounts(plan, "yields", bindings),
             penalty=self._amounts(plan, "penalty", bindings),
-            quality=figure("quality", _share, _WHOLE),
-            chance=figure("chance", _share, _WHOLE),
-            takes=figure("takes", duration, 0.0),
+            quality=self._figure(plan, "quality", bindings, _share, _WHOLE),
+            chance=self._figure(plan, "chance", bindings, _share, _WHOLE),
+            takes=self._figure(plan, "takes", bindings, duration, 0.0),
             deeds=course.deeds,
             effects=tuple(dict.fromkeys(course.effects)),
             objections=course.objections,
@@ -160,14 +152,21 @@ class Lookahead:
             window=window,
         )
 
+    def _figure(self, plan: Plan, word: str, bindings: Bindings, read: Callable[[Term], T], default: T) -> T:
+        try:
+            return read(self.view.value(found[0][0], bindings)) if (found := plan.declared(word, 1)) else default
+        except Failure as error:
+            raise Failure(error.kind, f"`{word}` of the plan at {plan.place}: {error}") from None
+
     def _amounts(self, plan: Plan, word: str, bindings: Bindings) -> Amounts:
         found: dict[str, Exact] = {}
         for resource, figure in plan.declared(word, 2):
             name, value = self.ledger.stock(self.view.value(resource, bindings)).name, self.view.value(figure, bindings)
             is_plain = type(value) is int and value >= 0
             more = cast(int, value) if is_plain else amount(value, f"the {word} of the plan at {plan.place}")
-            found[name] = found.get(name, 0) + more
-        return total(found)
+            if more:
+                found[name] = found.get(name, 0) + more
+        return found
 
     def _enter(self, plan: Plan, goal: Term, course: Course, own: Amounts | None = None) -> list[Course]:
         """Follow a plan whose variables the course holds. The cost that comes out is the plan's alone."""
@@ -189,21 +188,19 @@ class Lookahead:
         return [changed(end, cost=total(end.cost, own) if end.cost else own) for end in ends]
 
     def _doing(self, course: Course, *deeds: Deed) -> Course:
+        done = course.deeds + tuple([bare(deed.term) for deed in deeds if deed.kind != "plan"])
         for deed in deeds:
             objections, weight = self.judge.expects(deed, course.view)
-            if not (objections or weight):
-                course = course if deed.kind == "plan" else changed(course, deeds=(*course.deeds, bare(deed.term)))
-                continue
-            expected = [objection for objection in objections if objection.lasting or not course.waited]
-            chooses = deed.kind == "plan" and weight > 0
-            course = changed(
-                course,
-                deeds=course.deeds if deed.kind == "plan" else (*course.deeds, bare(deed.term)),
-                objections=tuple(dict.fromkeys((*course.objections, *expected))),
-                bonus=course.bonus + (0 if chooses else weight),
-                preference=course.preference + (weight if chooses else 0),
-            )
-        return course
+            if objections or weight:
+                expected = [objection for objection in objections if objection.lasting or not course.waited]
+                chooses = deed.kind == "plan" and weight > 0
+                course = changed(
+                    course,
+                    objections=tuple(dict.fromkeys((*course.objections, *expected))),
+                    bonus=course.bonus + (0 if chooses else weight),
+                    preference=course.preference + (weight if chooses else 0),
+                )
+        return changed(course, deeds=done)
 
     def _follow(self, body: Body, courses: list[Course]) -> list[Course]:
         self._nesting += 1
@@ -281,10 +278,11 @@ class Lookahead:
             return course
         course = self._doing(course, *self.judge.action_deeds(call))
         if name == ".wait":
+            view = course.view
             for awaited in operands(args[0], "&") if len(args) == 1 else ():
-                if is_literal(awaited) and is_ground(awaited):
-                    course = changed(course, view=course.adding(awaited).view)
-            return changed(course.forgetting(written), open=True, waited=True)
+                if is_literal(awaited) and is_ground(awaited) and not is_unknown(awaited):
+                    view = supposing(view, awaited)
+            return changed(course.forgetting(written), view=view, open=True, waited=True)
         found = course.solutions(written, 1) if name in BUILTINS and BUILTINS[name].kind == "query" else None
         return found[0] if found else changed(course.forgetting(written), open=course.open or name in _OPENING)
 

@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias, TypeVar
 
 from conation.language.quantities import Exact
 from conation.language.source import Place
+from conation.logic.queries import Query
 from conation.logic.rules import Rule
 from conation.logic.terms import (
     SELF,
@@ -20,6 +21,7 @@ from conation.logic.terms import (
     Terms,
     Var,
     bare,
+    conjunction,
     is_variable,
     parts,
     predicate,
@@ -141,7 +143,7 @@ class Plan(Node):
     def annots(self) -> Terms:
         return self.label.annots if isinstance(self.label, Struct) else ()
 
-    @property
+    @cached_property
     def name(self) -> Term | None:
         """Its label without the annotations."""
         return None if self.label is None or parts(self.label)[0] == "" else bare(self.label)
@@ -150,6 +152,12 @@ class Plan(Node):
     def variables(self) -> list[Var]:
         terms = [self.head, self.context, self.label or TRUE, self.until or TRUE, *(step.term for step in self.steps)]
         return [var for var in variables(*terms) if var.name != "_"]
+
+    @cached_property
+    def applies(self) -> Query:
+        """Its context, given the event's literal."""
+        event = Var("Event")
+        return Query(conjunction(Struct("=", (self.head, event)), self.context), [event])
 
     def declared(self, name: str, arity: int) -> list[Terms]:
         """The arguments of each annotation such as `cost(funds, 10)`."""
@@ -210,6 +218,15 @@ class Motive(Node):
     when: Term
     priority: float
     text: str
+
+    @cached_property
+    def occasions(self) -> Query:
+        return Query(self.when)
+
+    @cached_property
+    def needed(self) -> list[Var]:
+        """The variables whose values tell its instances apart."""
+        return variables(self.condition, *self.head)
 
 
 @dataclass(frozen=True, eq=False)

@@ -403,3 +403,15 @@ def compile_test(pattern: Term, condition: Term) -> Unit:
     code = compiler.match_parts(args, annots, "args", "annots", condition, lambda: block("return True"))
     unit.body += block("def test(s, args, annots): t = []; CODE; return False", CODE=code)
     return unit
+
+
+def compile_query(condition: Term, given: Sequence[Var], wanted: Sequence[Var]) -> Unit:
+    """A unit with the generator `query`, which takes the given values and yields the wanted ones."""
+    unit = Unit(RUNTIME)
+    compiler = Compiler(unit, for_views=True)
+
+    def solve() -> Block:
+        return compiler.condition(condition, lambda: block("yield ROW", ROW=compiler.build_all(wanted)))
+
+    unit.body += block("def query(s, t, values): CODE", CODE=compiler.match((*given,), expression("values"), solve))
+    return unit

@@ -103,17 +103,15 @@ class Proof:
     def unless(self, condition: Callable[[Rest], Search], rest: Rest) -> Search:
         """Go on if the condition has no solution."""
         height, mark = len(self.stack), len(self.trail)
-        solutions = []
 
         def found() -> Search:
-            solutions.append(True)
-            del self.stack[height:]
+            undo(self.trail, mark)
+            del self.stack[height:]  # `run` then pops one more, which is the search that `unless` is.
             yield from ()
 
         yield condition(found)
         undo(self.trail, mark)
-        if not solutions:
-            yield rest()
+        yield rest()
 
     def prove(self, condition: Term, rest: Rest, depth: int = 0) -> Search:
         """Prove a condition that is known only at run time."""

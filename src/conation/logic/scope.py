@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, Protocol, TypeAlias
 
-from conation.logic.arithmetic import evaluate, is_calculated
+from conation.logic.arithmetic import FUNCTIONS, evaluate, is_calculated
 from conation.logic.beliefs import PREDICATES, Overlay, Positions, Table
 from conation.logic.builtins import BUILTINS
 from conation.logic.errors import Failure, Incalculable, suggestion
@@ -46,6 +46,7 @@ CLOCK = "#clock"
 """The topic of an answer that changes with the time. Its values say when it next may."""
 
 _SIMPLE = frozenset({int, float, str})
+_FLAT = _SIMPLE | {Atom}
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -167,11 +168,13 @@ class Scope:
     def value(self, term: Term, bindings: Bindings | None = None) -> Term:
         """A copy of a term with these bindings, and with its arithmetic done."""
         given = bindings or {}
-        if type(term) is not Struct:
-            known = given.get(term, term) if type(term) is Var else term
-            if type(known) in _SIMPLE or (type(known) is Atom and not is_calculated(term)):
+        if type(term) is Var:
+            if type(known := given.get(term, term)) in _FLAT:
                 return known
-        elif not term.annots and is_literal(term) and not is_calculated(term):
+        elif type(term) is not Struct:
+            if type(term) is not Atom or (term, 0) not in FUNCTIONS:
+                return term
+        elif not term.annots and term.name[:1] != "[" and not is_calculated(term):
             args = tuple([given.get(arg, arg) if type(arg) is Var else arg for arg in term.args])
             if _SIMPLE.issuperset(map(type, args)):
                 return Struct(term.name, args)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import TypeAlias
 
 from conation.logic.terms import (
@@ -68,6 +69,7 @@ def _simple(term: Term) -> str:
     return repr(term)
 
 
+@lru_cache(1024)
 def _name(name: str) -> str:
     plain = _NAME.fullmatch(name)
     if not plain or plain["first"][0].isupper():
@@ -94,7 +96,9 @@ def _pieces(term: Struct) -> Pieces:
     if name in _PREFIX and len(args) == 1 and not term.annots:
         return [("(" + _PREFIX[name],), args[0], (")",)]
     pieces: Pieces = [args[0] if name == ANNOTATED else (_name(name),)]
-    if args and name != ANNOTATED:
+    if args and name != ANNOTATED and Struct not in map(type, known := list(map(walk, args))):
+        pieces.append((f"({','.join(map(_simple, known))})",))
+    elif args and name != ANNOTATED:
         pieces += [("(",), *_separated(list(args)), (")",)]
     if term.annots:
         *first, last = term.annots

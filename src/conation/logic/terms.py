@@ -4,7 +4,7 @@
     >>> print(Struct("pay", (Atom("bob"), listed([1, "two"]))))
     pay(bob,[1,"two"])
 
-Lists, conditions and arithmetic are structures too. Nothing here recurses, so a term may be
+Lists, conditions and arithmetic are structures too. Nothing here recurses far, so a term may be
 deeper than Python's stack.
 """
 
@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from operator import is_
 from typing import Any, TypeAlias
 
 from conation.logic.errors import Failure
@@ -58,6 +59,11 @@ class Struct:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
+        if type(other) is not Struct or self._hash != other._hash:
+            return False
+        is_flat = Struct not in map(type, self.args) or all(map(is_, self.args, other.args))
+        if is_flat and not (self.annots or other.annots):
+            return self.name == other.name and self.args == other.args
         pairs: list[tuple[object, object]] = [(self, other)]
         for a, b in pairs:
             if a is b:
@@ -110,6 +116,8 @@ ANNOTATED, NEGATED, QUALIFIED = WRAPPERS = ("[@]", "[~]", "[::]")
 """The names of `X[annotations]`, `~X` and `Namespace::X`, for as long as a variable in them is unbound."""
 OTHERS = "[..]"
 """The name of the last annotation of `p[a|Others]`."""
+
+_SHALLOW = 20
 
 NIL = Struct("[]")
 TRUE = Atom("true")
@@ -201,7 +209,7 @@ def from_agent(name: str) -> Terms:
 
 def sourced(annots: Terms, source: Terms = FROM_SELF) -> Terms:
     """The annotations, with this source if they name none."""
-    return annots if any(is_a(annot, "source", 1) for annot in annots) else annots + source
+    return annots if annots and any(is_a(annot, "source", 1) for annot in annots) else annots + source
 
 
 def source_of(term: Term) -> str:
@@ -298,15 +306,24 @@ def compose(name: str, args: Terms, annots: Terms = ()) -> Term:
     return Struct(name, args, annots)
 
 
-def rewrite(term: Term, leaf: Callable[[Any], Term], node: Callable[[str, Terms, Terms], Term] | None = None) -> Term:
+def rewrite(
+    term: Term, leaf: Callable[[Any], Term], node: Callable[[str, Terms, Terms], Term] | None = None, depth: int = 0
+) -> Term:
     """The term with bound variables replaced by their values, and the others by `leaf(variable)`.
 
     With `node`, which then makes each structure from its new parts, `leaf` gets every other term.
     """
-    if node is None and type(term) is Struct and not term.annots:
-        args = list(map(walk, term.args))
-        if Struct not in map(type, args):
-            return compose(term.name, tuple([leaf(arg) if type(arg) is Var else arg for arg in args]), ())
+    if node is None and type(term) is Struct and not term.annots and depth < _SHALLOW:
+        args = []
+        for arg in term.args:
+            while type(arg) is Var and arg.ref is not None:
+                arg = arg.ref
+            if type(arg) is Struct and not arg.ground:
+                arg = rewrite(arg, leaf, None, depth + 1)
+            elif type(arg) is Var:
+                arg = leaf(arg)
+            args.append(arg)
+        return compose(term.name, tuple(args))
     done: list[Term] = []
     todo: list[Term | tuple[Struct]] = [term]
     while todo:
@@ -362,6 +379,8 @@ def distinct(term: Term) -> Term:
 
 def copied(terms: Terms) -> Terms:
     """The terms as they are now, safe from later bindings."""
+    if Var not in (kinds := set(map(type, terms))) and Struct not in kinds:
+        return terms
     fresh: dict[Var, Term] = {}
     known = [term.ref if type(term) is Var and term.ref is not None else term for term in terms]
     return tuple([instantiate(term, fresh) if type(term) in (Var, Struct) else term for term in known])

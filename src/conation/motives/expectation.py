@@ -9,11 +9,12 @@ from conation.logic.scope import View
 from conation.logic.terms import Term, Terms, complement, parts
 from conation.motives.character import Character
 from conation.motives.derivation import Derivation
+from conation.motives.extension import Extension
 from conation.motives.grounding import Grounding
 from conation.motives.regions import Regions
 from conation.motives.rules import is_contradicted, satisfies
 from conation.motives.search import Search
-from conation.motives.theory import extensions, observed
+from conation.motives.theory import observed, outcomes
 
 
 class Expectations:
@@ -39,7 +40,7 @@ class Expectations:
         grounding, given, fixed, changeable = self._ground(literals)
         start = frozenset(given | {number for number in fixed if -number not in given})
         search, rules = Search(Character(), guarded=False), tuple(grounding.rules)
-        return list(next(extensions(search, grounding, rules, start, frozenset(changeable))).trace)
+        return list(Extension(grounding, rules, *next(outcomes(search, rules, start, frozenset(changeable)))).trace)
 
     def contradictions(self, literals: Collection[Term]) -> Iterator[tuple[Terms, str]]:
         """Some of the literals that cannot hold together, and the rule that says so, if it takes one."""
@@ -47,6 +48,8 @@ class Expectations:
         for literal in literals:
             if parts(literal)[0].startswith("~") and complement(literal) in present:
                 yield (complement(literal), literal), ""
+        if not self.regions.has_beliefs:
+            return
         grounding, given, fixed, _ = self._ground(literals)
         wished = given | fixed
         derivation = Derivation(Search(Character(), False).ranked(grounding.rules), wished)

@@ -81,11 +81,10 @@ class Grounding:
         start = len(self.rules)
         for motive in motives:
             with placed(motive.place):
-                found = [{}] if motive.when == TRUE else self.view.solutions(motive.when, limit=MAX_RULES + 1)
+                found = [{}] if motive.when == TRUE else motive.occasions.solutions(self.view, limit=MAX_RULES + 1)
                 _check_size(motive, len(found))
-                needed = variables(motive.condition, *motive.head)
-                for bindings in _distinct(found, needed):
-                    if all(var in bindings for var in needed):
+                for bindings in _distinct(found, motive.needed):
+                    if len(bindings) == len(motive.needed):
                         self._instance(motive, bindings)
                     else:
                         waiting.append((motive, bindings))
@@ -101,7 +100,7 @@ class Grounding:
         seen: dict[Motive, set[Terms]] = {motive: set() for motive, _ in waiting}
 
         def extend(motive: Motive, bindings: Bindings) -> None:
-            needed = variables(motive.condition, *motive.head)
+            needed = motive.needed
             with placed(motive.place):
                 for found in _distinct(view.solutions(_search(motive.condition), bindings, MAX_RULES + 1), needed):
                     values = tuple([found.get(var, var) for var in needed])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from conation.language.syntax import Motive
+from conation.language.syntax import Attitude, Motive
 from conation.logic.arithmetic import is_calculated
 from conation.logic.groups import components
 from conation.logic.terms import Term, complement, is_ground, parts, predicate, subterms
@@ -27,6 +27,7 @@ class Regions:
         heads = {self._key(literal) for motive in motives for literal in motive.head}
         self.rules = components(motives, lambda m: [key for key in map(self._key, mentioned[m]) if key in heads])
         self.standings = {(motive.attitude, motive.priority) for motive in motives}
+        self.has_beliefs = any(motive.attitude is Attitude.BELIEF for motive in motives)
         self._mentioning: dict[Term, dict[int, None]] = {}
         for number, region in enumerate(self.rules):
             for atom in (atom for motive in region for atom in mentioned[motive]):

@@ -38,15 +38,18 @@ def observed(grounding: Grounding, rules: Iterable[GroundRule]) -> set[int]:
     return {n for atom in atoms for n in (atom, -atom) if grounding.view.believes(grounding.term(n))}
 
 
-def extensions(
-    search: Search, grounding: Grounding, rules: Rules, fixed: Literals, changeable: Literals = frozenset()
-) -> Iterator[Extension]:
-    """A changeable belief enters last, below every rule, if nothing contradicts it."""
+def outcomes(
+    search: Search, rules: Rules, fixed: Literals, changeable: Literals = frozenset()
+) -> Iterator[tuple[Literals, Rules]]:
+    """For each extension, what is observed and what fires.
+
+    A changeable belief enters last, below every rule, if nothing contradicts it.
+    """
     for fired in search.extensions(rules, fixed):
         reached = after(fixed, fired)
         late = frozenset(number for number in changeable - reached if -number not in reached)
         for more in search.extensions(rules, reached | late) if late else [()]:
-            yield Extension(grounding, rules, fixed | late, fired + more)
+            yield fixed | late, fired + more
 
 
 class Theory:
@@ -79,4 +82,5 @@ class Theory:
         character = Character(character) if isinstance(character, str) else character or self.character
         grounding, observations = self._ground
         search = Search(character, not wishful and is_guarded(character, {rule.standing for rule in grounding.rules}))
-        return extensions(search, grounding, tuple(grounding.rules), observations)
+        rules = tuple(grounding.rules)
+        return (Extension(grounding, rules, *outcome) for outcome in outcomes(search, rules, observations))

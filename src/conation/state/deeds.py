@@ -14,7 +14,7 @@ UNKNOWN = Struct("[?]")
 
 
 def is_unknown(*terms: Term) -> bool:
-    return any(part is UNKNOWN or part == UNKNOWN for part in subterms(*terms) if type(part) is Struct)
+    return any(part == UNKNOWN for part in subterms(*terms) if type(part) is Struct)
 
 
 def filled(term: Term, value: Callable[[], Term]) -> Term:

@@ -71,7 +71,7 @@ class Table(Generic[R]):
 
     def find(self, key: Term) -> R | None:
         """The row that joined a group last."""
-        return next(self.latest(key), None)
+        return self.rows[next(reversed(ids))] if (ids := self._groups.get(key)) else None
 
     def size(self, key: Term) -> int:
         return len(self._groups.get(key, ()))
@@ -95,12 +95,13 @@ class Table(Generic[R]):
 
     def _regroup(self, id: int, new: tuple[Term, ...], quietly: bool = False) -> None:
         old, self._keys[id] = self._keys.get(id, ()), new
-        for key in set(old).difference(new) if old != new else ():
-            del self._groups[key][id]
-            if not self._groups[key]:
+        for key in set(old).symmetric_difference(new) if old != new else ():
+            if id not in (ids := self._groups.setdefault(key, {})):
+                ids[id] = None
+            elif len(ids) > 1:
+                del ids[id]
+            else:
                 del self._groups[key]
-        for key in new:
-            self._groups.setdefault(key, {})[id] = None
         self.notes.clear()
         self.log.mark(self.topic, id)
         for key in old + new if self.topic in self.log.topics and not quietly else ():

@@ -1,0 +1,43 @@
+"""A condition of the program that is asked again and again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+
+from conation.logic.compiler import compile_query
+from conation.logic.scope import Scope
+from conation.logic.terms import Term, Terms, Var, copied, variables
+from conation.logic.unification import Trail, undo
+
+ASKS_BEFORE_COMPILING = 25
+"""To compile a condition costs about as much as to prove it from its term this many times."""
+
+
+class Query:
+    """It gives what `Scope.solutions` would, without the values of `_`."""
+
+    def __init__(self, condition: Term, given: Sequence[Var] = ()) -> None:
+        self.condition, self.given = condition, given
+        self.named = [var for var in variables(*given, condition) if var.name != "_"]
+        self.asks = 0
+
+    @cached_property
+    def code(self) -> Callable[[Scope, Trail, Terms], Iterator[Terms]]:
+        unit = compile_query(self.condition, self.given, self.named)
+        function: Callable[[Scope, Trail, Terms], Iterator[Terms]] = unit.run()["query"]
+        return function
+
+    def solutions(self, scope: Scope, values: Terms = (), limit: int | None = None) -> list[dict[Var, Term]]:
+        """The bindings of each solution, with these values for the given variables."""
+        self.asks += 1
+        if self.asks <= ASKS_BEFORE_COMPILING:
+            found = scope.solutions(self.condition, dict(zip(self.given, values, strict=True)), limit)
+            return [{var: solution[var] for var in self.named} for solution in found]
+        trail: Trail = []
+        try:
+            rows = islice(self.code(scope, trail, values), limit)
+            return [dict(zip(self.named, copied(row), strict=True)) for row in rows]
+        finally:
+            undo(trail)
