@@ -170,6 +170,7 @@ class Deliberation:
             offered={id for question in self.answers if question.kind == "trade-off" for id in question.goals},
             contradictions=self.expectations.contradictions,
             chance=self.cycle.random,
+            suspended=[self.prospects.kept(goal) for goal in self.state.goals.group("suspended") if goal.way],
         )
 
     def decide(self) -> Decision:

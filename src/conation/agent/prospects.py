@@ -215,6 +215,11 @@ class Prospects:
             displaced=displaced,
         )
 
+    def kept(self, goal: GoalRow) -> Candidate:
+        """A goal that is not to be moved."""
+        level = self.level(goal.attitude, goal.priority, adopted=True)
+        return Candidate(goal, level, self._value(goal), self._view_of(goal, strict=True))
+
     def _differs(self, way: Way, present: Way) -> bool:
         """A plan that has been rewritten under the same label is no reason to leave the begun one."""
         if way.plan != present.plan:

@@ -103,7 +103,7 @@ def lay_down(cycle: Cycle, decision: Decision, may_want: bool) -> None:
         is_content = candidate in decision.content
         is_begun = goal.way is not None and goal.intention is not None and not (is_fickle and choice.kind == "adopt")
         is_settled = is_begun or (choice.kind == "wait" and goal.intention is None and not goal.dormant)
-        rests = is_settled and goal.origin != "initiative" and (is_content or may_want)
+        rests = is_settled and goal.origin != "initiative" and goal.state != "suspended" and (is_content or may_want)
         ties = _ties(cycle, candidate, candidate.every_way + _helping(candidate, initiatives))
         goals.update(goal.id, quietly=True, ties=ties, rest=("content" if is_content else "wanting") * rests)
         if rests and not is_content:

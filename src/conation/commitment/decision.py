@@ -39,6 +39,8 @@ class Situation:
     """The goals, by number, whose trade-offs the user has already settled."""
     contradictions: Contradictions
     chance: Callable[[], float]
+    suspended: Sequence[Candidate]
+    """They keep their ways, which no other goal may be at odds with. What they hold is not available."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,7 @@ def feasible(candidates: Sequence[Candidate], required: Collection[int], situati
 def _problem(candidates: Sequence[Candidate], situation: Situation) -> Problem:
     groups = groups_for(candidates, situation.calendars.placed(candidates))
     limits = [*limits_for(groups, situation.available), *situation.calendars.limits(groups)]
+    groups += [[Choice(candidate, "keep", candidate.goal.way)] for candidate in situation.suspended]
     moves: dict[Term, list[Choice]] = {}
     for choice in (choice for group in groups for choice in group if choice.is_move):
         choice.asks = _why_ask(choice, situation.autonomy)

@@ -134,4 +134,4 @@ class Reasons:
 
 
 def _drop(group: Group) -> Choice:
-    return next(choice for choice in group if choice.way is None)
+    return next((choice for choice in group if choice.way is None), group[0])
