@@ -39,7 +39,8 @@ def ties_of(cycle: Cycle, literals: Collection[Term], regions: Iterable[int] = (
 def _ties(cycle: Cycle, candidate: Candidate, ways: Sequence[Way]) -> Terms:
     term = candidate.goal.term
     literals = {bare(term): None, **{effect: None for way in ways for effect in way.effects}}
-    names = {name: None for way in ways for name in (*way.cost, *way.penalty, *[s.calendar for s in way.stretches])}
+    names = {name: None for way in ways for name in (*way.cost, *way.penalty)}
+    names |= {slot.calendar: None for way in ways if way.slots or way.window for slot in way.stretches}
     pairs = [given.advice for given in cycle.state.advice.group("goals") if given.advice.other is not None]
     advice = [one.name for one in pairs if overlap(one.pattern, term) or overlap(one.other or "", term)]
     shared = [*map(_resource, names), *(Struct(_ADVICE, (name,)) for name in advice)]

@@ -23,7 +23,6 @@ class Restraints(Check):
         self.cycle = cycle
         self.table = cycle.state.restraints
         self.names = {name_of(complement(row.term)) for row in self.table}
-        cycle.mind.gate.install(self)
 
     def _replaced(self, regions: Iterable[int]) -> list[Restraint]:
         """Those that a deliberation on these regions decides afresh."""
@@ -38,6 +37,8 @@ class Restraints(Check):
         """Make these the restraints of the regions. Says whether that is a change."""
         gone = [row for row in self._replaced(regions) if row.term not in wanted]
         new = [wish for term, wish in wanted.items() if not self.table.has(term)]
+        if new and self not in self.cycle.mind.gate.checks:
+            self.cycle.mind.gate.install(self)
         for row in gone:
             self.table.delete(row.id)
         for wish in new:

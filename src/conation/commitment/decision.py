@@ -148,9 +148,9 @@ def _incoherence(problem: Problem, selection: Selection, situation: Situation) -
     for choice in selection:
         for literal in choice.literals:
             makers.setdefault(literal, []).append(choice)
-    groups = {choice: group for group in problem.groups for choice in group}
-    limits = []
-    for literals, rule in situation.contradictions(makers):
+    found, limits = list(situation.contradictions(makers)), []
+    groups = {choice: group for group in problem.groups for choice in group} if found else {}
+    for literals, rule in found:
         for culprits in product(*(makers[literal] for literal in literals)):
             needs: dict[Choice, set[Term]] = {}
             for choice, literal in zip(culprits, literals, strict=True):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 from conation.language.quantities import Exact
@@ -89,7 +88,7 @@ class Choice:
         """Whether it leaves a goal, other than an initiative, with a way."""
         return self.way is not None and self.goal.origin != "initiative"
 
-    @cached_property
+    @property
     def literals(self) -> Terms:
         """What it makes true."""
         return (self.term, *self.way.effects) if self.way else ()
@@ -176,7 +175,8 @@ class Problem:
             for at, values in weights.items():
                 if len(values) < len(self.groups[at]):
                     values.append(0)
-            yield limit, {at: (min(values), max(values)) for at, values in weights.items()}
+                values.sort()
+            yield limit, {at: (values[0], values[-1]) for at, values in weights.items()}
 
     def pruned(self) -> Problem:
         """Without the choices that break a limit whatever else is chosen."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
@@ -49,18 +50,21 @@ def _improved(problem: Problem, scores: Scores, start: Selection) -> Selection |
     room = {limit: -limit.excess(chosen) for chosen in [set(start)] for limit in problem.limits}
     if any(left < 0 for left in room.values()):
         return None
-    touching: dict[Choice, list[Limit]] = {choice: [] for choice in scores}
+    touching: dict[Choice, list[Limit]] = defaultdict(list)
     for limit in problem.limits:
         for choice in limit.weights:
-            touching.get(choice, []).append(limit)
+            touching[choice].append(limit)
     better = [(at, c) for at, group in enumerate(problem.groups) for c in group if scores[c] > scores[start[at]]]
     for at, new in sorted(better, key=lambda switch: scores[switch[1]], reverse=True):
         old = selection[at]
-        if scores[new] > scores[old]:
-            more = {one: one.weights.get(new, 0) - one.weights.get(old, 0) for one in touching[new] + touching[old]}
-            if all(amount <= room[limit] for limit, amount in more.items()):
-                selection[at] = new
-                room.update({limit: room[limit] - amount for limit, amount in more.items()})
+        if scores[new] > scores[old] and all(
+            limit.weights.get(new, 0) - limit.weights.get(old, 0) <= room[limit]
+            for limit in touching[new] + touching[old]
+        ):
+            selection[at] = new
+            for choice, sign in ((new, -1), (old, 1)):
+                for limit in touching[choice]:
+                    room[limit] += sign * limit.weights[choice]
     return selection
 
 
@@ -74,10 +78,8 @@ def _whole(values: list[Exact]) -> list[Exact]:
 
 def _scale(values: Sequence[Exact]) -> Exact:
     """The factor that makes the values whole, or the nearest to that which the solver's integers allow."""
-    exact, size = (
-        math.lcm(*{value.denominator for value in values}),
-        math.ceil(sum([max(value, -value) for value in values])),
-    )
+    exact = math.lcm(*{value.denominator for value in values}) if Fraction in map(type, values) else 1
+    size = math.ceil(sum([value if value > 0 else -value for value in values]))
     return exact if size * exact <= _LARGEST else Fraction(_LARGEST, size)
 
 
@@ -101,7 +103,7 @@ class _Model:
     def linear(self, weights: Mapping[Choice, int]) -> tuple[Any, int]:
         """An expression, and what must be added to it."""
         terms, constant = {choice: weight for choice, weight in weights.items() if choice in self.taken}, 0
-        for first, weight in weights.items():
+        for first, weight in weights.items() if len(terms) < len(weights) else ():
             if weight and first in self.firsts:
                 constant += weight
                 terms.update({choice: terms.get(choice, 0) - weight for choice in self.firsts[first][1:]})

@@ -159,8 +159,10 @@ class Gate:
         return any(check.awaits(goal) for check in self.checks)
 
     def expects(self, deed: Deed, view: View) -> tuple[list[Objection], Exact]:
+        if not self.checks:
+            return [], 0
         self._surveyed()
-        if not (watched := self.mind.watched) or deed.name not in watched:
+        if deed.name not in self.mind.watched:
             return [], 0
         strict = view.view(strict=True)
         strict.predicting = True

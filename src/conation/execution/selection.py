@@ -137,7 +137,7 @@ def begin(m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, r
     bindings = {var: values[var.name] for var in plan.variables if var.name in values}
     term = literal(*goal)
     trail: Trail = []
-    unify(m.scope.value(plan.head, bindings), term, trail)
+    unify(head := m.scope.value(plan.head, bindings), term, trail)
     deeds = declared_deeds(plan, copied((term,))[0], bindings, m.scope)
     undo(trail)
     try:
@@ -145,7 +145,7 @@ def begin(m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, r
             return
     except Refusal as refusal:
         raise failure.unmet(plan.event, goal, refusal) from None
-    unify(m.scope.value(plan.head, bindings), term, trail)
+    unify(head, term, trail)
     it.top = frame = Code.of(plan).frame(goal, parent, 0, values)
     if frame.code.atomic and it.atomic is None:
         it.atomic = frame

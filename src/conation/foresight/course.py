@@ -9,7 +9,6 @@ from conation.language.quantities import Exact
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import (
-    FROM_SELF,
     Term,
     Terms,
     Var,
@@ -21,6 +20,7 @@ from conation.logic.terms import (
     is_variable,
     literal,
     parts,
+    predicate,
     sourced,
     substitute,
     variables,
@@ -32,11 +32,13 @@ from conation.state.table import changed
 
 def supposing(view: View, belief: Term) -> View:
     name, args, annots = parts(belief)
-    return view.assuming(literal(name, args, sourced(annots, FROM_SELF)))
+    return view.assuming(f"{name}/{len(args)}", args, sourced(annots))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Course:
+    """It is never changed in place; it is not frozen only because that is slow."""
+
     view: View
     """The predicted beliefs."""
     bindings: Mapping[Var, Term] = field(default_factory=dict)
@@ -75,7 +77,7 @@ class Course:
             term = substitute(term, self.bindings)
             return term if is_literal(term) else None
         name, args, annots = parts(term)
-        return literal(name, tuple(map(self._argument, args)), tuple(map(self._argument, annots)))
+        return literal(name, tuple(map(self._argument, args)), annots and tuple(map(self._argument, annots)))
 
     def _argument(self, term: Term) -> Term:
         try:
@@ -103,4 +105,4 @@ class Course:
 
     def removing(self, belief: Term) -> Course:
         effects = tuple([effect for effect in self.effects if effect != bare(belief)])
-        return changed(self, view=self.view.assuming(belief, False), effects=effects)
+        return changed(self, view=self.view.assuming(predicate(belief), parts(belief)[1], None), effects=effects)

@@ -17,6 +17,7 @@ from conation.logic.errors import Failure, Incalculable
 from conation.logic.scope import Scope, Unforeseeable, View
 from conation.logic.terms import (
     FROM_SELF,
+    Atom,
     Bindings,
     Struct,
     Term,
@@ -49,6 +50,7 @@ MAX_WAYS = 1000
 T = TypeVar("T")
 _share = partial(share, what="it")
 _WHOLE: Exact = 1
+_BLANK = Way("", "", {})
 _MAX_COURSES = 4
 _MAX_NESTING = 60
 _OPENING = {".send", ".broadcast", ".delegate", ".add_plan", ".abolish", ".asserta", ".assertz", ".include", ".signal"}
@@ -74,9 +76,12 @@ class Judge(Protocol):
 def declared_deeds(plan: Plan, goal: Term, bindings: Bindings, scope: Scope) -> list[Deed]:
     """What beginning a plan does: its goal as the context has bound it, its use, and its declared effects."""
     deeds = [Deed("goal", goal)] if plan.event == "+!" else []
-    deeds += [] if plan.name is None else [Deed("plan", scope.value(plan.name, bindings))]
-    effects = [scope.value(effect, bindings) for (effect,) in plan.declared("effect", 1)]
-    return deeds + [Deed("effect", effect) for effect in effects if is_literal(effect)]
+    if plan.name is not None:
+        deeds.append(Deed("plan", scope.value(plan.name, bindings)))
+    for (written,) in plan.declared("effect", 1):
+        if is_literal(effect := scope.value(written, bindings)):
+            deeds.append(Deed("effect", effect))
+    return deeds
 
 
 def applicable(plan: Plan, goal: Term, scope: Scope) -> Iterator[tuple[Term, dict[Var, Term]]]:
@@ -131,10 +136,11 @@ class Lookahead:
         window: Window | None,
     ) -> Way:
         name = Struct("plan", (plan.place.line,)) if plan.name is None else self.view.value(plan.name, bindings)
-        return Way(
-            plan.hash,
-            name,
-            {var.name: bindings[var] for var in plan.variables if var in bindings},
+        return changed(
+            _BLANK,
+            plan=plan.hash,
+            name=name,
+            bindings={var.name: bindings[var] for var in plan.variables if var in bindings},
             cost=course.cost,
             own_cost=own,
             yields=self._amounts(plan, "yields", bindings),
@@ -161,7 +167,8 @@ class Lookahead:
     def _amounts(self, plan: Plan, word: str, bindings: Bindings) -> Amounts:
         found: dict[str, Exact] = {}
         for resource, figure in plan.declared(word, 2):
-            name, value = self.ledger.stock(self.view.value(resource, bindings)).name, self.view.value(figure, bindings)
+            name = self.ledger.stock(resource if type(resource) is Atom else self.view.value(resource, bindings)).name
+            value = self.view.value(figure, bindings)
             is_plain = type(value) is int and value >= 0
             more = cast(int, value) if is_plain else amount(value, f"the {word} of the plan at {plan.place}")
             if more:
@@ -183,8 +190,9 @@ class Lookahead:
             ends = self._follow(plan.body, [course])
         finally:
             self._trail.pop()
-        for effect in (deed.term for deed in deeds if deed.kind == "effect"):
-            ends = [end.adding(effect, predicted=True) for end in ends]
+        for deed in deeds:
+            if deed.kind == "effect":
+                ends = [end.adding(deed.term, predicted=True) for end in ends]
         return [changed(end, cost=total(end.cost, own) if end.cost else own) for end in ends]
 
     def _doing(self, course: Course, *deeds: Deed) -> Course:

@@ -30,7 +30,6 @@ from conation.logic.terms import (
     namespace_of,
     order,
     parts,
-    predicate,
     qualified,
     resolve,
     substitute,
@@ -209,15 +208,11 @@ class View(Scope):
         other.assumed = self.assumed
         return other
 
-    def assuming(self, fact: Term, believed: bool = True) -> View:
-        """This view, with a ground literal believed or not."""
-        _, row, annots = parts(fact)
-        key, other = predicate(fact), self.view(strict=self.strict)
+    def assuming(self, key: str, row: Terms, annots: Terms | None) -> View:
+        """This view, with a fact believed; or with None for its annotations, not believed."""
+        other = self.view(strict=self.strict)
         other.predicting = self.predicting
-        other.assumed = {
-            **self.assumed,
-            key: {**self.assumed.get(key, {}), row: annots if believed else None},
-        }
+        other.assumed = {**self.assumed, key: {**self.assumed.get(key, {}), row: annots}}
         return other
 
     def note(self, topic: str, positions: Positions = (), values: Terms = ()) -> None:

@@ -14,7 +14,7 @@ UNKNOWN = Struct("[?]")
 
 
 def is_unknown(*terms: Term) -> bool:
-    return any(part == UNKNOWN for part in subterms(*terms) if type(part) is Struct)
+    return UNKNOWN in subterms(*terms)
 
 
 def filled(term: Term, value: Callable[[], Term]) -> Term:

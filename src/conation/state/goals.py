@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from conation.language.quantities import Exact, local
@@ -114,7 +115,7 @@ class Way:
     @property
     def breaches(self) -> frozenset[int]:
         """The instances of breakable prohibitions that it would break."""
-        return frozenset(objection.instance for objection in self.objections if objection.instance)
+        return frozenset([objection.instance for objection in self.objections if objection.instance])
 
 
 class GoalState(StrEnum):
@@ -125,6 +126,9 @@ class GoalState(StrEnum):
     FAILED = "failed"
     EXPIRED = "expired"
     CANCELLED = "cancelled"
+
+
+_OPEN = frozenset({GoalState.CANDIDATE, GoalState.ADOPTED, GoalState.SUSPENDED})
 
 
 @dataclass(frozen=True)
@@ -195,10 +199,16 @@ class GoalRow(Row):
 
     @property
     def is_open(self) -> bool:
-        return self.state in (GoalState.CANDIDATE, GoalState.ADOPTED, GoalState.SUSPENDED)
+        return self.state in _OPEN
+
+    @cached_property
+    def _by_term(self) -> tuple[Term, Term]:
+        """Its keys while it is kept, and while it is open. They stay the same through every change to the row."""
+        term = (bare(self.term),)
+        return Struct("term", term), Struct("initiative" if self.origin == "initiative" else "open", term)
 
     def groups(self) -> Iterable[Term]:
-        yield from ("all", self.state.value, Struct("term", (bare(self.term),)))
+        yield from ("all", str(self.state), self._by_term[0])
         if self.state is GoalState.CANDIDATE and not (self.dormant or self.rest):
             yield from ("weighed", f"weighed {self.origin}")
         if self.state is GoalState.CANDIDATE and self.region is not None:
@@ -209,7 +219,7 @@ class GoalRow(Row):
         elif self.state is GoalState.ADOPTED:
             yield "wakeful"
         if self.is_open:
-            yield Struct("initiative" if self.origin == "initiative" else "open", (bare(self.term),))
+            yield self._by_term[1]
         if self.state is GoalState.ACHIEVED and self.raised_by:
             yield Struct("satisfied", (bare(self.term),))
         if self.key is not None:

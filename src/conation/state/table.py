@@ -27,7 +27,7 @@ T = TypeVar("T")
 def changed(old: T, **changes: Any) -> T:
     """What `dataclasses.replace` gives, in a fraction of the time."""
     new = object.__new__(type(old))
-    vars(new).update(vars(old), **changes)
+    object.__setattr__(new, "__dict__", old.__dict__ | changes)
     return new
 
 
