@@ -2,6 +2,7 @@
 
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import Subject, ran
@@ -10,6 +11,7 @@ from conation.agent import rest
 from conation.agent.prospects import Prospects
 from conation.commitment import solver
 from conation.logic.terms import Struct
+from conation.motives.regions import Regions
 
 OPEN = ("candidate", "adopted", "suspended")
 GOALS = st.sampled_from(["a", "b", "c", "d", "~a", "~x"])
@@ -65,8 +67,37 @@ def test_agrees_with_weighing_every_goal(plans, statements, inputs):
     assert story(program, inputs) == expected
 
 
-def test_the_end_of_one_goal_does_not_weigh_all_the_others():
-    program = "".join(f"due({n}). " for n in range(1, 41)) + "norm n: obliged t(N) after due(N). +!t(N) <- .wait(N)."
+OCCASIONS = st.sampled_from(["m(X)", "m(X) & not k(X)", "m(X) & p", "k(X) & X > 0", "l(X, Y) & m(Y)", "derived(X)"])
+HEADS = st.sampled_from(["t(X)", "t(X)", "~t(X)", "u(X)", "~u(X)", "t(1)"])
+FAMILIES = filled("{} {} when {} priority NAME.", st.sampled_from(["desire", "obligation"]), HEADS, OCCASIONS)
+FACTS = st.sampled_from([*(f"{name}({n})" for name in "mmktu" for n in range(3)), "p", "l(0,1)", "l(2,1)", "~t(1)"])
+METHODS = filled(
+    "+!{} : {} <- .wait({}500); {}.",
+    st.sampled_from(["t(X)", "t(X)", "~t(X)", "u(X)"]),
+    st.sampled_from(["true", "true", "not p", "X < 2"]),
+    st.integers(0, 3),
+    st.sampled_from(["true", "-m(X)", "+k(X)", "+t(X)", "+u(X)", ".fail"]),
+)
+
+
+@given(
+    st.lists(METHODS, min_size=2, max_size=4),
+    st.lists(FAMILIES, min_size=1, max_size=4),
+    st.lists(
+        st.tuples(st.sampled_from(["tell", "tell", "tell", "untell", "delegate"]), FACTS), min_size=4, max_size=12
+    ),
+)
+def test_agrees_with_taking_in_every_instance_of_a_rule(plans, motives, inputs):
+    rules = [line.replace("NAME", str(n)) for n, line in enumerate(motives)]
+    program = "\n".join(["m(0). derived(X) :- m(X) & not k(X).", *plans, *rules])
+    with patch.object(Regions, "families", {}), patch.object(rest, "lay_down"):
+        expected = story(program, inputs)
+    assert story(program, inputs) == expected
+
+
+@pytest.mark.parametrize("rule", ["norm n: obliged t(N) after due(N).", "desire t(N) when due(N)."])
+def test_the_end_of_one_goal_does_not_weigh_all_the_others(rule):
+    program = "".join(f"due({n}). " for n in range(1, 41)) + rule + " +!t(N) <- .wait(N); +t(N); -due(N)."
     agent = Subject(program)
     with patch.object(Prospects, "ways", autospec=True, side_effect=Prospects.ways) as ways:
         agent.run()

@@ -47,9 +47,9 @@ def deliberate(cycle: Cycle) -> None:
     decision = deliberation.decide()
     for reader in (RECONSIDERATION, DELIBERATION):
         log.forget(reader)
-    for number, view in deliberation.views.items():
+    for number, reads in deliberation.region_reads.items():
         log.forget(("region", number))
-        log.watch(("region", number), view.reads or ())
+        log.watch(("region", number), reads)
     cycle.watch(DELIBERATION, deliberation.reads)
     for choice in decision.selection:
         if choice.goal.id > 0 and choice.kind not in ("note", "wait"):
@@ -95,31 +95,35 @@ class Deliberation:
         self.grounds: dict[int, Terms] = {}
         """The goals that some motive has raised, each with the literals of that motive's `if`."""
         regions, changeable = cycle.blueprint.regions, self._changeable()
-        stale = [number for kind, number in self.state.log.stale if kind == "region"]
+        stale = {number: changes for (kind, number), changes in self.state.log.stale.items() if kind == "region"}
         while True:
             adopted = [goal for goal in self.state.goals.group("wakeful") if goal.origin != "initiative"]
             in_play = [bare(goal.term) for goal in adopted + self.state.goals.group("weighed")]
             self.duties = self._duties(in_play)
-            ties = rest.ties_of(cycle, [*in_play, *self.duties], stale) if self.state.goals.has("resting") else ()
-            if not rest.rouse(cycle, rest.tied(cycle, dict.fromkeys(ties))):
+            self.focus = regions.focus(stale, literals := [*in_play, *self.duties], self.state.beliefs.tables)
+            if not (self.state.goals.has("resting") and rest.rouse(cycle, rest.within(cycle, self.focus, literals))):
                 break
-        self.views = {n: self._region_view() for n in sorted({*stale, *regions.mentioning([*in_play, *self.duties])})}
-        """The regions that are taken in."""
+        self.region_reads: dict[int, dict[Read, None]] = {}
+        views = {number: self._region_view(number) for number in self.focus}
         self.expectations = Expectations(regions, self.view, changeable)
         self.quandaries = Quandaries(self)
-        is_anchored = RECONSIDERATION not in self.state.log.stale and bool(self.views or self.duties)
+        is_anchored = RECONSIDERATION not in self.state.log.stale and bool(self.focus or self.duties)
         obliged = {content: bindings[0].instance.name for content, bindings in self.duties.items()}
         self.wishes = Wishes(cycle.character, self.view, obliged, adopted * is_anchored)
-        self.wishes.take_in(regions, self.views, changeable)
+        self.wishes.take_in(regions, self.focus, views, changeable)
 
     def watch(self, goal: GoalRow, timed: bool = False) -> None:
         """Have a goal woken when something changes that was read in weighing it."""
         self.cycle.watch(("dormant", goal.id), self.prospects.reads[goal.id] | self.strategy_reads, timed)
 
-    def _region_view(self) -> View:
-        view = self.cycle.mind.scope.view({})
-        view.note(PLANS)
-        return view
+    def _region_view(self, number: int) -> View:
+        """A family hears of every fact that it might read, since it reads only some each time."""
+        reads = self.region_reads[number] = {(PLANS, (), ()): None}
+        family = self.cycle.blueprint.regions.families.get(number)
+        if family and family.is_direct(self.state.beliefs.tables):
+            reads |= {(key, (), ()): None for key in family.predicates}
+            return self.cycle.mind.scope.view()
+        return self.cycle.mind.scope.view(reads)
 
     def _duties(self, in_play: list[Term]) -> dict[Term, list[Binding]]:
         """By content, the obligations that have raised no goal yet, and those behind the goals in play."""
@@ -182,7 +186,7 @@ class Deliberation:
                 self._take_in()
                 continue
             self.outlooks = self._choose(parts)
-            if self.cycle.restraint.hold(self.restraints(self.outlooks), self.views):
+            if self.cycle.restraint.hold(self.restraints(self.outlooks), self.focus):
                 self.prospects.forget()
             if self.quandaries.settle():
                 continue
@@ -303,7 +307,7 @@ class Deliberation:
         return [found[id] for id in sorted(found)] + [g for g in self.prospects.initiatives if g.id < 0]
 
     def candidates(self, outlooks: Sequence[Outlook]) -> list[Candidate]:
-        restraints = self.cycle.restraint.given(self.restraints(outlooks), self.views)
+        restraints = self.cycle.restraint.given(self.restraints(outlooks), self.focus)
         licensed, displaced = self.quandaries.licensed, self.displaced(outlooks)
         return [
             self.prospects.candidate(goal, licensed.get(goal.id, {}), restraints, displaced.get(goal.id, ""))

@@ -114,7 +114,7 @@ class Duties(Check):
         enacted, reads = self.norms[id], dict[Read, None]()
         norm, view, tables = enacted.norm, self._view(enacted.norm, reads), self.state.beliefs.tables
         triggers, doubtful = lifecycle.conditions(norm).triggers, self.instances.find(f"doubtful {id}")
-        is_direct = triggers is not None and not any(key in tables and tables[key].rules for key in triggers)
+        is_direct = triggers.are_direct(tables)
         found, doubt = [], ""
         try:
             found = lifecycle.occasions(norm, view, changes if is_direct and not doubtful else None)
@@ -122,7 +122,7 @@ class Duties(Check):
             doubt = str(error)
             self.cycle.note_once("warning", f"The conditions of norm {norm.name} cannot be judged: {doubt}.", norm.name)
         if not (is_direct and changes):
-            self.state.log.watch(("norm", id), [(key, (), ()) for key in triggers or ()] if is_direct else reads)
+            self.state.log.watch(("norm", id), [(key, (), ()) for key in triggers.literals] if is_direct else reads)
         if doubt and not doubtful and norm.modality is Modality.FORBIDDEN:
             self._begin(enacted, {}, doubt)
         elif doubtful and not doubt:

@@ -16,7 +16,21 @@ from conation.language.quantities import SECONDS, amount, deadline, exact
 from conation.language.statements import TASK_CLAUSES
 from conation.logic.errors import Failure, suggestion
 from conation.logic.scope import Read, View
-from conation.logic.terms import FROM_SELF, TRUE, Atom, Struct, Term, Var, bare, copied, literal, parts, source_of
+from conation.logic.terms import (
+    FROM_SELF,
+    TRUE,
+    Atom,
+    Struct,
+    Term,
+    Var,
+    bare,
+    copied,
+    is_ground,
+    literal,
+    parts,
+    predicate,
+    source_of,
+)
 from conation.state.goals import GoalRow, GoalState
 from conation.state.log import DELIBERATION
 from conation.state.norms import NormState
@@ -333,4 +347,4 @@ class Goals:
     def reconsider(self, term: Term) -> None:
         """Have the next deliberation take in the rules that are about a goal."""
         for number in self.cycle.blueprint.regions.mentioning([bare(term)]) if self.cycle.program.motives else ():
-            self.log.touch(("region", number))
+            self.log.touch(("region", number), (predicate(term), parts(term)[1]) if is_ground(bare(term)) else None)

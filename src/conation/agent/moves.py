@@ -10,7 +10,7 @@ from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice
 from conation.commitment.reasons import Obstacle, Reasons, amounts, by, listing
 from conation.execution import selection
-from conation.logic.terms import SELF, Struct, bare, copied, parts, source_of, sourced
+from conation.logic.terms import SELF, Struct, bare, complement, copied, parts, source_of, sourced
 from conation.motives.extension import Conflict
 from conation.state.goals import GoalRow, GoalState
 
@@ -142,8 +142,7 @@ class _Moves:
         deliberation = self.deliberation
         weighed = {choice.goal.id: choice for choice in self.decision.selection if choice.kind != "note"}
         lost = {c.wanted: (c, o) for o in deliberation.outlooks for c in o.extension.conflicts if not c.loser.is_belief}
-        in_regions = [goal for number in deliberation.views for goal in self.goals.group(Struct("region", (number,)))]
-        for goal in {goal.id: goal for goal in self.goals.group("weighed") + in_regions}.values():
+        for goal in {goal.id: goal for goal in self.goals.group("weighed") + self._in_focus()}.values():
             term, choice = bare(goal.term), weighed.get(goal.id)
             if choice and choice.kind == "drop":
                 self.cycle.goals.reconsider(term)
@@ -163,6 +162,16 @@ class _Moves:
             )
             if conflict.loser.tag is None and is_news:
                 self._outranked(conflict, deliberation.wishes.would_win(conflict, outlook.extension))
+
+    def _in_focus(self) -> list[GoalRow]:
+        """The candidates that were raised by the rules that are taken in."""
+        found = []
+        for number, atoms in self.deliberation.focus.items():
+            terms = [term for atom in atoms or () for term in (atom, complement(atom))]
+            keys = [Struct("region", (number,))] if atoms is None else [Struct("open", (term,)) for term in terms]
+            goals = [goal for key in keys for goal in self.goals.group(key) if goal.state is GoalState.CANDIDATE]
+            found += sorted((goal for goal in goals if goal.region == number), key=lambda goal: goal.id)
+        return found
 
     def _is_owed(self, goal: GoalRow) -> bool:
         return self.cycle.state.instances.has(Struct("owed", (bare(goal.term),)))

@@ -16,24 +16,21 @@ from conation.commitment.decision import Decision
 from conation.commitment.problem import Candidate
 from conation.language.quantities import Exact
 from conation.logic.scope import Read
-from conation.logic.terms import Struct, Term, Terms, bare
+from conation.logic.terms import Struct, Term, Terms, atom_of, bare
 from conation.logic.unification import overlap
-from conation.motives.regions import atom_of
+from conation.motives.regions import Focus
 from conation.state.goals import GoalRow, Way
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
 
 _RESOURCE, _ADVICE = "[resource]", "[advice]"
+_KINDS = ("content", "wanting")
 
 
 @lru_cache(1024)
 def _resource(name: str) -> Term:
     return Struct(_RESOURCE, (name,))
-
-
-def ties_of(cycle: Cycle, literals: Collection[Term], regions: Iterable[int] = ()) -> Terms:
-    return (*map(atom_of, literals), *regions, *cycle.blueprint.regions.mentioning(literals))
 
 
 def _ties(cycle: Cycle, candidate: Candidate, ways: Sequence[Way]) -> Terms:
@@ -44,7 +41,7 @@ def _ties(cycle: Cycle, candidate: Candidate, ways: Sequence[Way]) -> Terms:
     pairs = [given.advice for given in cycle.state.advice.group("goals") if given.advice.other is not None]
     advice = [one.name for one in pairs if overlap(one.pattern, term) or overlap(one.other or "", term)]
     shared = [*map(_resource, names), *(Struct(_ADVICE, (name,)) for name in advice)]
-    return tuple(dict.fromkeys((*ties_of(cycle, literals), *shared)))
+    return tuple(dict.fromkeys((*map(atom_of, literals), *cycle.blueprint.regions.mentioning(literals), *shared)))
 
 
 def _helping(candidate: Candidate, initiatives: Sequence[Candidate]) -> list[Way]:
@@ -54,7 +51,19 @@ def _helping(candidate: Candidate, initiatives: Sequence[Candidate]) -> list[Way
     return [way for way in ways if candidate.enabled or not needs.isdisjoint(way.yields)]
 
 
-def tied(cycle: Cycle, ties: Iterable[Term], kinds: Sequence[str] = ("content", "wanting")) -> list[GoalRow]:
+def tied(cycle: Cycle, ties: Iterable[Term], kinds: Sequence[str] = _KINDS) -> list[GoalRow]:
+    """The resting goals with one of these ties. To be in the same family is no reason to weigh two together."""
+    families = cycle.blueprint.regions.families
+    return _holding(cycle, [tie for tie in ties if tie not in families], kinds)
+
+
+def within(cycle: Cycle, focus: Focus, literals: Iterable[Term]) -> list[GoalRow]:
+    """The resting goals that are tied to what is taken in."""
+    ties = [tie for number, atoms in focus.items() for tie in ([number] if atoms is None else atoms)]
+    return _holding(cycle, dict.fromkeys((*map(atom_of, literals), *ties)), _KINDS)
+
+
+def _holding(cycle: Cycle, ties: Iterable[Term], kinds: Sequence[str]) -> list[GoalRow]:
     return [goal for tie in ties for kind in kinds for goal in cycle.state.goals.group(Struct(kind, (tie,)))]
 
 

@@ -11,6 +11,7 @@ from conation.language.quantities import Exact
 from conation.language.syntax import name_of
 from conation.logic.scope import View
 from conation.logic.terms import Struct, Term, complement
+from conation.motives.regions import Focus
 from conation.state.deeds import Deed
 from conation.state.goals import Restraint
 
@@ -24,18 +25,21 @@ class Restraints(Check):
         self.table = cycle.state.restraints
         self.names = {name_of(complement(row.term)) for row in self.table}
 
-    def _replaced(self, regions: Iterable[int]) -> list[Restraint]:
-        """Those that a deliberation on these regions decides afresh."""
-        return [row for key in ((), *((n,) for n in regions)) for row in self.table.group(Struct("[region]", key))]
+    def _replaced(self, focus: Focus) -> list[Restraint]:
+        """Those that a deliberation decides afresh."""
+        keys: list[Term] = [Struct("[region]")]
+        for number, atoms in focus.items():
+            keys += [Struct("[region]", (number,))] if atoms is None else map(complement, atoms)
+        return list({row.id: row for key in keys for row in self.table.group(key)}.values())
 
-    def given(self, wanted: Collection[Term], regions: Iterable[int]) -> Callable[[Term], bool]:
+    def given(self, wanted: Collection[Term], focus: Focus) -> Callable[[Term], bool]:
         """Whether a literal would be a restraint, if these were those of the regions."""
-        replaced = {row.term for row in self._replaced(regions)}
+        replaced = {row.term for row in self._replaced(focus)}
         return lambda term: term in wanted or (self.table.has(term) and term not in replaced)
 
-    def hold(self, wanted: Mapping[Term, Wish], regions: Iterable[int]) -> bool:
+    def hold(self, wanted: Mapping[Term, Wish], focus: Focus) -> bool:
         """Make these the restraints of the regions. Says whether that is a change."""
-        gone = [row for row in self._replaced(regions) if row.term not in wanted]
+        gone = [row for row in self._replaced(focus) if row.term not in wanted]
         new = [wish for term, wish in wanted.items() if not self.table.has(term)]
         if new and self not in self.cycle.mind.gate.checks:
             self.cycle.mind.gate.install(self)
@@ -54,7 +58,7 @@ class Restraints(Check):
         return self.names
 
     def weight(self, deed: Deed, view: View) -> Exact:
-        return -(deed.kind not in ("plan", "action") and self.table.has(complement(deed.term)))
+        return 0 if deed.kind in ("plan", "action") else -bool(self.table.group(complement(deed.term), view))
 
     def has_preferences(self) -> bool:
         return bool(self.table.rows)

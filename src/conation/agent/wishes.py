@@ -16,7 +16,7 @@ from conation.logic.terms import Struct, Term, Terms, bare, is_ground, substitut
 from conation.motives.character import Character
 from conation.motives.extension import Conflict, Extension
 from conation.motives.grounding import Grounding
-from conation.motives.regions import Regions
+from conation.motives.regions import Focus, Regions
 from conation.motives.rules import ALWAYS, Formula, GroundRule, satisfies
 from conation.motives.search import Literals, Rules, Search, TooHard
 from conation.motives.theory import is_guarded, observed, outcomes
@@ -92,14 +92,17 @@ class Wishes:
         """The region that each literal is a head in."""
         self._outlooks: dict[Rules, list[Outlook]] = {}
 
-    def take_in(self, regions: Regions, views: Mapping[int, View], changeable: Container[Term]) -> None:
+    def take_in(self, regions: Regions, focus: Focus, views: Mapping[int, View], changeable: Container[Term]) -> None:
         grounding = self.grounding
         given = [grounding.term(rule.head[0]) for rule in grounding.rules]
         self.guarded = is_guarded(self.character, regions.standings | {rule.standing for rule in grounding.rules})
         believed = observed(grounding, grounding.rules)
         for number, grounding.view in views.items():
             start = len(grounding.rules)
-            grounding.add_all(regions.rules[number], given)
+            if (atoms := focus[number]) is None:
+                grounding.add_all(regions.rules[number], given)
+            else:
+                grounding.add_about(regions.rules[number], atoms)
             believed |= observed(grounding, grounding.rules[start:])
             self._regions |= {head: number for rule in grounding.rules[start:] for head in rule.head}
         believed = {number for number in believed if is_ground(grounding.term(number))}

@@ -182,6 +182,11 @@ def complement(term: Term) -> Atom | Struct:
     return literal(name[1:] if name.startswith("~") else "~" + name, args)
 
 
+def atom_of(term: Term) -> Term:
+    """`p` for both `p` and `~p`."""
+    return complement(term) if parts(term)[0].startswith("~") else term
+
+
 def namespace_of(term: Term) -> tuple[Atom, Atom | Struct]:
     """A literal's namespace, and the literal without it. The name of `ns::~p` is `~ns::p`."""
     name, args, annots = parts(term)

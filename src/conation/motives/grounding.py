@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import Any, cast
 
@@ -20,6 +20,7 @@ from conation.logic.terms import (
     Term,
     Terms,
     Var,
+    atom_of,
     bare,
     complement,
     is_a,
@@ -54,7 +55,7 @@ class Grounding:
 
     def number(self, term: Term) -> int:
         if term not in self._numbers:
-            atom = complement(term) if parts(term)[0].startswith("~") else term
+            atom = atom_of(term)
             self._numbers[atom], self._numbers[complement(atom)] = len(self.atoms), -len(self.atoms)
             self.atoms.append(atom)
         return self._numbers[term]
@@ -90,6 +91,15 @@ class Grounding:
                         waiting.append((motive, bindings))
         if waiting:
             self._match(waiting, list(possible), start)
+
+    def add_about(self, motives: Sequence[Motive], atoms: Collection[Term]) -> None:
+        """Add the instances of a family's statements whose heads are about these atoms."""
+        for motive in motives:
+            with placed(motive.place):
+                for atom in atoms:
+                    bindings = match(atom_of(motive.head[0]), atom)
+                    if bindings is not None and self.view.holds(motive.when, bindings):
+                        self._instance(motive, bindings)
 
     def _match(self, waiting: list[tuple[Motive, Bindings]], possible: list[Term], done: int) -> None:
         """Bind the remaining variables. Each new head is tried only against the conditions that mention it."""

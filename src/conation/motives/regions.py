@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TypeAlias
 
 from conation.language.syntax import Attitude, Motive
+from conation.language.triggers import Changes
 from conation.logic.arithmetic import is_calculated
+from conation.logic.beliefs import Table
 from conation.logic.groups import components
-from conation.logic.terms import Term, complement, is_ground, parts, predicate, subterms
+from conation.logic.terms import Term, atom_of, is_ground, predicate, subterms
+from conation.motives.families import Family, is_simple
 from conation.motives.grounding import literals_in
 
-
-def atom_of(literal: Term) -> Term:
-    return complement(literal) if parts(literal)[0].startswith("~") else literal
+Focus: TypeAlias = Mapping[int, Collection[Term] | None]
+"""The regions that are taken in. Of a family, only the rules about these atoms may be."""
 
 
 class Regions:
@@ -32,6 +36,27 @@ class Regions:
         for number, region in enumerate(self.rules):
             for atom in (atom for motive in region for atom in mentioned[motive]):
                 self._mentioning.setdefault(self._key(atom), {})[number] = None
+
+    @cached_property
+    def families(self) -> dict[int, Family]:
+        """The regions that are families."""
+        varying = {number for key, numbers in self._mentioning.items() if key in self._varying for number in numbers}
+        return {number: Family(self.rules[number]) for number in varying if all(map(is_simple, self.rules[number]))}
+
+    def focus(
+        self, stale: Mapping[int, Changes | None], literals: Iterable[Term], tables: Mapping[str, Table]
+    ) -> Focus:
+        """What must be taken in after these changes to regions, with these literals in play."""
+        asked: dict[int, list[Term]] = {number: [] for number in stale}
+        for literal in literals if self.rules else ():
+            for number in self._mentioning.get(self._key(literal), ()):
+                asked.setdefault(number, []).append(atom_of(literal))
+        return {
+            number: family.atoms(stale.get(number, ()), asked[number], tables)
+            if (family := self.families.get(number))
+            else None
+            for number in sorted(asked)
+        }
 
     def _key(self, literal: Term) -> Term:
         atom = atom_of(literal)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from datetime import tzinfo
 from functools import cached_property
 
 from conation.language.quantities import deadline, duration
-from conation.language.survey import calls, is_judged_per_deed, literals
+from conation.language.survey import is_judged_per_deed, literals
 from conation.language.syntax import Modality, Norm
-from conation.logic.arithmetic import CONNECTIVES, is_calculated, signature
+from conation.language.triggers import Changes, Triggers
+from conation.logic.arithmetic import is_calculated
 from conation.logic.compiler import compile_test
 from conation.logic.errors import Failure
 from conation.logic.scope import View
@@ -22,15 +23,10 @@ from conation.logic.terms import (
     conjunction,
     is_ground,
     is_literal,
-    is_variable,
-    literal,
-    operands,
     parts,
-    predicate,
     subterms,
     variables,
 )
-from conation.logic.unification import match
 from conation.state.norms import Instance, NormState
 
 
@@ -69,22 +65,8 @@ class Conditions:
         return function
 
     @cached_property
-    def triggers(self) -> dict[str, list[Term]] | None:
-        """The literals of `begins` by predicate, if it reads nothing but through them."""
-        found: dict[str, list[Term]] = {}
-        for term in literals(self.begins):
-            found.setdefault(predicate(term), []).append(term)
-        is_open = any(map(is_variable, operands(self.begins, "&"))) or any(map(is_calculated, subterms(self.begins)))
-        return None if is_open or any(calls(self.begins)) else found
-
-    @cached_property
-    def looked_up(self) -> set[Var]:
-        """The variables that a plain look-up binds before anything else sees them."""
-        first: dict[Var, bool] = {}
-        for conjunct in operands(self.begins, "&"):
-            for var in variables(conjunct):
-                first.setdefault(var, is_literal(conjunct) and signature(conjunct) not in CONNECTIVES)
-        return {var for var, is_looked_up in first.items() if is_looked_up}
+    def triggers(self) -> Triggers:
+        return Triggers(self.begins)
 
 
 def conditions(norm: Norm) -> Conditions:
@@ -97,17 +79,13 @@ def bindings_of(norm: Norm, named: Mapping[str, Term]) -> dict[Var, Term]:
     return {conditions(norm).variables[name]: value for name, value in named.items()}
 
 
-def occasions(norm: Norm, view: View, changes: Iterable[tuple[str, Terms]] | None = None) -> list[dict[str, Term]]:
+def occasions(norm: Norm, view: View, changes: Changes | None = None) -> list[dict[str, Term]]:
     """The bindings for which the norm's conditions hold; only those that these changed rows can bear on, if given.
 
     Raises a Failure if the conditions cannot be judged.
     """
     rules = conditions(norm)
-    seeds: list[dict[Var, Term]] = [{}] if changes is None else []
-    for key, row in changes or ():
-        for term in (rules.triggers or {}).get(key, ()):
-            if (found := match(literal(*parts(term)[:2]), literal(parts(term)[0], row))) is not None:
-                seeds.append({var: value for var, value in found.items() if var in rules.looked_up})
+    seeds = [{}] if changes is None else rules.triggers.seeds(changes)
     solutions = [{}] if rules.begins == TRUE else [one for seed in seeds for one in view.solutions(rules.begins, seed)]
     named = [
         {name: one[var] for name, var in rules.variables.items() if is_ground(one.get(var, var))} for one in solutions

@@ -87,11 +87,12 @@ class Log:
                 self.stale.update(dict.fromkeys(set().union(*readers.values())))
                 continue
             for reader in readers.get(tuple([row[at] for at in positions]), ()):
-                changes = self.stale.setdefault(reader, [])
-                if changes is not None and len(changes) < _MOST_CHANGES:
-                    changes.append((topic, row))
-                else:
-                    self.stale[reader] = None
+                self.touch(reader, (topic, row))
 
-    def touch(self, reader: Reader) -> None:
-        self.stale[reader] = None
+    def touch(self, reader: Reader, change: tuple[str, Terms] | None = None) -> None:
+        """Have a reader look again: at one more row, or at everything."""
+        changes = self.stale.setdefault(reader, [])
+        if change and changes is not None and len(changes) < _MOST_CHANGES:
+            changes.append(change)
+        else:
+            self.stale[reader] = None
