@@ -242,8 +242,12 @@ class Deliberation:
         return max(equal, key=lambda goal: (goal.way is not None, goal.id), default=None)
 
     def wanted(self, outlooks: Sequence[Outlook]) -> list[GoalRow]:
+        return [self.goal_for(wish.term, wish) for wish in self._unmet(outlooks)]
+
+    def _unmet(self, outlooks: Sequence[Outlook]) -> list[Wish]:
+        """The wishes that call for a goal."""
         wishes = [wish for outlook in outlooks for wish in outlook.wishes.values()]
-        return [self.goal_for(w.term, w) for w in wishes if not self.is_restraint(w.term) and not self.is_met(w)]
+        return [wish for wish in wishes if not self.is_restraint(wish.term) and not self.is_met(wish)]
 
     def obliged(self) -> list[GoalRow]:
         return [self.goal_for(term) for term in self.duties if not self.is_restraint(term)]
@@ -290,13 +294,23 @@ class Deliberation:
 
     def displaced(self, outlooks: Sequence[Outlook]) -> dict[int, str]:
         """The adopted goals that have lost their place, and why."""
-        lost = {id: why for outlook in outlooks for id, why in outlook.displaced.items()}
+        lost = {
+            id: str(conflict)
+            for outlook in outlooks
+            for id, conflict in outlook.displaced.items()
+            if self.state.goals[id].origin != "task" or not self._are_met(conflict.rivals, outlook)
+        }
         if RECONSIDERATION in self.state.log.stale:
             for conflict in (conflict for outlook in outlooks for conflict in outlook.extension.conflicts):
                 goals = self.state.goals.group(Struct("open", (conflict.wanted,)))
                 lost |= {goal.id: str(conflict) for goal in goals if goal.origin == "motive"}
         adopted = [goal for goal in self.state.goals.group("wakeful") if not goal.finishing]
         return {goal.id: why for goal in adopted if (why := self.aside.get(bare(goal.term)) or lost.get(goal.id))}
+
+    def _are_met(self, rivals: Terms, outlook: Outlook) -> bool:
+        """Wishes that are met do not keep a task from being adopted, so they do not displace it either."""
+        wishes = [outlook.wishes.get(term) for term in rivals]
+        return bool(wishes) and all(wish and not self.is_restraint(wish.term) and self.is_met(wish) for wish in wishes)
 
     def pursued(self, outlooks: Sequence[Outlook]) -> list[GoalRow]:
         """The goals that commitment is to weigh."""
@@ -320,12 +334,14 @@ class Deliberation:
 
     def _set_aside_unadopted(self, decision: Decision) -> bool:
         """A motive whose goal does not fit gives its turn to those that it kept out or that rest on it."""
-        entangled = {term for o in self.outlooks if len(o.extension.rules) > 1 for term in o.wishes}
+        if not (waiting := [choice for choice in decision.selection if choice.kind == "wait"]):
+            return False
+        entangled = {wish.term for wish in self._unmet([o for o in self.outlooks if len(o.extension.rules) > 1])}
         asked = {c.candidate for proposal in decision.proposals for option in proposal.options for c in option}
         losers = [
             choice
-            for choice in decision.selection
-            if choice.kind == "wait" and bare(choice.goal.term) in entangled and choice.candidate not in asked
+            for choice in waiting
+            if bare(choice.goal.term) in entangled and choice.candidate not in asked
             if (meant := self._standing_for(bare(choice.goal.term))) and meant.id == choice.goal.id
         ]
         if not losers:

@@ -58,7 +58,11 @@ class Restraints(Check):
         return self.names
 
     def weight(self, deed: Deed, view: View) -> Exact:
-        return 0 if deed.kind in ("plan", "action") else -bool(self.table.group(complement(deed.term), view))
+        """A way that goes against a restraint is looked at again when that ends."""
+        if deed.kind in ("plan", "action") or not self.table.has(opposite := complement(deed.term)):
+            return 0
+        view.note(self.table.topic, (0,), (opposite,))
+        return -1
 
     def has_preferences(self) -> bool:
         return bool(self.table.rows)

@@ -66,7 +66,7 @@ class Outlook:
 
     extension: Extension
     wishes: dict[Term, Wish] = field(default_factory=dict)
-    displaced: dict[int, str] = field(default_factory=dict)
+    displaced: dict[int, Conflict] = field(default_factory=dict)
     """The adopted goals that have no place in it, and why."""
 
 
@@ -145,7 +145,7 @@ class Wishes:
         for conflict in extension.conflicts:
             is_impossible = all(rule.is_belief for rule in conflict.winners)
             if conflict.loser.tag is not None and not (is_impossible and self.character.style == "blind"):
-                outlook.displaced[conflict.loser.tag] = str(conflict)
+                outlook.displaced[conflict.loser.tag] = conflict
         return outlook
 
     def would_win(self, conflict: Conflict, extension: Extension) -> list[str] | None:
