@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import BaseModel
 from support import Subject, ran
 
 from conation import Agent, ConationError
@@ -191,3 +192,31 @@ def test_equal_calls_join_one_question_and_one_that_did_not_happen_is_not_counte
     agent.answer(2, "failed")
     agent.run()
     assert agent.check("pay(60)").norms == ["a"]
+
+
+class Price(BaseModel):
+    amount: float
+
+
+class Order(BaseModel):
+    price: Price | None
+    notes: dict[str, str] = {}
+
+
+def refund(order: Order): ...
+
+
+@pytest.mark.parametrize("typo", ["object[prise(P)]", "object[price(object[amout(P)])]"])
+def test_a_pattern_may_not_ask_for_a_key_that_an_argument_lacks(typo):
+    agent = Agent(f"norm cap: forbidden refund[order({typo})] when P > 100.")
+    with pytest.raises(ConationError, match=r"takes no key `(prise|amout)`.*`(price|amount)`"):
+        agent.action(refund)
+
+
+def test_a_pattern_reaches_into_nested_and_open_objects():
+    agent = Agent("""
+        norm cap: forbidden refund(object[price(object[amount(P)])]) when P > 100.
+        norm rude: forbidden refund(object[notes(object[tone(rude)])]).""")
+    agent.action(refund)
+    orders = [{"price": {"amount": 5}}, {"price": {"amount": 500}}, {"price": None, "notes": {"tone": "rude"}}]
+    assert [agent.check("refund(O)", O=order).allowed for order in orders] == [True, False, False]

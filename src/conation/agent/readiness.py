@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from conation.execution.actions import Action
 from conation.language.program import Program
@@ -75,9 +75,33 @@ def check_pattern(place: Place, pattern: Term, action: Action | None, program: P
     given |= {key: parts(annot)[1][0] for annot in annots for key in keys if is_a(annot, key, 1)}
     for parameter in action.parameters:
         value = given.get(parameter.name)
+        if _keys(value):
+            _check_keys(place, value, action.schema["properties"].get(parameter.name), action)
         if isinstance(value, (str, int, float)) and (seen := action.judged_as(parameter, value)) != value:
             cause = f"cannot be {spell(value)}" if seen is None else f"is judged as {spell(seen)}, not {spell(value)}"
             raise ProgramError(place.at(name), f"{pattern} can never match {action}: its `{parameter.name}` {cause}")
+
+
+def _keys(pattern: Term | None) -> dict[str, Term]:
+    """What a pattern such as `object[amount(N)]` asks of each key."""
+    annots = pattern.annots if isinstance(pattern, Struct) and pattern.name == "object" else ()
+    return {one.name: one.args[0] for one in annots if isinstance(one, Struct) and is_literal(one) and one.args}
+
+
+def _check_keys(place: Place, pattern: Term | None, schema: Any, action: Action) -> None:
+    """If a JSON Schema names the keys of an object, a pattern may ask for no others."""
+    known: dict[str, Any] = {}
+    for one in (forms := [schema]):
+        if not isinstance(one, dict) or one.get("additionalProperties") or one.get("patternProperties"):
+            return
+        known |= one.get("properties", {})
+        more = [form for word in ("anyOf", "oneOf", "allOf") for form in one.get(word, ())]
+        more += [action.schema.get("$defs", {}).get(one["$ref"].removeprefix("#/$defs/"))] if "$ref" in one else []
+        forms += [form for form in more if form not in forms]
+    for key, inner in _keys(pattern).items() if known else ():
+        if key not in known:
+            raise ProgramError(place.at(key), f"the action {action} takes no key `{key}` there{suggestion(key, known)}")
+        _check_keys(place, inner, known[key], action)
 
 
 def _is_goal(pattern: Term, program: Program) -> bool:
