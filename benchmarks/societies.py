@@ -8,9 +8,9 @@ from conation import Cluster, Program, Society, VirtualClock
 from conation.interfaces.demos import commons
 
 HEAVY = Program("""
-    !go(20).
+    !go(10).
     +!go(0).
-    +!go(N) : next(Next) & .count(.range(A, 1, 100) & .range(B, 1, 100) & A * B mod 7 == N mod 7, Found)
+    +!go(N) : next(Next) & .count(.range(A, 1, 50) & .range(B, 1, 50) & A * B mod 7 == N mod 7, Found)
        <- .send(Next, tell, found(N, Found)); .wait(1); !go(N - 1).
 """)
 PING = """
