@@ -35,18 +35,10 @@ from conation.agent.readiness import check_calls, check_patterns, check_ready, c
 from conation.agent.rounds import Rounds
 from conation.agent.showing import Showing
 from conation.agent.telling import Telling
-from conation.agent.views import (
-    Explanation,
-    Forecast,
-    Goal,
-    NormInstance,
-)
+from conation.agent.views import Explanation, Forecast, Goal, NormInstance
 from conation.language.program import Program
 from conation.logic.errors import ConationError, Failure
-from conation.logic.terms import (
-    Struct,
-    bare,
-)
+from conation.logic.terms import Struct, bare
 from conation.motives.character import Character
 from conation.state.journal import Entry
 

@@ -5,10 +5,7 @@ from __future__ import annotations
 from conation.agent.cycle import Cycle
 from conation.agent.inputs import Input, read_literal
 from conation.agent.lock import LOCK
-from conation.logic.terms import (
-    Struct,
-    Term,
-)
+from conation.logic.terms import Struct, Term
 
 
 class Front:

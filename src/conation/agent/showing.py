@@ -6,26 +6,14 @@ from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from conation.agent.front import Front
 from conation.agent.inputs import parsed, read
 from conation.agent.readiness import traps
-from conation.agent.views import (
-    Advised,
-    Booking,
-    Goal,
-    Learnt,
-    NormInstance,
-    Pursuit,
-    Remark,
-    Resource,
-    pursuit,
-)
+from conation.agent.views import Advised, Booking, Goal, Learnt, NormInstance, Pursuit, Remark, Resource, pursuit
 from conation.execution.actions import Action
 from conation.language.program import Program
 from conation.language.quantities import local, plain
-from conation.logic.terms import (
-    Term,
-    Var,
-)
+from conation.logic.terms import Term, Var
 from conation.logic.values import to_python
 from conation.state.bookings import FOREVER
 from conation.state.journal import Entry
@@ -33,8 +21,6 @@ from conation.state.questions import Question
 
 if TYPE_CHECKING:
     from conation.norms.recognition import Proposal
-
-from conation.agent.front import Front
 
 
 class Showing(Front):

@@ -9,9 +9,7 @@ from os import PathLike
 from conation.agent import diary
 from conation.agent.front import Front
 from conation.agent.inputs import parsed, read
-from conation.agent.views import (
-    Goal,
-)
+from conation.agent.views import Goal
 from conation.execution.messages import from_source
 from conation.language.quantities import amount
 from conation.language.syntax import Advice, Norm, Plan

@@ -14,18 +14,7 @@ from conation.logic.beliefs import Table
 from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.errors import Failure
 from conation.logic.rules import Rule
-from conation.logic.terms import (
-    FALSE,
-    TRUE,
-    Struct,
-    Term,
-    Terms,
-    is_plain,
-    is_variable,
-    parts,
-    resolve,
-    walk,
-)
+from conation.logic.terms import FALSE, TRUE, Struct, Term, Terms, is_plain, is_variable, parts, resolve, walk
 from conation.logic.unification import Trail, includes, undo, unify, unify_all
 
 if TYPE_CHECKING:
