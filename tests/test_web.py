@@ -168,6 +168,22 @@ def test_a_request_without_the_token_or_from_elsewhere_changes_and_reveals_nothi
     assert "cancelled" not in call(link, "GET", "/api/status")[1]
 
 
+def test_a_goal_is_named_with_any_spacing_but_that_inside_its_strings(link):
+    ids = [
+        json.loads(call(link, "POST", "/api/delegate", {"goal": goal})[1])["id"]
+        for goal in ('visit("New York", 1)', 'visit("NewYork", 1)')
+    ]
+    call(link, "POST", "/api/cancel", {"goal": 'visit( "New York" , 1 )'})
+    states = {goal["id"]: goal["state"] for goal in json.loads(call(link, "GET", "/api/status")[1])["goals"]}
+    assert [states[id] for id in ids] == ["cancelled", "candidate"]
+
+
+def test_a_mistake_in_a_what_if_names_its_field(link):
+    for field, body in (("tell", {"tell": ""}), ("resources", {"resources": {"fund": 1}}), ("cancel", {"cancel": "x"})):
+        status, reply = call(link, "POST", "/api/what_if", body)
+        assert (status, json.loads(reply)["field"]) == (400, field)
+
+
 def test_it_joins_an_agent_that_is_running(page, tmp_path):
     with conation.Agent(PROGRAM, store=tmp_path / "me.db") as agent, served(tmp_path) as link:
         page.goto(link)

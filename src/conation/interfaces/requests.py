@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,6 +11,7 @@ from conation import Agent, ConationError, Goal
 
 OPEN = ("adopted", "candidate", "suspended")
 Reply = dict[str, Any]
+_SPACES = re.compile(r"""("(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?)|\s+""")
 
 
 class Request(BaseModel):
@@ -43,13 +45,18 @@ class Delegate(Task):
         return agent.delegate(self.goal, **self.model_dump(exclude={"goal"})).to_dict()
 
 
+def _unspaced(term: object) -> str:
+    """Without the spaces outside its strings."""
+    return _SPACES.sub(r"\1", str(term))
+
+
 class _OnGoal(Request):
     goal: int | str = Field(description="The id of a goal, or its text.")
 
     def found(self, agent: Agent) -> Goal:
-        wanted = "".join(str(self.goal).split())
+        wanted = _unspaced(self.goal)
         for goal in reversed(agent.goals):
-            if goal.state in OPEN and wanted in (str(goal.id), "".join(str(goal.term).split())):
+            if goal.state in OPEN and wanted in (str(goal.id), _unspaced(goal.term)):
                 return goal
         raise ConationError(f"there is no open goal {self.goal}")
 
@@ -161,10 +168,9 @@ class WhatIf(Request):
         return {"text": str(forecast), **forecast.to_dict()}
 
     def culprit(self, error: ConationError) -> str:
-        given = [name for name in ("delegate", "cancel", "tell") if getattr(self, name)]
-        return next(
-            (name for name in given if getattr(self, name) in str(error)), "resources" if self.resources else given[0]
-        )
+        given = [name for name in ("delegate", "cancel", "tell") if getattr(self, name) is not None]
+        named = [name for name in given if getattr(self, name) in str(error)]
+        return (named or ["resources"] * bool(self.resources) or given or ["delegate"])[0]
 
 
 class Status(Request):
