@@ -61,8 +61,9 @@ class Store:
 
     def _connect(self, path: Path, mode: str, patience: float) -> sqlite3.Connection:
         uri = f"{path.as_uri()}?mode={mode}"
-        self._connections.append(sqlite3.connect(uri, patience, 0, None, check_same_thread=False, uri=True))
-        return self._connections[-1]
+        db = sqlite3.connect(uri, timeout=patience, isolation_level=None, check_same_thread=False, uri=True)
+        self._connections.append(db)
+        return db
 
     def _version(self) -> int | None:
         """None if there is no file, or an empty one."""

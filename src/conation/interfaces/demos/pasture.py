@@ -44,7 +44,7 @@ class Cow(MesaAgent, CellAgent):  # type: ignore[misc]
 
 class Pasture(mesa.Model):  # type: ignore[misc]
     def __init__(self, seed: int = 0) -> None:
-        super().__init__(seed=seed)
+        super().__init__(rng=seed)
         self.grid: Any = OrthogonalMooreGrid((10, 10), torus=True, random=self.random)
         self.grown = dict.fromkeys(self.grid.all_cells, 0)
         """The step at which each cell has grass again."""
