@@ -446,3 +446,18 @@ def test_the_commands_reach_an_agent_whether_or_not_it_is_running(db):
         assert conation_says(*command, "--store", db)[0] == 0
     with Agent(None, store=db, clock=VirtualClock()) as agent:
         assert (agent.believes("p"), agent.goals[-1].state) == (True, "cancelled")
+
+
+def test_a_store_opens_after_a_kill_in_the_middle_of_a_checkpoint(tmp_path):
+    """SQLite copies the first page back first, so the header counts pages that only the log has."""
+    store, killed = tmp_path / "me.db", tmp_path / "killed.db"
+    with Agent("+!fill <- for (.range(N, 1, 2000)) { +fact(N) }. !fill.", store=store) as agent:
+        agent.run()
+        before = store.read_bytes()
+        Path(f"{killed}-wal").write_bytes(Path(f"{store}-wal").read_bytes())
+    after = store.read_bytes()
+    page = int.from_bytes(after[16:18])
+    assert len(after) > len(before)
+    killed.write_bytes(after[:page] + before[page:])
+    with Agent(None, store=killed) as agent:
+        assert len(agent.query("fact(N)")) == 2000

@@ -78,7 +78,9 @@ class Store:
         return int(version)
 
     def _peek(self, mode: str, pragma: str) -> Any:
+        """In the middle of a checkpoint the header counts pages that only the log has; `writable_schema` allows it."""
         with closing(self._connect(self.path, mode, _PATIENCE)) as db:
+            db.execute("PRAGMA writable_schema = ON")
             return db.execute(f"PRAGMA {pragma}").fetchone()[0]
 
     def _lock(self) -> None:
