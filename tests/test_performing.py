@@ -220,3 +220,9 @@ def test_a_pattern_reaches_into_nested_and_open_objects():
     agent.action(refund)
     orders = [{"price": {"amount": 5}}, {"price": {"amount": 500}}, {"price": None, "notes": {"tone": "rude"}}]
     assert [agent.check("refund(O)", O=order).allowed for order in orders] == [True, False, False]
+
+
+def test_a_pattern_may_name_keys_that_a_schema_leaves_open():
+    agent = Agent("norm cap: forbidden refund[order(object[amount(N)])] when N > 100.")
+    agent.action(lambda arguments: None, name="refund", schema={"type": "object", "required": ["order"]})
+    assert [agent.check("refund", order={"amount": n}).allowed for n in (5, 500)] == [True, False]

@@ -76,7 +76,7 @@ def check_pattern(place: Place, pattern: Term, action: Action | None, program: P
     for parameter in action.parameters:
         value = given.get(parameter.name)
         if _keys(value):
-            _check_keys(place, value, action.schema["properties"].get(parameter.name), action)
+            _check_keys(place, value, action.schema.get("properties", {}).get(parameter.name), action)
         if isinstance(value, (str, int, float)) and (seen := action.judged_as(parameter, value)) != value:
             cause = f"cannot be {spell(value)}" if seen is None else f"is judged as {spell(seen)}, not {spell(value)}"
             raise ProgramError(place.at(name), f"{pattern} can never match {action}: its `{parameter.name}` {cause}")
