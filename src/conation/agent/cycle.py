@@ -209,7 +209,7 @@ class Cycle:
 
     def watch(self, reader: Reader, reads: Collection[Read], timed: bool = False) -> None:
         """Replace a reader's subscriptions. A timed one also wakes when an answer may change with the clock."""
-        self.state.log.watch(reader, [read for read in reads if read[0] != CLOCK])
+        self.state.log.watch(reader, reads and [read for read in reads if read[0] != CLOCK])
         if self.state.is_timed:
             self.state.timers.cancel(reader)
         if timed and (moments := [number(values[0]) for topic, _, values in reads if topic == CLOCK]):
@@ -218,10 +218,11 @@ class Cycle:
     def review(self) -> None:
         """Let every stale reader but deliberation look again, until they set off no more."""
         stale, ripples = self.state.log.stale, 0
-        while readers := stale and sorted((r for r in stale if r[0] in _ORDER), key=lambda r: (_ORDER[r[0]], r[1])):
+        while readers := stale and [(_ORDER[reader[0]], reader) for reader in stale if reader[0] in _ORDER]:
             if (ripples := ripples + 1) > _MAX_RIPPLES:
                 raise ConationError(f"the norms of {self.name} set each other off without end")
-            for reader in readers:
+            readers.sort()
+            for _, reader in readers:
                 if reader in stale:
                     self._look_again(reader, stale.pop(reader))
 
@@ -294,10 +295,11 @@ class Cycle:
 
     def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
         """Write to the journal."""
+        self.write(kind, text, tuple(map(bare, subjects)), json.dumps(details) if details else "{}")
+
+    def write(self, kind: str, text: str, subjects: Terms, details: str) -> None:
         journal = self.state.journal
-        entry = journal.put(
-            Entry(journal.next_id(), self.now(), kind, text, tuple(map(bare, subjects)), json.dumps(details))
-        )
+        entry = journal.put(Entry(journal.next_id(), self.now(), kind, text, subjects, details))
         if entry.id % retention.EVERY == 0:
             retention.trim(self.state)
         if self.listener is not None:

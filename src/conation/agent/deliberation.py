@@ -26,7 +26,7 @@ from conation.foresight.reach import Changeable, has_plan
 from conation.language.quantities import Exact
 from conation.language.syntax import Attitude
 from conation.logic.scope import Read, View
-from conation.logic.terms import Struct, Term, Terms, bare, complement, is_ground, parts
+from conation.logic.terms import Term, Terms, bare, complement, is_ground, parts
 from conation.motives.expectation import Expectations
 from conation.norms.dilemmas import Binding
 from conation.state.bookings import Booked
@@ -130,7 +130,7 @@ class Deliberation:
         instances, duties = self.state.instances, dict[Term, list[Binding]]()
         contents = {bare(instance.content): None for instance in instances.group("unraised")} | dict.fromkeys(in_play)
         for content in contents:
-            for instance in instances.group(Struct("owed", (content,))):
+            for instance in instances.group(("owed", content)):
                 duties.setdefault(content, []).append(Binding(self.state.norms[instance.enacted], instance))
         return dict(sorted(duties.items(), key=lambda duty: duty[1][0].instance.id))
 
@@ -210,7 +210,7 @@ class Deliberation:
             return False
         if is_ground(wish.term) and self.cycle.mind.scope.believes(wish.term):
             return True
-        satisfied = self.state.goals.group(Struct("satisfied", (wish.term,)))
+        satisfied = self.state.goals.group(("satisfied", wish.term))
         spent = {motive for goal in satisfied for motive, _ in goal.raised_by}
         return all(motive in spent for motive, _ in wish.raised_by)
 
@@ -238,7 +238,7 @@ class Deliberation:
 
     def _standing_for(self, term: Term) -> GoalRow | None:
         """Of equal open goals, the one that motives and norms mean: the newest that has a way, if any has."""
-        equal = self.state.goals.group(Struct("open", (term,)))
+        equal = self.state.goals.group(("open", term))
         return max(equal, key=lambda goal: (goal.way is not None, goal.id), default=None)
 
     def wanted(self, outlooks: Sequence[Outlook]) -> list[GoalRow]:
@@ -302,7 +302,7 @@ class Deliberation:
         }
         if RECONSIDERATION in self.state.log.stale:
             for conflict in (conflict for outlook in outlooks for conflict in outlook.extension.conflicts):
-                goals = self.state.goals.group(Struct("open", (conflict.wanted,)))
+                goals = self.state.goals.group(("open", conflict.wanted))
                 lost |= {goal.id: str(conflict) for goal in goals if goal.origin == "motive"}
         adopted = [goal for goal in self.state.goals.group("wakeful") if not goal.finishing]
         return {goal.id: why for goal in adopted if (why := self.aside.get(bare(goal.term)) or lost.get(goal.id))}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from conation.language.quantities import deadline, moment
 from conation.logic.errors import ConationError
 from conation.logic.spelling import text
-from conation.logic.terms import Struct, Term, bare, items
+from conation.logic.terms import Term, bare, items
 from conation.logic.unification import match
 from conation.state.bookings import Booked
 from conation.state.goals import Slot
@@ -58,7 +58,7 @@ def free(cycle: Cycle, pattern: Term) -> bool:
     rows = [
         row for row in bookings if row.is_own and row.slot.end > cycle.now() and match(pattern, row.what) is not None
     ]
-    if any(row.reservation or goals.has(Struct("open", (bare(row.what),))) for row in rows):
+    if any(row.reservation or goals.has(("open", bare(row.what))) for row in rows):
         return False
     for row in rows:
         bookings.delete(row.id)

@@ -29,7 +29,7 @@ def explain(agent: Agent, term: Term, id: int | None) -> Explanation:
         entries = tuple(state.journal.group(term))
     else:
         entries = tuple([e for e in state.journal if any(match(term, subject) is not None for subject in e.subjects)])
-    goal = state.goals[id] if id else state.goals.find(Struct("open", (term,)))
+    goal = state.goals[id] if id else state.goals.find(("open", term))
     if goal and goal.state in ("candidate", "suspended") and entries:
         return Explanation(term, entries, "", *diagnose(cycle, goal.id, lambda remedy: _after(cycle, [remedy])._cycle))
     if norm := state.norms.find(Struct("named", (term,))):

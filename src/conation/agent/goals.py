@@ -15,6 +15,7 @@ from conation.foresight.ways import Lookahead
 from conation.language.quantities import SECONDS, amount, deadline, exact
 from conation.language.statements import TASK_CLAUSES
 from conation.logic.errors import Failure, suggestion
+from conation.logic.queries import query
 from conation.logic.scope import Read, View
 from conation.logic.terms import (
     FROM_SELF,
@@ -40,12 +41,19 @@ if TYPE_CHECKING:
 
 RECENT = 7 * SECONDS["day"]
 """How long after it was achieved a task is too soon to repeat unasked."""
+_RELEASED: dict[str, Any] = {
+    **dict.fromkeys(("way", "reservation", "intention")),
+    **dict.fromkeys(("counts_on", "ties", "obstacles"), ()),
+    **dict.fromkeys(("waiting", "rest"), ""),
+    **dict.fromkeys(("finishing", "unpaid"), False),
+    "progress": 0,
+}
 
 
 def holds(condition: Term, view: View) -> bool:
     """A condition that cannot be judged does not."""
     try:
-        return condition == TRUE or view.holds(condition)
+        return condition is TRUE or query(condition).holds(view)
     except Failure:
         return False
 
@@ -62,7 +70,7 @@ class Goals:
         """Take a task as a candidate. A mistake in it raises a Failure, and changes nothing."""
         if not isinstance(key, str | None):
             raise Failure("wrong_arguments", f"a key must be a string, not {key!r}")
-        if key is not None and (known := self.table.find(Struct("key", (key,)))):
+        if key is not None and (known := self.table.find(("key", key))):
             return known
         term, cycle = literal(*parts(term)), self.cycle
         fields = self._fields(clauses)
@@ -140,21 +148,21 @@ class Goals:
         """See what a change in the beliefs means for a goal."""
         goal, reads = self.table[id], dict[Read, None]()
         view = self.cycle.mind.scope.view(reads)
-        if goal.state is GoalState.ACHIEVED and goal.raised_by:
+        if goal.raised_by and goal.state == "achieved":
             self._review_satisfied(goal, view)
         elif goal.is_open and not goal.finishing:
             self._review_open(goal, view)
         goal = self.table[id]
-        self.log.watch(("goal", id), reads if goal.is_open or goal.raised_by else ())
+        self.log.watch(("goal", id), reads if goal.raised_by or goal.is_open else ())
 
     def _review_satisfied(self, goal: GoalRow, view: View) -> None:
         """A motive raises its goal again when its `when` has lapsed, or the goal is no longer believed."""
         believed = view.believes(goal.term)
         lost = goal.believed and not believed
         raised_by = tuple([motive for motive in goal.raised_by if holds(motive[1], view) and not lost])
-        if (raised_by, believed) != (goal.raised_by, goal.believed):
+        if (has_lapsed := len(raised_by) < len(goal.raised_by)) or believed != goal.believed:
             self.table.update(goal.id, raised_by=raised_by, believed=believed)
-        if raised_by != goal.raised_by:
+        if has_lapsed:
             self.reconsider(goal.term)
 
     def _review_open(self, goal: GoalRow, view: View) -> None:
@@ -178,8 +186,8 @@ class Goals:
     def duty_ended(self, content: Term, state: NormState) -> None:
         self.log.touch(DELIBERATION)
         self.reconsider(content)
-        for goal in self.table.group(Struct("open", (bare(content),))):
-            others = self.cycle.state.instances.has(Struct("owed", (bare(content),)))
+        for goal in self.table.group(("open", bare(content))):
+            others = self.cycle.state.instances.has(("owed", bare(content)))
             if goal.origin != "motive" or goal.finishing or not goal.duty:
                 continue
             if state is NormState.FULFILLED:
@@ -205,7 +213,7 @@ class Goals:
         """Stop working on a goal. It keeps its way and its reservation."""
         if goal.state in (GoalState.CANDIDATE, GoalState.ADOPTED):
             self._stir(goal)
-            self.table.update(goal.id, state=GoalState.SUSPENDED)
+            self.table.update(goal.id, state=GoalState.SUSPENDED, rest="")
             self.pause(goal, True)
             self.reconsider(goal.term)
             self.cycle.note("suspended", f"Suspends {bare(goal.term)}.", goal.term)
@@ -229,16 +237,9 @@ class Goals:
 
     def release(self, goal: GoalRow, **changes: Any) -> GoalRow:
         """Give up a goal's way, if it has one."""
-        mind, unset = self.cycle.mind, dict.fromkeys(("way", "reservation", "intention"))
-        fresh: dict[str, Any] = unset | {
-            "counts_on": (),
-            "progress": 0,
-            "finishing": False,
-            "unpaid": False,
-            "waiting": "",
-        }
+        mind = self.cycle.mind
         self._stir(goal)
-        released = self.table.update(goal.id, ties=(), obstacles=(), **fresh | changes)
+        released = self.table.update(goal.id, **_RELEASED | changes)
         if it := mind.intentions.get(goal.intention or 0):
             it.goal = None
             if goal.way is not None:
@@ -299,7 +300,7 @@ class Goals:
             self.close(goal, GoalState.CANCELLED, f"The goal {bare(goal.term)} is dropped by a plan.")
 
     def _is_still_owed(self, goal: GoalRow) -> bool:
-        owed = self.cycle.state.instances.group(Struct("owed", (bare(goal.term),))) if goal.duty else []
+        owed = self.cycle.state.instances.group(("owed", bare(goal.term))) if goal.duty else []
         return any(instance.id <= goal.duty for instance in owed)
 
     def _is_seen_to_be_forbidden(self, goal: GoalRow) -> bool:
@@ -340,9 +341,11 @@ class Goals:
             self.log.touch(DELIBERATION)
 
     def _stir(self, goal: GoalRow) -> None:
-        """A goal is to leave its state, so it no longer rests, and nor do those that may have waited for that."""
-        self.rouse(rest.tied(self.cycle, goal.ties, ["wanting"]))
-        rest.rouse(self.cycle, [goal])
+        """A goal is to leave its state and its rest, so those that may have waited for that rest no longer."""
+        if self.table.has("wanting"):
+            self.rouse(rest.tied(self.cycle, goal.ties, ["wanting"]))
+        if goal.rest:
+            rest.unsubscribe(self.cycle, goal.id)
 
     def reconsider(self, term: Term) -> None:
         """Have the next deliberation take in the rules that are about a goal."""

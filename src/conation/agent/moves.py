@@ -10,7 +10,7 @@ from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice
 from conation.commitment.reasons import Obstacle, Reasons, amounts, by, listing
 from conation.execution import selection
-from conation.logic.terms import SELF, Struct, bare, complement, copied, parts, source_of, sourced
+from conation.logic.terms import SELF, bare, complement, copied, parts, source_of, sourced
 from conation.motives.extension import Conflict
 from conation.state.goals import GoalRow, GoalState
 
@@ -157,9 +157,7 @@ class _Moves:
                     self._wait(goal, Obstacle(self._lost(lost[term][0]) if term in lost else self._unraised(goal)))
         for conflict, outlook in lost.values():
             last = self.cycle.state.journal.find(conflict.wanted)
-            is_news = (last is None or last.kind != "outranked") and not self.goals.has(
-                Struct("open", (conflict.wanted,))
-            )
+            is_news = (last is None or last.kind != "outranked") and not self.goals.has(("open", conflict.wanted))
             if conflict.loser.tag is None and is_news:
                 self._outranked(conflict, deliberation.wishes.would_win(conflict, outlook.extension))
 
@@ -168,13 +166,13 @@ class _Moves:
         found = []
         for number, atoms in self.deliberation.focus.items():
             terms = [term for atom in atoms or () for term in (atom, complement(atom))]
-            keys = [Struct("region", (number,))] if atoms is None else [Struct("open", (term,)) for term in terms]
+            keys = [("region", number)] if atoms is None else [("open", term) for term in terms]
             goals = [goal for key in keys for goal in self.goals.group(key) if goal.state is GoalState.CANDIDATE]
             found += sorted((goal for goal in goals if goal.region == number), key=lambda goal: goal.id)
         return found
 
     def _is_owed(self, goal: GoalRow) -> bool:
-        return self.cycle.state.instances.has(Struct("owed", (bare(goal.term),)))
+        return self.cycle.state.instances.has(("owed", bare(goal.term)))
 
     def _outranked(self, conflict: Conflict, characters: list[str] | None) -> None:
         sentence = (

@@ -62,11 +62,11 @@ class Prospects:
     def initiatives(self) -> list[GoalRow]:
         """The adopted ones; and each other that is not wanted anyway, as a row that is stored only if it is adopted."""
         goals = self.cycle.state.goals
-        latest = [goals.find(Struct("key", (offer.key or "",))) for offer in self._offers]
+        latest = [goals.find(("key", offer.key or "")) for offer in self._offers]
         return [
             row if row and row.is_open else offer
             for row, offer in zip(latest, self._offers, strict=True)
-            if (row and row.is_open) or not goals.has(Struct("open", (bare(offer.term),)))
+            if (row and row.is_open) or not goals.has(("open", bare(offer.term)))
         ]
 
     def forget(self) -> None:
@@ -137,7 +137,7 @@ class Prospects:
         return "no way to it is quick enough for its deadline" if is_late else ""
 
     def _due(self, goal: GoalRow) -> float:
-        duties = self.cycle.state.instances.group(Struct("owed", (bare(goal.term),)))
+        duties = self.cycle.state.instances.group(("owed", bare(goal.term)))
         return min(goal.deadline or math.inf, max((duty.deadline or math.inf for duty in duties), default=math.inf))
 
     def _ways_to(self, goal: GoalRow, view: View | None = None) -> list[Way]:

@@ -49,7 +49,7 @@ def cycle_of(scope: Scope) -> Cycle:
 def _goals(scope: Scope, pattern: Term) -> list[GoalRow]:
     """The goals that a pattern may match, newest first."""
     group = Struct("term", (bare(pattern),)) if is_ground(pattern) else "all"
-    return cycle_of(scope).state.goals.group(group, scope)[::-1]
+    return cycle_of(scope).state.goals.read(group, scope)[::-1]
 
 
 def _check_delegate(goal: Term, clauses: Term = NIL) -> None:
@@ -125,7 +125,7 @@ def _available(scope: Scope, resource: Term, free: Term) -> Answers:
 
 @internal(".norm")
 def _norm(scope: Scope, name: Term, modality: Term, content: Term, state: Term) -> Answers:
-    instances = cycle_of(scope).state.instances.group("all", scope)
+    instances = cycle_of(scope).state.instances.read("all", scope)
     return [(Atom(i.name), Atom(i.modality.value), *copied((i.content,)), Atom(i.state.value)) for i in instances]
 
 

@@ -64,7 +64,7 @@ def within(cycle: Cycle, focus: Focus, literals: Iterable[Term]) -> list[GoalRow
 
 
 def _holding(cycle: Cycle, ties: Iterable[Term], kinds: Sequence[str]) -> list[GoalRow]:
-    return [goal for tie in ties for kind in kinds for goal in cycle.state.goals.group(Struct(kind, (tie,)))]
+    return [goal for tie in ties for kind in kinds for goal in cycle.state.goals.group((kind, tie))]
 
 
 def bearing_on(cycle: Cycle, candidates: Sequence[Candidate]) -> list[GoalRow]:
@@ -95,9 +95,14 @@ def rouse(cycle: Cycle, goals: Collection[GoalRow]) -> bool:
     resting = {goal.id: None for goal in goals if goal.rest}
     for id in resting:
         cycle.state.goals.update(id, quietly=True, rest="")
-        cycle.state.log.forget(("rest", id))
-        cycle.watch(("dormant", id), ())
+        unsubscribe(cycle, id)
     return bool(resting)
+
+
+def unsubscribe(cycle: Cycle, id: int) -> None:
+    """Nothing need wake a goal that is awake."""
+    cycle.state.log.forget(("rest", id))
+    cycle.watch(("dormant", id), ())
 
 
 def lay_down(cycle: Cycle, decision: Decision, may_want: bool) -> None:

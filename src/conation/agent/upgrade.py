@@ -15,7 +15,7 @@ from conation.language.source import ProgramError
 from conation.language.statements import placed
 from conation.language.syntax import Advice, Derivation, Fact, Norm, only
 from conation.logic.rules import Rule
-from conation.logic.terms import SELF, Struct, bare, parts, predicate, sourced
+from conation.logic.terms import SELF, bare, parts, predicate, sourced
 from conation.motives.character import character_of
 from conation.state.ledger import Stock
 from conation.state.log import DELIBERATION
@@ -182,5 +182,5 @@ def _goals(cycle: Cycle, old: Program, new: Program) -> None:
             term = cycle.mind.scope.value(task.goal)
             if task in added:
                 cycle.goals.delegate(term, task.clauses)
-            elif goal := cycle.state.goals.find(Struct("open", (bare(term),))):
+            elif goal := cycle.state.goals.find(("open", bare(term))):
                 cycle.goals.revise(goal, task.clauses)

@@ -39,7 +39,7 @@ def on_deed(state: State, deed: Deed, view: View, forces: tuple[str, ...]) -> It
     """The execution advice of these forces that a plan's label or an action meets."""
     if move := {"plan": "use", "action": "do"}.get(deed.kind):
         for name in (deed.name, "_"):
-            for given in state.advice.group(Struct(move, (name,)), view):
+            for given in state.advice.read(Struct(move, (name,)), view):
                 advice = given.advice
                 if advice.force in forces and applies(
                     advice, match(advice.pattern, deed.seen_by(advice.pattern)), view

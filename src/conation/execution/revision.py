@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from conation.execution import selection
 from conation.execution.intentions import Frame, Intention, Parts
 from conation.logic.rules import Rule
-from conation.logic.terms import TRUE, Terms, Var, copied, distinct, is_a, is_ground, literal, resolve
+from conation.logic.terms import TRUE, Terms, Var, copied, distinct, is_a, is_ground, is_plain, literal, resolve
 from conation.logic.unification import Trail, includes, match, undo, unify_all
 from conation.state.deeds import Deed
 
@@ -99,6 +99,9 @@ def retract(m: Mind, key: str, pattern: Parts) -> Parts | None:
     table = beliefs.tables.get(key)
     if table is None:
         return None
+    if table.rows.get(args) is annots and all(map(is_plain, args)):
+        beliefs.remove(key, args, annots)
+        return pattern
     trail: Trail = []
     for row in table.like(args):
         if unify_all(args, row, trail) and any(includes(known := table.rows[row], annots, trail)):

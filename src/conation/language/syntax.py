@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias, TypeVar
 
 from conation.language.quantities import Exact
 from conation.language.source import Place
-from conation.logic.queries import Query
+from conation.logic.queries import Query, query
 from conation.logic.rules import Rule
 from conation.logic.terms import (
     SELF,
@@ -221,7 +221,7 @@ class Motive(Node):
 
     @cached_property
     def occasions(self) -> Query:
-        return Query(self.when)
+        return query(self.when)
 
     @cached_property
     def needed(self) -> list[Var]:

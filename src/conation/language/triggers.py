@@ -27,6 +27,14 @@ Changes: TypeAlias = Iterable[tuple[str, Terms]]
 """Rows, each with its predicate."""
 
 
+def _asks_variable(condition: Term) -> bool:
+    """Whether a variable stands for one of its literals."""
+    todo = [condition]
+    for term in todo:
+        todo += parts(term)[1] if signature(term) in (("&", 2), ("|", 2), ("not", 1)) else ()
+    return any(map(is_variable, todo))
+
+
 class Triggers:
     def __init__(self, condition: Term) -> None:
         self.literals: dict[str, list[Term]] = {}
@@ -38,7 +46,7 @@ class Triggers:
                 first.setdefault(var, is_literal(conjunct) and signature(conjunct) not in CONNECTIVES)
         self.looked_up = {var for var, is_looked_up in first.items() if is_looked_up}
         """The variables that a plain look-up binds before anything else sees them."""
-        is_open = any(map(is_variable, conjuncts)) or any(map(is_calculated, subterms(condition)))
+        is_open = _asks_variable(condition) or any(map(is_calculated, subterms(condition)))
         self._is_plain = not (is_open or any(calls(condition)))
 
     def are_direct(self, tables: Mapping[str, Table]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from conation.logic.compiler import compile_query
@@ -20,8 +20,11 @@ class Query:
 
     def __init__(self, condition: Term, given: Sequence[Var] = ()) -> None:
         self.condition, self.given = condition, given
-        self.named = [var for var in variables(*given, condition) if var.name != "_"]
         self.asks = 0
+
+    @cached_property
+    def named(self) -> list[Var]:
+        return [var for var in variables(*self.given, self.condition) if var.name != "_"]
 
     @cached_property
     def code(self) -> Callable[[Scope, Trail, Terms], Iterator[Terms]]:
@@ -41,3 +44,23 @@ class Query:
             return [dict(zip(self.named, copied(row), strict=True)) for row in rows]
         finally:
             undo(trail)
+
+    def holds(self, scope: Scope) -> bool:
+        """Whether one with no given variables has a solution."""
+        self.asks += 1
+        if self.asks <= ASKS_BEFORE_COMPILING:
+            return scope.holds(self.condition)
+        trail: Trail = []
+        try:
+            for _ in self.code(scope, trail, ()):
+                return True
+            return False
+        finally:
+            if trail:
+                undo(trail)
+
+
+@lru_cache(1024)
+def query(condition: Term) -> Query:
+    """One query for all who ask this condition."""
+    return Query(condition)

@@ -43,6 +43,8 @@ Read: TypeAlias = tuple[str, Positions, Terms]
 
 CLOCK = "#clock"
 """The topic of an answer that changes with the time. Its values say when it next may."""
+VOLATILE = "#volatile"
+"""The topic of an answer that may change with no word to the log."""
 
 _SIMPLE = frozenset({int, float, str})
 _FLAT = _SIMPLE | {Atom}
@@ -78,7 +80,7 @@ class Scope:
 
     def find(self, key: str, arity: int, positions: Positions, values: Terms, trail: Trail) -> Iterable[Terms]:
         """The arguments of each belief that unifies with these values at these positions."""
-        if all(map(is_plain, values)):
+        if not values or all(map(is_plain, values)):
             table = self.table(key, positions, values)
             if table is None:
                 return ()
@@ -162,7 +164,9 @@ class Scope:
     def believes(self, fact: Term) -> bool:
         """Whether a literal is believed. Unlike a condition, it is data: nothing in it is evaluated."""
         name, args, _ = parts(fact if is_ground(fact) else substitute(fact, {}))
-        return any(True for _ in self.find(f"{name}/{len(args)}", len(args), tuple(range(len(args))), args, []))
+        for _ in self.find(f"{name}/{len(args)}", len(args), tuple(range(len(args))) if args else (), args, []):
+            return True
+        return False
 
     def value(self, term: Term, bindings: Bindings | None = None) -> Term:
         """A copy of a term with these bindings, and with its arithmetic done."""
@@ -197,7 +201,7 @@ class View(Scope):
     __slots__ = ("assumed", "predicting", "reads", "strict")
 
     def __init__(self, tables: Mapping[str, Table], host: Host, reads: dict[Read, None] | None, strict: bool):
-        super().__init__(tables, host)
+        self.tables, self.host = tables, host
         self.reads = reads
         self.strict = strict
         self.predicting = False
@@ -220,7 +224,8 @@ class View(Scope):
             self.reads[topic, positions, values] = None
 
     def table(self, key: str, positions: Positions, values: Terms) -> Table | None:
-        self.note(key, positions, values)
+        if self.reads is not None:
+            self.reads[key, positions, values] = None
         table = self.tables.get(key)
         return Overlay(table or Table(None), self.assumed[key]) if key in self.assumed else table
 
@@ -229,7 +234,9 @@ class View(Scope):
         return super().facts(containing)
 
     def permits(self, name: str, args: Terms) -> bool:
-        if BUILTINS[name].kind in ("query", "volatile"):
+        if (kind := BUILTINS[name].kind) == "volatile":
+            self.note(VOLATILE)
+        if kind in ("query", "volatile"):
             return True
         if self.predicting and all(map(is_ground, args)):
             return False

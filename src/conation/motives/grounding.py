@@ -82,6 +82,10 @@ class Grounding:
         start = len(self.rules)
         for motive in motives:
             with placed(motive.place):
+                if not motive.needed:
+                    if motive.when == TRUE or motive.occasions.holds(self.view):
+                        self._instance(motive, {})
+                    continue
                 found = [{}] if motive.when == TRUE else motive.occasions.solutions(self.view, limit=MAX_RULES + 1)
                 _check_size(motive, len(found))
                 for bindings in _distinct(found, motive.needed):

@@ -72,14 +72,14 @@ def instances_about(state: State, enacted: Enacted, deed: Deed, view: View | Non
     """The active instances of a norm, without those whose bindings rule a deed out."""
     norm, about = enacted.norm, conditions(enacted.norm).about
     if not about or state.instances.size(active(enacted.id)) < 2:
-        return state.instances.group(active(enacted.id), view)
+        return state.instances.read(active(enacted.id), view)
     bindings = match(norm.content, deed.seen_by(norm.content))
     if bindings is None:
         return []
     if not all(is_plain(bindings[var]) for var in about):
-        return state.instances.group(active(enacted.id), view)
+        return state.instances.read(active(enacted.id), view)
     keys = [active(enacted.id, tuple([bindings[var] for var in about])), active(enacted.id, ())]
-    return [instance for key in keys for instance in state.instances.group(key, view)]
+    return [instance for key in keys for instance in state.instances.read(key, view)]
 
 
 def _in_force(state: State, enacted: Enacted, deed: Deed, view: View) -> Iterator[Instance]:
@@ -123,7 +123,7 @@ def _is_lifted(state: State, prohibition: Enacted, deed: Deed, view: View) -> bo
         if prohibition.norm.name in enacted.lifts and enacted.rank <= prohibition.rank:
             unknown = view.predicting and is_unknown(deed.term)
             instances = (
-                state.instances.group(active(enacted.id), view) if unknown else _in_force(state, enacted, deed, view)
+                state.instances.read(active(enacted.id), view) if unknown else _in_force(state, enacted, deed, view)
             )
             if any(_permits(enacted.norm, instance, deed, view) for instance in instances):
                 return True

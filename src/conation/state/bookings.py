@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate
 
 from conation.logic.terms import Struct, Term
 from conation.state.goals import Slot
-from conation.state.table import Row, Table
+from conation.state.table import Keys, Row, Table
 
 FOREVER = 1e11
 """The end of a busy time that has none."""
@@ -24,7 +23,7 @@ class Booked(Row):
     reservation: int | None = None
     """That of the way which holds it, until the way has succeeded."""
 
-    def groups(self) -> Iterable[Term]:
+    def groups(self) -> Keys:
         return self.slot.calendar, *([Struct("held", (self.reservation,))] if self.reservation else ())
 
 

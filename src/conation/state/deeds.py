@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from conation.logic.terms import Struct, Term, Terms, bare, is_literal, literal, parts, subterms
-from conation.state.table import Row
+from conation.state.table import Keys, Row
 
 UNKNOWN = Struct("[?]")
 """Stands for a value that look-ahead cannot know."""
@@ -83,7 +83,7 @@ class Done(Row):
     time: float
     result: Term | None = None
 
-    def groups(self) -> Iterable[Term]:
+    def groups(self) -> Keys:
         return "_", *marks(self.deed.term)
 
     def seen_by(self, pattern: Term) -> Term:

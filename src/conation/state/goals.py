@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from enum import StrEnum
@@ -13,7 +13,7 @@ from conation.language.quantities import Exact, local
 from conation.language.syntax import Attitude
 from conation.logic.terms import TRUE, Struct, Term, Terms, bare, is_a, is_ground
 from conation.state.deeds import Objection, filled
-from conation.state.table import Row
+from conation.state.table import Key, Keys, Row
 
 Amounts: TypeAlias = Mapping[str, Exact]
 
@@ -139,7 +139,7 @@ class Restraint(Row):
     reason: str
     region: int | None
 
-    def groups(self) -> Iterable[Term]:
+    def groups(self) -> Keys:
         return self.term, Struct("[region]", () if self.region is None else (self.region,))
 
 
@@ -202,25 +202,25 @@ class GoalRow(Row):
         return self.state in _OPEN
 
     @cached_property
-    def _by_term(self) -> tuple[Term, Term]:
-        """Its keys while it is kept, and while it is open. They stay the same through every change to the row."""
-        term = (bare(self.term),)
-        return Struct("term", term), Struct("initiative" if self.origin == "initiative" else "open", term)
+    def _by_term(self) -> Struct:
+        """It stays the same through every change to the row."""
+        return Struct("term", (bare(self.term),))
 
-    def groups(self) -> Iterable[Term]:
-        yield from ("all", str(self.state), self._by_term[0])
-        if self.state is GoalState.CANDIDATE and not (self.dormant or self.rest):
-            yield from ("weighed", f"weighed {self.origin}")
-        if self.state is GoalState.CANDIDATE and self.region is not None:
-            yield Struct("region", (self.region,))
+    def groups(self) -> Keys:
+        state, by_term = self.state, self._by_term
+        keys: list[Key] = ["all", state, by_term]
+        if state in _OPEN and self.origin != "initiative":
+            keys.append(("open", by_term.args[0]))
+        if state == "candidate" and not (self.dormant or self.rest):
+            keys += "weighed", f"weighed {self.origin}"
+        if state == "candidate" and self.region is not None:
+            keys.append(("region", self.region))
         if self.rest:
-            yield "resting"
-            yield from (Struct(self.rest, (tie,)) for tie in self.ties)
-        elif self.state is GoalState.ADOPTED:
-            yield "wakeful"
-        if self.is_open:
-            yield self._by_term[1]
-        if self.state is GoalState.ACHIEVED and self.raised_by:
-            yield Struct("satisfied", (bare(self.term),))
+            keys += "resting", self.rest, *[(self.rest, tie) for tie in self.ties]
+        elif state == "adopted":
+            keys.append("wakeful")
+        if self.raised_by and state == "achieved":
+            keys.append(("satisfied", by_term.args[0]))
         if self.key is not None:
-            yield Struct("key", (self.key,))
+            keys.append(("key", self.key))
+        return tuple(keys)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from conation.logic.terms import Term, Terms
-from conation.state.table import Row
+from conation.logic.terms import Terms
+from conation.state.table import Keys, Row
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,8 @@ class Entry(Row):
     details: str = "{}"
     """Its figures, as a JSON object."""
 
-    def groups(self) -> Iterable[Term]:
-        return dict.fromkeys(self.subjects)
+    def groups(self) -> Keys:
+        return self.subjects
 
     def to_dict(self) -> dict[str, Any]:
         """As data that `json` can write."""

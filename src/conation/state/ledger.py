@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from conation.language.quantities import Exact, plain
@@ -11,7 +10,7 @@ from conation.logic.terms import Term
 from conation.state.bookings import Booked, Bookings
 from conation.state.goals import Amounts, Way
 from conation.state.log import Log
-from conation.state.table import Row, Table
+from conation.state.table import Keys, Row, Table
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Stock(Row):
     def free(self) -> Exact:
         return self.amount - self.reserved
 
-    def groups(self) -> Iterable[Term]:
+    def groups(self) -> Keys:
         return self.name, "[calendar]" if self.is_calendar else "[amount]"
 
 
@@ -46,7 +45,7 @@ class Reservation(Row):
     """How many external actions it has started that are not `read_only`."""
     undoing: bool = False
 
-    def groups(self) -> Iterable[Term]:
+    def groups(self) -> Keys:
         return ("undoing",) if self.undoing else ()
 
 

@@ -53,30 +53,37 @@ class Log:
             self.unsaved[topic][key] = None
 
     def watch(self, reader: Reader, reads: Iterable[Read]) -> None:
-        """Replace a reader's subscriptions."""
-        self._unsubscribe(reader)
-        if reads := tuple(reads):
-            self.reads[reader] = reads
+        """Replace a reader's subscriptions. No read may be given twice."""
+        old, new, topics = self.reads.get(reader, ()), tuple(reads), self.topics
+        if old == new:
+            return
+        for topic, positions, values in old:
+            readers = (shapes := topics[topic])[positions]
+            if len(readers[values]) > 1:
+                readers[values].remove(reader)
+            elif len(readers) > 1:
+                del readers[values]
+            elif len(shapes) > 1:
+                del shapes[positions]
+            else:
+                del topics[topic]
+        for topic, positions, values in new:
+            if (known := topics.get(topic)) is None:
+                topics[topic] = {positions: {values: {reader}}}
+            else:
+                known.setdefault(positions, {}).setdefault(values, set()).add(reader)
+        if new:
+            self.reads[reader] = new
+        else:
+            del self.reads[reader]
+        if self.unsaved is not None:
             self.mark(READS, reader)
-        for topic, positions, values in reads:
-            self.topics.setdefault(topic, {}).setdefault(positions, {}).setdefault(values, set()).add(reader)
 
     def forget(self, reader: Reader) -> None:
-        self._unsubscribe(reader)
-        self.stale.pop(reader, None)
-
-    def _unsubscribe(self, reader: Reader) -> None:
         if reader in self.reads:
-            self.mark(READS, reader)
-        for topic, positions, values in self.reads.pop(reader, ()):
-            shapes = self.topics[topic]
-            shapes[positions][values].discard(reader)
-            if not shapes[positions][values]:
-                del shapes[positions][values]
-                if not shapes[positions]:
-                    del shapes[positions]
-                    if not shapes:
-                        del self.topics[topic]
+            self.watch(reader, ())
+        if reader in self.stale:
+            del self.stale[reader]
 
     def record(self, topic: str, row: Terms | None) -> None:
         """Note that a row has changed, or with None that any may have."""
@@ -86,7 +93,7 @@ class Log:
             if row is None:
                 self.stale.update(dict.fromkeys(set().union(*readers.values())))
                 continue
-            for reader in readers.get(tuple([row[at] for at in positions]), ()):
+            for reader in readers.get(tuple([row[at] for at in positions]) if positions else (), ()):
                 self.touch(reader, (topic, row))
 
     def touch(self, reader: Reader, change: tuple[str, Terms] | None = None) -> None:

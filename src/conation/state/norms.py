@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
 from conation.language.syntax import Advice, Modality, Norm, name_of
 from conation.logic.terms import Struct, Term, Terms, bare
-from conation.state.table import Row
+from conation.state.table import Key, Keys, Row
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Enacted(Row):
     derived: Terms | None = None
     """For a prohibition, what rules derived of its content when it last looked."""
 
-    def groups(self) -> Iterable[Term]:
+    def groups(self) -> Keys:
         norm = self.norm
         return Struct("named", (norm.name,)), Struct(norm.modality.value, (name_of(norm.content),))
 
@@ -57,17 +57,16 @@ class Instance(Row):
     standing: bool = True
     """Whether the condition that began it has held ever since, so that it cannot begin another."""
 
-    def groups(self) -> Iterable[Term]:
-        yield "all"
+    def groups(self) -> Keys:
+        keys: list[Key] = ["all"]
         if self.state is NormState.ACTIVE:
-            yield from (self.modality.value, active(self.enacted), active(self.enacted, self.about))
-            yield from [f"doubtful {self.enacted}"] * bool(self.doubt)
+            keys += self.modality.value, active(self.enacted), active(self.enacted, self.about)
+            keys += [f"doubtful {self.enacted}"] * bool(self.doubt)
             if self.modality is Modality.OBLIGED:
-                yield Struct("owed", (bare(self.content),))
-                yield from ["unraised"] * (not self.raised)
+                keys += ("owed", bare(self.content)), *["unraised"] * (not self.raised)
         if self.standing:
-            yield f"standing {self.enacted}"
-            yield occasion(self.enacted, self.bindings)
+            keys += f"standing {self.enacted}", occasion(self.enacted, self.bindings)
+        return tuple(keys)
 
 
 def active(enacted: int, about: Terms | None = None) -> Term:
@@ -88,7 +87,7 @@ class Given(Row):
     issuer: str
     rank: int
 
-    def groups(self) -> Iterable[Term]:
+    def groups(self) -> Keys:
         advice = self.advice
         subject = Struct(advice.move, (name_of(advice.pattern),)) if advice.move in ("use", "do") else "goals"
         return Struct("named", (advice.name,)), subject

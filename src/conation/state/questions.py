@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from conation.logic.terms import Term, Terms
-from conation.state.table import Row
+from conation.state.table import Keys, Row
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Question(Row):
     """The sort of decision that it is, if its answer may be learnt."""
     answer: Option | None = None
 
-    def groups(self) -> Iterable[Term]:
+    def groups(self) -> Keys:
         if self.answer:
             return ("answered",)
         return ("open", "deliberated") if self.kind in ("choice", "trade-off", "dilemma") else ("open", self.kind)

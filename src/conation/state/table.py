@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from conation.logic.scope import Scope
 from conation.logic.terms import Term
 from conation.state.log import Log
+
+Key: TypeAlias = Term | tuple[str, Term]
+"""The name of a group of rows. A pair is quicker than a structure, but only a term can be watched."""
+Keys: TypeAlias = tuple[Key, ...]
 
 
 @dataclass(frozen=True)
 class Row:
     id: int
 
-    def groups(self) -> Iterable[Term]:
+    def groups(self) -> Keys:
         """The keys under which the row can be found, and watched."""
         return ()
 
@@ -41,8 +45,8 @@ class Table(Generic[R]):
         self.last_id = 0
         self.notes: dict[Any, Any] = {}
         """What has been worked out from the rows. Any change clears it."""
-        self._groups: dict[Term, dict[int, None]] = {}
-        self._keys: dict[int, tuple[Term, ...]] = {}
+        self._groups: dict[Key, dict[int, None]] = {}
+        self._keys: dict[int, Keys] = {}
 
     def __getitem__(self, id: int) -> R:
         return self.rows[id]
@@ -59,30 +63,36 @@ class Table(Generic[R]):
         self.last_id += 1
         return self.last_id
 
-    def group(self, key: Term, reader: Scope | None = None) -> list[R]:
-        """The rows of a group. A scope notes that it has read them."""
+    def group(self, key: Key) -> list[R]:
+        """The rows of a group, oldest first."""
+        if (ids := self._groups.get(key)) is None:
+            return []
+        return [self.rows[id] for id in sorted(ids)]
+
+    def read(self, key: Term, reader: Scope | None) -> list[R]:
+        """The same, and a scope notes that it has read them."""
         if reader is not None:
             reader.note(self.topic, (0,), (key,))
-        return [self.rows[id] for id in sorted(ids)] if (ids := self._groups.get(key)) else []
+        return self.group(key)
 
-    def latest(self, key: Term) -> Iterator[R]:
+    def latest(self, key: Key) -> Iterator[R]:
         """The rows of a group, from the one that joined it last."""
         return map(self.rows.__getitem__, reversed(self._groups.get(key, {})))
 
-    def find(self, key: Term) -> R | None:
+    def find(self, key: Key) -> R | None:
         """The row that joined a group last."""
         return self.rows[next(reversed(ids))] if (ids := self._groups.get(key)) else None
 
-    def size(self, key: Term) -> int:
+    def size(self, key: Key) -> int:
         return len(self._groups.get(key, ()))
 
-    def has(self, key: Term) -> bool:
+    def has(self, key: Key) -> bool:
         return key in self._groups
 
     def put(self, row: R, quietly: bool = False) -> R:
         """A quiet change is one that no condition can see, so it makes no reader stale."""
         self.rows[row.id] = row
-        self._regroup(row.id, tuple(row.groups()), quietly)
+        self._regroup(row.id, row.groups(), quietly)
         return row
 
     def update(self, id: int, quietly: bool = False, **changes: Any) -> R:
@@ -93,16 +103,23 @@ class Table(Generic[R]):
         del self._keys[id]
         return self.rows.pop(id)
 
-    def _regroup(self, id: int, new: tuple[Term, ...], quietly: bool = False) -> None:
-        old, self._keys[id] = self._keys.get(id, ()), new
-        for key in set(old).symmetric_difference(new) if old != new else ():
-            if id not in (ids := self._groups.setdefault(key, {})):
+    def _regroup(self, id: int, new: Keys, quietly: bool = False) -> None:
+        old, groups, log = self._keys.get(id, ()), self._groups, self.log
+        self._keys[id] = new
+        for key in () if old == new else {*old} ^ {*new} if old else new:
+            if (ids := groups.get(key)) is None:
+                groups[key] = {id: None}
+            elif id not in ids or not old:
                 ids[id] = None
             elif len(ids) > 1:
                 del ids[id]
             else:
-                del self._groups[key]
-        self.notes.clear()
-        self.log.mark(self.topic, id)
-        for key in old + new if self.topic in self.log.topics and not quietly else ():
-            self.log.record(self.topic, (key,))
+                del groups[key]
+        if self.notes:
+            self.notes.clear()
+        if log.unsaved is not None:
+            log.mark(self.topic, id)
+        if self.topic in log.topics and not quietly:
+            for key in old + new:
+                if not isinstance(key, tuple):
+                    log.record(self.topic, (key,))

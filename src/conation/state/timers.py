@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from conation.logic.terms import Struct, Term
+from conation.logic.terms import Struct
 from conation.state.log import Log, Reader
-from conation.state.table import Row, Table
+from conation.state.table import Keys, Row, Table
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Timer(Row):
     due: float
     is_deadline: bool
 
-    def groups(self) -> Iterable[Term]:
+    def groups(self) -> Keys:
         return Struct("for", self.owner), "deadline" if self.is_deadline else "pause"
 
 
