@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from conation.agent.guidance import Guidance
     from conation.agent.history import History
     from conation.agent.keeper import Keeper
+    from conation.agent.precedents import Precedents
     from conation.agent.questions import Questions
     from conation.agent.restraint import Restraints
     from conation.agent.rounds import Rounds
@@ -124,6 +125,12 @@ class Cycle:
         from conation.agent.goals import Goals
 
         return Goals(self)
+
+    @cached_property
+    def precedents(self) -> Precedents:
+        from conation.agent.precedents import Precedents
+
+        return Precedents(self)
 
     @cached_property
     def questions(self) -> Questions:
@@ -246,9 +253,7 @@ class Cycle:
         for _ in range(_MAX_RIPPLES):
             if not self.state.log.stale:
                 return
-            from conation.agent.deliberation import deliberate
-
-            deliberate(self)
+            self.precedents.deliberate()
         raise ConationError(f"{self.name} cannot settle on its goals: each decision undoes the last")
 
     def review_step(self, it: Intention) -> None:

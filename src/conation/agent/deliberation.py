@@ -13,7 +13,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from conation.agent import moves, rest
-from conation.agent.prospects import Prospects, rules
+from conation.agent.prospects import Prospects, changeable, rules
 from conation.agent.quandaries import Quandaries
 from conation.agent.wishes import Outlook, Wish, Wishes
 from conation.commitment.asking import question
@@ -22,7 +22,7 @@ from conation.commitment.decision import Decision, Situation, decide
 from conation.commitment.problem import Candidate, Level, Problem
 from conation.commitment.reasons import Obstacle, Reasons
 from conation.commitment.strategies import in_effect
-from conation.foresight.reach import Changeable, has_plan
+from conation.foresight.reach import has_plan
 from conation.language.quantities import Exact
 from conation.language.syntax import Attitude
 from conation.logic.scope import Read, View
@@ -40,8 +40,8 @@ if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
 
 
-def deliberate(cycle: Cycle) -> None:
-    """Decide what to pursue, act on that, and subscribe to all that the decision rested on."""
+def deliberate(cycle: Cycle) -> tuple[Deliberation, set[int]]:
+    """Decide what to pursue, act on that, and subscribe to what it rested on. Also gives the goals that got ways."""
     state, log = cycle.state, cycle.state.log
     deliberation = Deliberation(cycle)
     decision = deliberation.decide()
@@ -61,11 +61,7 @@ def deliberate(cycle: Cycle) -> None:
             deliberation.view.note(table.topic)
     cycle.watch(DELIBERATION, deliberation.reads, timed=state.goals.has("weighed"))
     cycle.questions.answer_alone()
-    cycle.goals.just_adopted = {choice.goal.id for choice in decision.selection if choice.is_move and choice.way}
-    try:
-        cycle.review()
-    finally:
-        cycle.goals.just_adopted = ()
+    return deliberation, {choice.goal.id for choice in decision.selection if choice.is_move and choice.way}
 
 
 class Deliberation:
@@ -94,7 +90,7 @@ class Deliberation:
         self.outlooks: list[Outlook] = []
         self.grounds: dict[int, Terms] = {}
         """The goals that some motive has raised, each with the literals of that motive's `if`."""
-        regions, changeable = cycle.blueprint.regions, self._changeable()
+        regions = cycle.blueprint.regions
         stale = {number: changes for (kind, number), changes in self.state.log.stale.items() if kind == "region"}
         while True:
             adopted = [goal for goal in self.state.goals.group("wakeful") if goal.origin != "initiative"]
@@ -105,12 +101,12 @@ class Deliberation:
                 break
         self.region_reads: dict[int, dict[Read, None]] = {}
         views = {number: self._region_view(number) for number in self.focus}
-        self.expectations = Expectations(regions, self.view, changeable)
+        self.expectations = Expectations(regions, self.view, changeable(cycle))
         self.quandaries = Quandaries(self)
         is_anchored = RECONSIDERATION not in self.state.log.stale and bool(self.focus or self.duties)
         obliged = {content: bindings[0].instance.name for content, bindings in self.duties.items()}
         self.wishes = Wishes(cycle.character, self.view, obliged, adopted * is_anchored)
-        self.wishes.take_in(regions, self.focus, views, changeable)
+        self.wishes.take_in(regions, self.focus, views, self.expectations.changeable)
 
     def watch(self, goal: GoalRow, timed: bool = False) -> None:
         """Have a goal woken when something changes that was read in weighing it."""
@@ -133,14 +129,6 @@ class Deliberation:
             for instance in instances.group(("owed", content)):
                 duties.setdefault(content, []).append(Binding(self.state.norms[instance.enacted], instance))
         return dict(sorted(duties.items(), key=lambda duty: duty[1][0].instance.id))
-
-    def _changeable(self) -> Changeable:
-        library = self.state.library
-        effects = tuple([term for action in self.cycle.actions.values() for term, _ in action.effects])
-        if (Changeable, effects) not in library.notes:
-            library.notes[Changeable, effects] = Changeable(library.plans(), self.cycle.program.motives, effects)
-        changeable: Changeable = library.notes[Changeable, effects]
-        return changeable
 
     def _recheck_unbegun(self) -> None:
         """A way that has waited for an initiative must still be applicable and lawful when its turn comes."""

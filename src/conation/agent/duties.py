@@ -246,7 +246,9 @@ class Duties(Check):
                         self.state.log.touch(("norm", enacted.id))
 
     def _violate(self, instance: Instance, deed: Term, how: str, **details: str) -> None:
-        binding = Binding(self.norms[instance.enacted], self.instances.update(instance.id, broken=True))
+        if not self.instances[instance.id].broken:
+            self.instances.update(instance.id, broken=True)
+        binding = Binding(self.norms[instance.enacted], instance)
         outcome = binding.outcome("violated", deed, self.cycle.mind.scope.view())
         sanction = f" The sanction is {outcome[1]}." if outcome[1:] else ""
         self.cycle.note("violated", f"{how} norm {instance.name}: {deed}.{sanction}", instance.name, deed, **details)

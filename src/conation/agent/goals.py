@@ -63,7 +63,7 @@ class Goals:
         self.cycle = cycle
         self.table = cycle.state.goals
         self.log = cycle.state.log
-        self.just_adopted: Collection[int] = ()
+        self._just_adopted: Collection[int] = ()
         """The goals whose reservations made the changes that are being dealt with."""
 
     def delegate(self, term: Term, clauses: Mapping[str, Term], key: str | None = None, delegator: str = "") -> GoalRow:
@@ -138,9 +138,17 @@ class Goals:
             for verb, more in (("untell", (Var(), Var())), ("tell", (Atom(state), reason))):
                 send_back(self.cycle.mind, delegator, "", verb, Struct("delegated", (bare(term), *more)))
 
+    def review_adopted(self, ids: Collection[int]) -> None:
+        """Deal with the changes that adopting some goals has made."""
+        self._just_adopted = ids
+        try:
+            self.cycle.review()
+        finally:
+            self._just_adopted = ()
+
     def is_own_doing(self, goal: GoalRow) -> bool:
         cause = self.cycle.cause
-        return goal.id in self.just_adopted or (
+        return goal.id in self._just_adopted or (
             cause is not None and self.cycle.mind.trunk_of(cause).id == goal.intention
         )
 
@@ -349,5 +357,8 @@ class Goals:
 
     def reconsider(self, term: Term) -> None:
         """Have the next deliberation take in the rules that are about a goal."""
-        for number in self.cycle.blueprint.regions.mentioning([bare(term)]) if self.cycle.program.motives else ():
-            self.log.touch(("region", number), (predicate(term), parts(term)[1]) if is_ground(bare(term)) else None)
+        if self.cycle.program.motives:
+            regions, term = self.cycle.blueprint.regions, bare(term)
+            for number in regions.about(term):
+                is_instance = number in regions.families and is_ground(term)
+                self.log.touch(("region", number), (predicate(term), parts(term)[1]) if is_instance else None)

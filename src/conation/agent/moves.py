@@ -10,7 +10,7 @@ from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice
 from conation.commitment.reasons import Obstacle, Reasons, amounts, by, listing
 from conation.execution import selection
-from conation.logic.terms import SELF, bare, complement, copied, parts, source_of, sourced
+from conation.logic.terms import SELF, bare, complement, parts, source_of, sourced, substitute
 from conation.motives.extension import Conflict
 from conation.state.goals import GoalRow, GoalState
 
@@ -45,10 +45,14 @@ def _begin_if_ready(cycle: Cycle, goal: GoalRow) -> None:
     if cycle.state.ledger.top_up(goal.reservation) and not goal.counts_on:
         if goal.waiting:
             cycle.note("begun", f"Begins {bare(goal.term)}, now that what it waited for is there.", goal.term)
-        it = cycle.mind.intend()
+        begin(cycle, cycle.state.goals.update(goal.id, intention=cycle.mind.intend().id, waiting=""))
+
+
+def begin(cycle: Cycle, goal: GoalRow) -> None:
+    """Start a goal's way in the intention that was made for it."""
+    if goal.way is not None and (it := cycle.mind.intentions.get(goal.intention or 0)):
         it.goal, it.hold, it.licences = goal.id, goal.reservation, goal.way.objections
-        cycle.state.goals.update(goal.id, intention=it.id, waiting="")
-        name, args, annots = parts(copied((goal.term,))[0])
+        name, args, annots = parts(substitute(goal.term, {}))
         selection.start(cycle.mind, it, "+!", (name, args, sourced(annots)), goal.way)
 
 

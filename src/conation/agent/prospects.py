@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from conation.agent.goals import holds
 from conation.commitment.problem import Candidate, Level
 from conation.foresight.course import Course
-from conation.foresight.reach import has_plan
+from conation.foresight.reach import Changeable, has_plan
 from conation.foresight.slots import is_past
 from conation.foresight.ways import Lookahead
 from conation.language.quantities import Exact
@@ -22,6 +22,7 @@ from conation.logic.terms import Struct, Term, Terms, bare, complement, parts
 from conation.state.goals import GoalRow, Way
 from conation.state.ledger import total
 from conation.state.library import PLANS
+from conation.state.state import State
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
@@ -40,11 +41,27 @@ class Prospect:
     exhausted: bool = False
     passed_over: tuple[Way, ...] = ()
     """The ways that meet a wall."""
+    found: Sequence[Way] = ()
+    """If it has any to use, all that look-ahead found."""
 
 
 def rules(*ways: Way) -> Terms:
     """The norms and advice that stand against some ways, as obstacles."""
     return tuple({Struct("rule", (objection.name,)): None for way in ways for objection in way.objections})
+
+
+def standing_reads(state: State) -> dict[Read, None]:
+    """What the ways to every goal depend on."""
+    return {(topic, (), ()): None for topic in (PLANS, state.norms.topic, state.advice.topic)}
+
+
+def changeable(cycle: Cycle) -> Changeable:
+    library = cycle.state.library
+    effects = tuple([term for action in cycle.actions.values() for term, _ in action.effects])
+    if (Changeable, effects) not in library.notes:
+        library.notes[Changeable, effects] = Changeable(library.plans(), cycle.program.motives, effects)
+    found: Changeable = library.notes[Changeable, effects]
+    return found
 
 
 class Prospects:
@@ -94,9 +111,8 @@ class Prospects:
         return self._found[goal.id]
 
     def _view_of(self, goal: GoalRow, strict: bool = False) -> View:
-        state = self.cycle.state
         if goal.id not in self.reads:
-            self.reads[goal.id] = {(topic, (), ()): None for topic in (PLANS, state.norms.topic, state.advice.topic)}
+            self.reads[goal.id] = standing_reads(self.cycle.state)
         return self.view.view(self.reads[goal.id], strict=strict)
 
     def _prospect(self, goal: GoalRow) -> Prospect:
@@ -112,7 +128,7 @@ class Prospects:
         enabled = tuple(self._enabled(goal, [way for way in found if way.stuck is None]))
         walled = tuple([way for way in untried if way.walls])
         if usable or enabled:
-            return Prospect(usable, enabled, passed_over=walled)
+            return Prospect(usable, enabled, passed_over=walled, found=found)
         if untried:
             return Prospect((), obstacle=min((self._flaw(goal, way) for way in untried), key=len), passed_over=walled)
         if goal.tried:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import heapq
 import threading
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator
+from contextlib import closing
 from inspect import iscoroutinefunction
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from conation.agent.clock import Clock, VirtualClock
 from conation.agent.flights import Flights
@@ -22,6 +22,8 @@ from conation.logic.errors import ConationError, Failure, suggestion
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
+
+T = TypeVar("T")
 
 STEPS_PER_ROUND = 1000
 _RESERVED = ("self", "percept")
@@ -104,7 +106,7 @@ class Rounds:
     def wake(self, cycle: Cycle) -> None:
         if self.is_alive(cycle):
             self.awake.add(self.numbers[cycle.name])
-        if self._driving:
+        if self._driving and not self.busy:
             self.flights.ring()
 
     def stop(self) -> None:
@@ -129,8 +131,7 @@ class Rounds:
             due, number = heapq.heappop(self.alarms)
             if self.due.get(number) == due:
                 del self.due[number]
-                with self.visiting(self.members[number]):
-                    self.members[number].catch_up()
+                self.visit(self.members[number], lambda cycle, _: cycle.catch_up(), None)
         for cycle in self.flights.landed() if self.running else ():
             self.wake(cycle)
 
@@ -209,12 +210,12 @@ class Rounds:
             woken.append(number)
         mail.clear()
 
-    @contextmanager
-    def visiting(self, cycle: Cycle) -> Iterator[None]:
+    def visit(self, cycle: Cycle, change: Callable[[Cycle, T], object], argument: T) -> None:
         """Change a member between its turns."""
         try:
-            yield
-            cycle.review()
+            change(cycle, argument)
+            if cycle.state.log.stale:
+                cycle.review()
         except ConationError as error:
             self._isolate(cycle, error)
         self.wake(cycle)

@@ -62,6 +62,11 @@ class Action:
         self.parameters = [p for p in every if p.kind not in (_Kind.VAR_POSITIONAL, _Kind.VAR_KEYWORD)]
         self.more = next((p for p in every if p.kind is _Kind.VAR_POSITIONAL), None)
         self.required = sum(p.default is _EMPTY for p in self.parameters)
+        self._names = [p.name for p in self.parameters]
+        self._keywords = [p.name for p in self.parameters if p.kind is _Kind.KEYWORD_ONLY]
+        kinds = tuple([p.annotation for p in self.parameters])
+        self._simple = kinds if not returns and all(kind in (int, float, str) for kind in kinds) else None
+        """The types of the arguments of a call that needs no validation, if there can be one."""
         self.effects = [self._effect(text) for text in ([effects] if isinstance(effects, str) else effects)]
 
     def _parameters(self) -> list[Parameter]:
@@ -124,8 +129,10 @@ class Action:
             raise Failure("wrong_arguments", f"the action {self} needs `{missing[0]}`")
         return args + tuple([by_name[p.name] if p.name in by_name else to_term(p.default) for p in rest])
 
-    def prepare(self, args: Terms) -> tuple[list[Any], list[Deed]]:
-        """A call's Python arguments, validated and with defaults; and the deeds that the gate must judge."""
+    def arguments(self, args: Terms) -> list[Any]:
+        """A call's Python arguments, validated and with defaults."""
+        if tuple(map(type, args)) == self._simple:
+            return list(args)
         if not self.accepts(len(args)):
             missing = self.parameters[max(len(args) - self.returns, 0) : self.required]
             needs = f"; it needs `{missing[0].name}`" if missing else ""
@@ -133,12 +140,17 @@ class Action:
         given = args[: len(args) - self.returns]
         formal = self.parameters + [self.more] * (len(given) - len(self.parameters)) if self.more else self.parameters
         values = [self._validated(parameter, arg) for parameter, arg in zip(formal, given, strict=False)]
-        values += [parameter.default for parameter in self.parameters[len(given) :]]
-        terms = tuple([_judged(value) for value in values])
-        named = tuple([Struct(p.name, (term,)) for p, term in zip(self.parameters, terms, strict=False)])
-        deed = Deed("action", literal(self.name, terms + (Var(),) * self.returns, named), self.required)
-        effects = [substitute(term, {var: terms[at] for var, at in ats.items()}) for term, ats in self.effects]
-        return values, [deed, *(Deed("effect", effect) for effect in effects)]
+        return values + [parameter.default for parameter in self.parameters[len(given) :]]
+
+    def prepare(self, args: Terms) -> tuple[list[Any], list[Deed]]:
+        """A call's Python arguments, and the deeds that the gate must judge."""
+        values = self.arguments(args)
+        terms = tuple(map(_judged, values))
+        named = tuple(map(Struct, self._names, zip(terms)))
+        deeds = [Deed("action", literal(self.name, (*terms, Var()) if self.returns else terms, named), self.required)]
+        for effect, positions in self.effects:
+            deeds.append(Deed("effect", substitute(effect, {var: terms[at] for var, at in positions.items()})))
+        return values, deeds
 
     def judged_as(self, parameter: Parameter, arg: Term) -> Term | None:
         """What the gate would see of an argument; None if the action cannot take it."""
@@ -182,7 +194,9 @@ class Action:
         return {p.name: adapter(p.annotation) for p in (*self.parameters, *filter(None, [self.more]))}
 
     def apply(self, values: Sequence[Any], *first: Any) -> Any:
-        by_name = {p.name: v for p, v in zip(self.parameters, values, strict=False) if p.kind is _Kind.KEYWORD_ONLY}
+        if not self._keywords:
+            return self.function(*first, *values)
+        by_name = {name: value for name, value in zip(self._names, values, strict=False) if name in self._keywords}
         return self.function(*first, *values[: len(values) - len(by_name)], **by_name)
 
     def invoke(self, values: Sequence[Any], key: str) -> Any:

@@ -72,11 +72,12 @@ EVERYTHING: Container[str] = _Everything()
 
 
 class Gate:
-    __slots__ = ("_careful", "checks", "mind")
+    __slots__ = ("_careful", "changes", "checks", "mind")
 
     def __init__(self, mind: Mind) -> None:
         self.mind = mind
         self.checks: tuple[Check, ...] = ()
+        self.changes = 0
         self._careful: Container[str] | None = None
 
     def install(self, check: Check) -> None:
@@ -85,6 +86,7 @@ class Gate:
 
     def changed(self) -> None:
         """Say that the checks, the plans or the actions are not what they were."""
+        self.changes += 1
         self._careful = None
         self.mind.watched = EVERYTHING
 

@@ -133,19 +133,19 @@ def no_plan(m: Mind, event: str, goal: Parts) -> Failure:
 def begin(m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, reselect: bool = False) -> None:
     """Begin a way: pass the gate, reserve its cost, and make its frame."""
     plan = m.state.library.by_hash[way.plan]
-    values = dict(zip(way.bindings, copied(tuple(way.bindings.values())), strict=True))
-    bindings = {var: values[var.name] for var in plan.variables if var.name in values}
-    term = literal(*goal)
-    trail: Trail = []
-    unify(head := m.scope.value(plan.head, bindings), term, trail)
-    deeds = declared_deeds(plan, copied((term,))[0], bindings, m.scope)
-    undo(trail)
-    try:
-        if not pass_gate(m, it, deeds, plan.event, term, None if reselect else way):
-            return
-    except Refusal as refusal:
-        raise failure.unmet(plan.event, goal, refusal) from None
-    unify(head, term, trail)
+    values = dict(zip(way.bindings, copied(tuple(way.bindings.values())), strict=True)) if way.bindings else {}
+    if goal[0] in m.watched or not all(map(is_ground, goal[1] + goal[2])):
+        bindings = {var: values[var.name] for var in plan.variables if var.name in values}
+        term, trail = literal(*goal), Trail()
+        unify(head := m.scope.value(plan.head, bindings), term, trail)
+        deeds = declared_deeds(plan, copied((term,))[0], bindings, m.scope)
+        undo(trail)
+        try:
+            if not pass_gate(m, it, deeds, plan.event, term, None if reselect else way):
+                return
+        except Refusal as refusal:
+            raise failure.unmet(plan.event, goal, refusal) from None
+        unify(head, term, trail)
     it.top = frame = Code.of(plan).frame(goal, parent, 0, values)
     if frame.code.atomic and it.atomic is None:
         it.atomic = frame

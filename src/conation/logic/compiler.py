@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from conation.logic.arithmetic import QUOTING, calculate, evaluate, is_calculated, signature
 from conation.logic.builtins import BUILTINS, is_internal
@@ -40,7 +40,11 @@ from conation.logic.terms import (
 )
 from conation.logic.unification import includes, split, undo, unify
 
+if TYPE_CHECKING:
+    from conation.logic.scope import Scope
+
 Then: TypeAlias = Callable[[], Block]
+Test: TypeAlias = Callable[["Scope", Terms, Terms], bool]
 
 _MAX_NESTING = 12
 _ON_INTEGERS = {
@@ -395,14 +399,15 @@ def compile_rule(head: Term, body: Term) -> Unit:
     return unit
 
 
-def compile_test(pattern: Term, condition: Term) -> Unit:
-    """A unit with `test`, which says whether ground parts match a literal, with a condition holding."""
+def compile_test(pattern: Term, condition: Term) -> Test:
+    """A function that says whether ground arguments and annotations match a literal, with a condition holding."""
     unit = Unit(RUNTIME)
     compiler = Compiler(unit, for_views=True)
     _, args, annots = parts(pattern)
     code = compiler.match_parts(args, annots, "args", "annots", condition, lambda: block("return True"))
     unit.body += block("def test(s, args, annots): t = []; CODE; return False", CODE=code)
-    return unit
+    test: Test = unit.run()["test"]
+    return test
 
 
 def compile_query(condition: Term, given: Sequence[Var], wanted: Sequence[Var]) -> Unit:

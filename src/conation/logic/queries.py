@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from conation.logic.compiler import compile_query
+from conation.logic.compiler import Test, compile_query, compile_test
 from conation.logic.scope import Scope
-from conation.logic.terms import Term, Terms, Var, copied, variables
+from conation.logic.terms import TRUE, Term, Terms, Var, copied, variables
 from conation.logic.unification import Trail, undo
 
 ASKS_BEFORE_COMPILING = 25
@@ -50,14 +50,11 @@ class Query:
         self.asks += 1
         if self.asks <= ASKS_BEFORE_COMPILING:
             return scope.holds(self.condition)
-        trail: Trail = []
-        try:
-            for _ in self.code(scope, trail, ()):
-                return True
-            return False
-        finally:
-            if trail:
-                undo(trail)
+        return self._test(scope, (), ())
+
+    @cached_property
+    def _test(self) -> Test:
+        return compile_test(TRUE, self.condition)
 
 
 @lru_cache(1024)

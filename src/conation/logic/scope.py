@@ -229,6 +229,15 @@ class View(Scope):
         table = self.tables.get(key)
         return Overlay(table or Table(None), self.assumed[key]) if key in self.assumed else table
 
+    def find(self, key: str, arity: int, positions: Positions, values: Terms, trail: Trail) -> Iterable[Terms]:
+        if not values and self.reads is not None and key not in self.assumed:
+            self.reads[key, (), ()] = None
+            if (table := self.tables.get(key)) is None:
+                return ()
+            if not table.rules:
+                return table.rows
+        return super().find(key, arity, positions, values, trail)
+
     def facts(self, containing: str = "") -> Iterator[Term]:
         self.note(PREDICATES)
         return super().facts(containing)

@@ -11,23 +11,44 @@ from conation.language.triggers import Changes
 from conation.logic.arithmetic import is_calculated
 from conation.logic.beliefs import Table
 from conation.logic.groups import components
-from conation.logic.terms import Term, atom_of, is_ground, predicate, subterms
+from conation.logic.scope import Read
+from conation.logic.terms import Term, atom_of, bare, complement, is_ground, parts, predicate, subterms
 from conation.motives.families import Family, is_simple
 from conation.motives.grounding import literals_in
+from conation.state.library import PLANS
 
 Focus: TypeAlias = Mapping[int, Collection[Term] | None]
 """The regions that are taken in. Of a family, only the rules about these atoms may be."""
+
+
+def _atoms(motive: Motive) -> list[Term]:
+    return [atom_of(literal) for literal in (*motive.head, *literals_in(motive.condition))]
+
+
+def _varies(atom: Term) -> bool:
+    return not is_ground(atom) or any(map(is_calculated, subterms(atom)))
+
+
+class Ground:
+    """A region whose rules have variables only in their `when`."""
+
+    def __init__(self, motives: Sequence[Motive], atoms: Iterable[Term]) -> None:
+        self.motives = motives
+        self.heads = list({bare(term): None for motive in motives for term in motive.head})
+        self.literals = [(predicate(term), term) for atom in dict.fromkeys(atoms) for term in (atom, complement(atom))]
+        asked = [(key, parts(term)[1]) for key, term in self.literals]
+        self.reads: dict[Read, None] = {(PLANS, (), ()): None}
+        self.reads |= {(key, tuple(range(len(args))), args): None for key, args in asked}
+        """All that it may read besides those `when`s, and the rules that derive its literals."""
 
 
 class Regions:
     """Two rules share a region if one's head may be about the same atom as the other's head or condition."""
 
     def __init__(self, motives: Sequence[Motive]) -> None:
-        mentioned = {m: [atom_of(literal) for literal in (*m.head, *literals_in(m.condition))] for m in motives}
-        varying = (
-            a for atoms in mentioned.values() for a in atoms if not is_ground(a) or any(map(is_calculated, subterms(a)))
-        )
-        self._varying = set(map(predicate, varying))
+        mentioned = {motive: _atoms(motive) for motive in motives}
+        self._varying = {predicate(atom) for atoms in mentioned.values() for atom in atoms if _varies(atom)}
+        self._ground: dict[int, Ground | None] = {}
         heads = {self._key(literal) for motive in motives for literal in motive.head}
         self.rules = components(motives, lambda m: [key for key in map(self._key, mentioned[m]) if key in heads])
         self.standings = {(motive.attitude, motive.priority) for motive in motives}
@@ -35,7 +56,15 @@ class Regions:
         self._mentioning: dict[Term, dict[int, None]] = {}
         for number, region in enumerate(self.rules):
             for atom in (atom for motive in region for atom in mentioned[motive]):
-                self._mentioning.setdefault(self._key(atom), {})[number] = None
+                for key in (atom, complement(atom)) if (shared := self._key(atom)) is atom else (shared,):
+                    self._mentioning.setdefault(key, {})[number] = None
+
+    def ground(self, number: int) -> Ground | None:
+        if number not in self._ground:
+            motives = self.rules[number]
+            atoms = [atom for motive in motives for atom in _atoms(motive)]
+            self._ground[number] = None if any(map(_varies, atoms)) else Ground(motives, map(bare, atoms))
+        return self._ground[number]
 
     @cached_property
     def families(self) -> dict[int, Family]:
@@ -49,7 +78,7 @@ class Regions:
         """What must be taken in after these changes to regions, with these literals in play."""
         asked: dict[int, list[Term]] = {number: [] for number in stale}
         for literal in literals if self.rules else ():
-            for number in self._mentioning.get(self._key(literal), ()):
+            for number in self.about(literal):
                 asked.setdefault(number, []).append(atom_of(literal))
         return {
             number: family.atoms(stale.get(number, ()), asked[number], tables)
@@ -62,7 +91,10 @@ class Regions:
         atom = atom_of(literal)
         return predicate(atom) if predicate(atom) in self._varying else atom
 
+    def about(self, literal: Term) -> Collection[int]:
+        """The regions with a rule that may be about a literal."""
+        return self._mentioning.get(literal) or self._mentioning.get(self._key(literal), ())
+
     def mentioning(self, literals: Iterable[Term]) -> list[int]:
         """The regions with a rule that may be about one of these, in order."""
-        keys = map(self._key, literals) if self.rules else ()
-        return sorted({number for key in keys for number in self._mentioning.get(key, ())})
+        return sorted({number for literal in literals for number in self.about(literal)}) if self.rules else []

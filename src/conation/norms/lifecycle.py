@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import tzinfo
 from functools import cached_property
 
@@ -11,14 +11,13 @@ from conation.language.survey import is_judged_per_deed, literals
 from conation.language.syntax import Modality, Norm
 from conation.language.triggers import Changes, Triggers
 from conation.logic.arithmetic import is_calculated
-from conation.logic.compiler import compile_test
+from conation.logic.compiler import Test, compile_test
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import (
     TRUE,
     Struct,
     Term,
-    Terms,
     Var,
     conjunction,
     is_ground,
@@ -59,10 +58,8 @@ class Conditions:
         self.is_lasting = not is_timed and all(term == TRUE for term in literals(norm.when))
 
     @cached_property
-    def test(self) -> Callable[[View, Terms, Terms], bool]:
-        """Whether ground arguments and annotations match the content, with `applies` holding."""
-        function: Callable[[View, Terms, Terms], bool] = compile_test(self.norm.content, self.applies).run()["test"]
-        return function
+    def test(self) -> Test:
+        return compile_test(self.norm.content, self.applies)
 
     @cached_property
     def triggers(self) -> Triggers:

@@ -14,7 +14,7 @@ from conation.execution.intentions import Intention, Wait
 from conation.logic.errors import Failure
 from conation.logic.terms import Term, from_agent, literal, parts
 from conation.society.environment import Environment, Order, Violation, actions_of
-from conation.society.watching import Watch, Watcher
+from conation.society.watching import Watch, Watcher, hear_of
 
 _PERCEIVED = from_agent("percept")
 
@@ -59,9 +59,10 @@ class Station:
                 report.calls.append((cycle.name, it.id, it.wait.term))
         self.rounds.requests.clear()
         for watcher in list(self._busy):
-            if found := list(watcher.violations()):
-                with self.rounds.visiting(watcher.member):
-                    report.violations += found
+            for violation in watcher.violations():
+                report.violations.append(violation)
+                if violation.is_caught:
+                    self.rounds.visit(watcher.member, hear_of, violation)
         return report
 
     def episodes(self) -> list[Any]:
@@ -69,32 +70,31 @@ class Station:
 
     def apply(self, orders: Iterable[Order]) -> None:
         """Each member takes all that is for it at one visit, in order."""
-        own: dict[str, list[tuple[str, Any]]] = {}
-        for to, verb, content in orders:
-            for name in self.members if to is None else [to] * (to in self.members):
-                own.setdefault(name, []).append((verb, content))
+        own: dict[str, list[Order]] = {}
+        for order in orders:
+            for name in self.members if order[0] is None else (order[0],):
+                own.setdefault(name, []).append(order)
         for name, some in own.items():
-            if self.rounds.is_alive(cycle := self.members[name]):
-                with self.rounds.visiting(cycle):
-                    for verb, content in some:
-                        self._take(cycle, verb, content)
+            if (cycle := self.members.get(name)) is not None and self.rounds.is_alive(cycle):
+                self.rounds.visit(cycle, self._take, some)
 
-    def _take(self, cycle: Cycle, verb: str, content: Any) -> None:
-        if verb == "result":
-            id, result, error = content
-            it, wait = self._calls.pop((cycle.name, id))
-            if it.wait is wait:
-                waiting.action_ended(cycle.mind, it, result, Failure("action_failed", error) if error else None)
-                cycle.review_step(it)
-        elif verb == "witness":
-            from conation.agent.witness import observe
+    def _take(self, cycle: Cycle, orders: list[Order]) -> None:
+        for _, verb, content in orders:
+            if verb == "result":
+                id, result, error = content
+                it, wait = self._calls.pop((cycle.name, id))
+                if it.wait is wait:
+                    waiting.action_ended(cycle.mind, it, result, Failure("action_failed", error) if error else None)
+                    cycle.review_step(it)
+            elif verb == "witness":
+                from conation.agent.witness import observe
 
-            observe(cycle, *content)
-        else:
-            perceive(cycle, verb, content)
-            if watcher := self._watchers.get(cycle.name):
-                perceive(record := watcher.present(), verb, content)
-                record.digest()
+                observe(cycle, *content)
+            else:
+                perceive(cycle, verb, content)
+                if self._watch is not None and self._watch.heeds(content):
+                    perceive(record := self._watchers[cycle.name].present(), verb, content)
+                    record.digest()
 
 
 def perceive(cycle: Cycle, verb: str, term: Term) -> None:
@@ -104,6 +104,6 @@ def perceive(cycle: Cycle, verb: str, term: Term) -> None:
         return cycle.forget(literal(name, args, annots + _PERCEIVED))
     table = cycle.state.beliefs.tables.get(f"{name}/{len(args)}")
     for row in [row for row in table.rows if row != args] if table and verb == "update" else ():
-        cycle.forget(literal(name, row, _PERCEIVED))
+        cycle.disbelieve((name, row, _PERCEIVED))
         cycle.review()
     return cycle.believe((name, args, annots + _PERCEIVED))

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from conation.agent.audit import Replay
+from conation.agent.blueprint import Blueprint
 from conation.agent.cycle import Cycle
 from conation.execution.gate import Check
 from conation.language.program import Program
 from conation.language.quantities import local
+from conation.language.survey import conditions
+from conation.language.triggers import Triggers
 from conation.logic.builtins import is_internal
-from conation.logic.terms import Atom, Term, bare, from_agent, parts
+from conation.logic.terms import Atom, Term, bare, conjunction, from_agent, parts, predicate
 from conation.society.environment import Violation
 from conation.state.deeds import Deed, Objection
 
@@ -24,6 +28,22 @@ class Watch:
     norms: Program
     detection: float
     witnesses: int
+
+    @cached_property
+    def _heeded(self) -> Container[str] | None:
+        """The predicates that the norms can turn on, if that can be told."""
+        clauses = [
+            term
+            for norm in self.norms.norms
+            for term in (norm.content, *conditions(norm), norm.within, norm.by, norm.sanction, norm.reward)
+            if term is not None
+        ]
+        triggers = Triggers(conjunction(*clauses))
+        return triggers.literals if triggers.are_direct(Blueprint.of(self.norms).tables) else None
+
+    def heeds(self, percept: Term) -> bool:
+        """Whether the watch must know that a member perceives this."""
+        return bool(self.witnesses) or self._heeded is None or predicate(percept) in self._heeded
 
 
 class Record(Replay):
@@ -39,6 +59,13 @@ class Record(Replay):
 
     def violated(self, norm: str, content: Term, sanction: Term | None = None) -> None:
         self.breaches.append((norm, content, sanction))
+
+
+def hear_of(member: Cycle, caught: Violation) -> None:
+    norm, content = caught.norm, caught.content
+    member.note("caught", f"Is caught breaking the society's norm {norm}: {content}.", norm, content)
+    for name, args, _ in (("caught", (Atom(norm), content), ()), *map(parts, filter(None, [caught.sanction]))):
+        member.believe((name, args, _FROM_SOCIETY), again=True)
 
 
 class Watcher(Check):
@@ -74,19 +101,17 @@ class Watcher(Check):
             percept = from_agent("percept")[0]
             self.circumstances = tuple([bare(f) for f in self.record.mind.scope.facts() if percept in parts(f)[2]])
 
-    def violations(self) -> Iterator[Violation]:
-        """Those since it was last asked. The member hears of each at which it is caught."""
-        record, member = self.present(), self.member
-        found, record.breaches = record.breaches, []
+    def violations(self) -> list[Violation]:
+        """Those since it was last asked."""
+        record, member, found = self.present(), self.member, []
         if not (record.state.is_timed and record.state.timers.rows):
             del self._busy[self]
-        for norm, content, sanction in found:
-            if is_caught := record.random() < self.watch.detection:
-                self.is_sanctioned = True
-                member.note("caught", f"Is caught breaking the society's norm {norm}: {content}.", norm, content)
-                for name, args, _ in (("caught", (Atom(norm), content), ()), *map(parts, filter(None, [sanction]))):
-                    member.believe((name, args, _FROM_SOCIETY), again=True)
-            yield Violation(member.name, norm, content, member.now(), is_caught, sanction)
+        for norm, content, sanction in record.breaches:
+            is_caught = record.random() < self.watch.detection
+            self.is_sanctioned |= is_caught
+            found.append(Violation(member.name, norm, content, member.now(), is_caught, sanction))
+        record.breaches.clear()
+        return found
 
     def episode(self) -> Any:
         """End the episode, and give it."""

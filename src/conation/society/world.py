@@ -85,7 +85,7 @@ class World:
         name, args, _ = parts(call)
         action = self.actions[name]
         try:
-            result = action.apply(action.prepare(args)[0], self.environment, agent)
+            result = action.apply(action.arguments(args), self.environment, agent)
             if result is False and not action.returns:
                 return 0, f"the environment refused {call}"
             return to_term(result if action.returns else None), ""

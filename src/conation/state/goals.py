@@ -209,8 +209,8 @@ class GoalRow(Row):
     def groups(self) -> Keys:
         state, by_term = self.state, self._by_term
         keys: list[Key] = ["all", state, by_term]
-        if state in _OPEN and self.origin != "initiative":
-            keys.append(("open", by_term.args[0]))
+        if state in _OPEN:
+            keys += ("open",) if self.origin == "initiative" else ("open", ("open", by_term.args[0]))
         if state == "candidate" and not (self.dormant or self.rest):
             keys += "weighed", f"weighed {self.origin}"
         if state == "candidate" and self.region is not None:

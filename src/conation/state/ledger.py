@@ -85,7 +85,7 @@ class Ledger:
 
     def reserve(self, goal: Term, way: Way, parent: int | None = None) -> int:
         """Open a reservation with what its parent can spare. `top_up` adds to it from what is free."""
-        drawn = total({name: min(amount, self._spare(parent, name)) for name, amount in way.cost.items()})
+        drawn = total({name: min(n, self._spare(parent, name)) for name, n in way.cost.items()}) if parent else {}
         id = self.reservations.next_id()
         self.reservations.put(Reservation(id, goal, way, parent, way.own_cost, drawn, drawn))
         for slot in way.slots:
@@ -133,9 +133,12 @@ class Ledger:
     def close(self, id: int, used: Amounts, gained: Amounts | None = None) -> None:
         """End a reservation. What is left goes back to where it came from."""
         reservation = self.reservations[id]
-        self._hold(id, {name: -amount for name, amount in reservation.held.items()})
+        if reservation.held:
+            self._hold(id, {name: -amount for name, amount in reservation.held.items()})
         self.reservations.delete(id)
         self.bookings.free(id)
+        if not (used or gained or reservation.drawn):
+            return
         for name, amount in total(gained or {}, {name: -amount for name, amount in used.items()}).items():
             self._change(name, amount=amount)
         if reservation.parent in self.reservations.rows and reservation.parent is not None:

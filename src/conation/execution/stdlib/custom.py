@@ -41,7 +41,7 @@ def _claimed(name: str, body: Callable[..., Any], returns: bool) -> tuple[Action
 
 
 def _results(action: Action, args: Terms) -> Iterator[object]:
-    values, _ = action.prepare(args)
+    values = action.arguments(args)
     try:
         result = action.apply(values)
         yield from result if inspect.isgenerator(result) else [result]
