@@ -42,8 +42,12 @@ class Calls:
         """Those whose action was at work when the agent stopped."""
 
     def queue(self, it: Intention, values: list[Any]) -> None:
+        """A call starts once its step has ended. So does an environment's, which only a store need hear of first."""
         self.due[it.id] = values
-        self.cycle.state.log.touch(("action", it.id))
+        if self.cycle.keeper is None and self.cycle.actions[parts(_wait(it).term)[0]].is_deferred:
+            self.start(it.id)
+        else:
+            self.cycle.state.log.touch(("action", it.id))
 
     def record(self, it: Intention) -> str:
         """Put on disk that an action is to start. Gives its key."""

@@ -50,10 +50,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("conation")
 
-_ORDER = {
-    kind: at
-    for at, kind in enumerate(("action", "instance", "norm", "derived", "goal", "dormant", "rest", "until", "wait"))
-}
+_READERS = ("action", "instance", "norm", "derived", "goal", "ways", "dormant", "rest", "until", "wait")
+_ORDER = {kind: at for at, kind in enumerate(_READERS)}
 _MAX_RIPPLES = 10_000
 
 
@@ -216,7 +214,8 @@ class Cycle:
 
     def watch(self, reader: Reader, reads: Collection[Read], timed: bool = False) -> None:
         """Replace a reader's subscriptions. A timed one also wakes when an answer may change with the clock."""
-        self.state.log.watch(reader, reads and [read for read in reads if read[0] != CLOCK])
+        if reads or reader in self.state.log.reads:
+            self.state.log.watch(reader, [read for read in reads if read[0] != CLOCK])
         if self.state.is_timed:
             self.state.timers.cancel(reader)
         if timed and (moments := [number(values[0]) for topic, _, values in reads if topic == CLOCK]):
@@ -225,17 +224,24 @@ class Cycle:
     def review(self) -> None:
         """Let every stale reader but deliberation look again, until they set off no more."""
         stale, ripples = self.state.log.stale, 0
-        while readers := stale and [(_ORDER[reader[0]], reader) for reader in stale if reader[0] in _ORDER]:
+        while stale:
+            readers = []
+            for reader in stale:
+                if reader[0] in _ORDER:
+                    readers.append((_ORDER[reader[0]], reader))
+            if not readers:
+                return
             if (ripples := ripples + 1) > _MAX_RIPPLES:
                 raise ConationError(f"the norms of {self.name} set each other off without end")
             readers.sort()
             for _, reader in readers:
                 if reader in stale:
-                    self._look_again(reader, stale.pop(reader))
+                    self._look_again(*reader, stale.pop(reader))
 
-    def _look_again(self, reader: Reader, changes: list[tuple[str, Terms]] | None) -> None:
-        kind, id = reader
-        if kind == "action":
+    def _look_again(self, kind: str, id: int, changes: list[tuple[str, Terms]] | None) -> None:
+        if kind == "goal":
+            self.goals.review(id)
+        elif kind == "action":
             self.calls.start(id)
         elif kind == "wait":
             waiting.recheck(self.mind, self.mind.intentions[id])
@@ -245,16 +251,22 @@ class Cycle:
             self.duties.look_for_occasions(id, changes)
         elif kind in ("instance", "derived"):
             (self.duties.review if kind == "instance" else self.duties.look_at_derived)(id)
+        elif kind == "ways":
+            for goal in self.state.goals.group("open"):
+                self.goals.wake(goal.id)
         else:
-            (self.goals.review if kind == "goal" else self.goals.wake)(id)
+            self.goals.wake(id)
 
     def settle(self) -> None:
         self.review()
-        for _ in range(_MAX_RIPPLES):
-            if not self.state.log.stale:
-                return
+        self._deliberate()
+
+    def _deliberate(self) -> None:
+        ripples = 0
+        while self.state.log.stale:
+            if (ripples := ripples + 1) > _MAX_RIPPLES:
+                raise ConationError(f"{self.name} cannot settle on its goals: each decision undoes the last")
             self.precedents.deliberate()
-        raise ConationError(f"{self.name} cannot settle on its goals: each decision undoes the last")
 
     def review_step(self, it: Intention) -> None:
         self.cause = it
@@ -265,7 +277,7 @@ class Cycle:
 
     def settle_step(self, it: Intention) -> None:
         self.review_step(it)
-        self.settle()
+        self._deliberate()
 
     def believe(self, belief: Parts, again: bool = False) -> None:
         """Add a belief that no plan added. With `again`, its event comes even if it is known."""

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 
 RECENT = 7 * SECONDS["day"]
 """How long after it was achieved a task is too soon to repeat unasked."""
+A_GOAL = ("#goal", ())
+"""The change that a region hears of when one of its goals has changed, and not what it read."""
 _RELEASED: dict[str, Any] = {
     **dict.fromkeys(("way", "reservation", "intention")),
     **dict.fromkeys(("counts_on", "ties", "obstacles"), ()),
@@ -360,5 +362,7 @@ class Goals:
         if self.cycle.program.motives:
             regions, term = self.cycle.blueprint.regions, bare(term)
             for number in regions.about(term):
-                is_instance = number in regions.families and is_ground(term)
-                self.log.touch(("region", number), (predicate(term), parts(term)[1]) if is_instance else None)
+                if number not in regions.families:
+                    self.log.touch(("region", number), A_GOAL)
+                else:
+                    self.log.touch(("region", number), (predicate(term), parts(term)[1]) if is_ground(term) else None)

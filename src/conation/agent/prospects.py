@@ -21,8 +21,6 @@ from conation.logic.scope import Read, View
 from conation.logic.terms import Struct, Term, Terms, bare, complement, parts
 from conation.state.goals import GoalRow, Way
 from conation.state.ledger import total
-from conation.state.library import PLANS
-from conation.state.state import State
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
@@ -48,11 +46,6 @@ class Prospect:
 def rules(*ways: Way) -> Terms:
     """The norms and advice that stand against some ways, as obstacles."""
     return tuple({Struct("rule", (objection.name,)): None for way in ways for objection in way.objections})
-
-
-def standing_reads(state: State) -> dict[Read, None]:
-    """What the ways to every goal depend on."""
-    return {(topic, (), ()): None for topic in (PLANS, state.norms.topic, state.advice.topic)}
 
 
 def changeable(cycle: Cycle) -> Changeable:
@@ -111,9 +104,7 @@ class Prospects:
         return self._found[goal.id]
 
     def _view_of(self, goal: GoalRow, strict: bool = False) -> View:
-        if goal.id not in self.reads:
-            self.reads[goal.id] = standing_reads(self.cycle.state)
-        return self.view.view(self.reads[goal.id], strict=strict)
+        return self.view.view(self.reads.setdefault(goal.id, {}), strict=strict)
 
     def _prospect(self, goal: GoalRow) -> Prospect:
         if goal.way is None and goal.intention is not None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from conation.logic.terms import Term, Terms, Var, copied, literal, resolve
 from conation.state.deeds import Deed, Objection
 from conation.state.goals import Way
+from conation.state.table import frozen
 
 if TYPE_CHECKING:
     from conation.execution.compiler import Code
@@ -50,7 +50,7 @@ class Frame:
         return {var: self.vars[slots[var]] for var in slots if var in self.code.known[self.step]}
 
 
-@dataclass(frozen=True)
+@frozen
 class Wait:
     """Why an intention cannot take its next step."""
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from conation.logic.arithmetic import QUOTING, calculate, evaluate, is_calculated, signature
 from conation.logic.builtins import BUILTINS, is_internal
@@ -40,11 +40,8 @@ from conation.logic.terms import (
 )
 from conation.logic.unification import includes, split, undo, unify
 
-if TYPE_CHECKING:
-    from conation.logic.scope import Scope
-
 Then: TypeAlias = Callable[[], Block]
-Test: TypeAlias = Callable[["Scope", Terms, Terms], bool]
+Test: TypeAlias = Callable[..., bool]
 
 _MAX_NESTING = 12
 _ON_INTEGERS = {
@@ -400,12 +397,12 @@ def compile_rule(head: Term, body: Term) -> Unit:
 
 
 def compile_test(pattern: Term, condition: Term) -> Test:
-    """A function that says whether ground arguments and annotations match a literal, with a condition holding."""
+    """A function of a scope, ground arguments and annotations: whether they match, with the condition holding."""
     unit = Unit(RUNTIME)
     compiler = Compiler(unit, for_views=True)
     _, args, annots = parts(pattern)
     code = compiler.match_parts(args, annots, "args", "annots", condition, lambda: block("return True"))
-    unit.body += block("def test(s, args, annots): t = []; CODE; return False", CODE=code)
+    unit.body += block("def test(s, args=(), annots=()): t = []; CODE; return False", CODE=code)
     test: Test = unit.run()["test"]
     return test
 

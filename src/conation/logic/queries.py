@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from conation.logic.compiler import Test, compile_query, compile_test
+from conation.logic.compiler import compile_query, compile_test
 from conation.logic.scope import Scope
 from conation.logic.terms import TRUE, Term, Terms, Var, copied, variables
 from conation.logic.unification import Trail, undo
@@ -21,6 +21,8 @@ class Query:
     def __init__(self, condition: Term, given: Sequence[Var] = ()) -> None:
         self.condition, self.given = condition, given
         self.asks = 0
+        self.holds: Callable[[Scope], bool] = self._prove
+        """Whether one with no given variables has a solution."""
 
     @cached_property
     def named(self) -> list[Var]:
@@ -45,16 +47,11 @@ class Query:
         finally:
             undo(trail)
 
-    def holds(self, scope: Scope) -> bool:
-        """Whether one with no given variables has a solution."""
+    def _prove(self, scope: Scope) -> bool:
         self.asks += 1
-        if self.asks <= ASKS_BEFORE_COMPILING:
-            return scope.holds(self.condition)
-        return self._test(scope, (), ())
-
-    @cached_property
-    def _test(self) -> Test:
-        return compile_test(TRUE, self.condition)
+        if self.asks >= ASKS_BEFORE_COMPILING:
+            self.holds = compile_test(TRUE, self.condition)
+        return scope.holds(self.condition)
 
 
 @lru_cache(1024)

@@ -46,6 +46,7 @@ CLOCK = "#clock"
 VOLATILE = "#volatile"
 """The topic of an answer that may change with no word to the log."""
 
+_NOTHING: Mapping[Any, Any] = {}
 _SIMPLE = frozenset({int, float, str})
 _FLAT = _SIMPLE | {Atom}
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
@@ -163,8 +164,12 @@ class Scope:
 
     def believes(self, fact: Term) -> bool:
         """Whether a literal is believed. Unlike a condition, it is data: nothing in it is evaluated."""
-        name, args, _ = parts(fact if is_ground(fact) else substitute(fact, {}))
-        for _ in self.find(f"{name}/{len(args)}", len(args), tuple(range(len(args))) if args else (), args, []):
+        if isinstance(fact, str):
+            rows = self.find(fact + "/0", 0, (), (), [])
+        else:
+            name, args, _ = parts(fact if is_ground(fact) else substitute(fact, {}))
+            rows = self.find(f"{name}/{len(args)}", len(args), tuple(range(len(args))), args, [])
+        for _ in rows:
             return True
         return False
 
@@ -201,11 +206,12 @@ class View(Scope):
     __slots__ = ("assumed", "predicting", "reads", "strict")
 
     def __init__(self, tables: Mapping[str, Table], host: Host, reads: dict[Read, None] | None, strict: bool):
-        self.tables, self.host = tables, host
+        self.tables = tables
+        self.host = host
         self.reads = reads
         self.strict = strict
         self.predicting = False
-        self.assumed: Mapping[str, Mapping[Terms, Terms | None]] = {}
+        self.assumed: Mapping[str, Mapping[Terms, Terms | None]] = _NOTHING
 
     def view(self, reads: dict[Read, None] | None = None, *, strict: bool = False) -> View:
         other = View(self.tables, self.host, self.reads if reads is None else reads, strict)

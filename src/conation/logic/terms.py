@@ -51,9 +51,12 @@ class Struct:
         """Whether it has neither variables nor annotations, so that it unifies only with what it equals."""
         self._hash = hash((name, args))
         for part in args + annots:
-            if type(part) is Var or (type(part) is Struct and not part.plain):
-                self.plain = False
-                self.ground &= type(part) is Struct and part.ground
+            if type(part) is Struct:
+                if not part.plain:
+                    self.plain = False
+                    self.ground &= part.ground
+            elif type(part) is Var:
+                self.plain = self.ground = False
 
     def __hash__(self) -> int:
         return self._hash
@@ -133,11 +136,13 @@ def literal(name: str, args: Terms = (), annots: Terms = ()) -> Atom | Struct:
 
 def parts(term: Term) -> tuple[str, Terms, Terms]:
     """The name, arguments and annotations of a literal."""
-    term = term if type(term) is Struct else walk(term)
-    if type(term) is Struct and term.name[:1] != "[":
-        return term.name, term.args, term.annots
-    if isinstance(term, str):
+    if type(term) is Struct:
+        if term.name[:1] != "[":
+            return term.name, term.args, term.annots
+    elif isinstance(term, str):
         return term, (), ()
+    elif type(term) is Var and term.ref is not None:
+        return parts(walk(term))
     what = "has no value" if isinstance(term, Var) else "is not a literal"
     raise Failure("not_a_literal", f"{term} {what}")
 

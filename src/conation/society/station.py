@@ -93,8 +93,10 @@ class Station:
             else:
                 perceive(cycle, verb, content)
                 if self._watch is not None and self._watch.heeds(content):
-                    perceive(record := self._watchers[cycle.name].present(), verb, content)
-                    record.digest()
+                    watcher = self._watchers[cycle.name]
+                    perceive(watcher.present(), verb, content)
+                    watcher.record.digest()
+                    watcher.look_out()
 
 
 def perceive(cycle: Cycle, verb: str, term: Term) -> None:

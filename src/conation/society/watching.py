@@ -80,17 +80,24 @@ class Watcher(Check):
         self.is_sanctioned = False
         """These three are the episode since the last tick, if it has witnesses."""
         member.mind.gate.install(self)
-        busy[self] = None
+        self.look_out()
 
     def present(self) -> Record:
         """The record, brought up to now."""
-        self._busy[self] = None
         self.record.advance(self.member.now())
         return self.record
+
+    def look_out(self) -> None:
+        """Be asked for violations for as long as there are any, or deadlines to come."""
+        if self.record.breaches or (self.record.state.is_timed and self.record.state.timers.rows):
+            self._busy[self] = None
+        else:
+            self._busy.pop(self, None)
 
     def started(self, deed: Deed, breaches: Sequence[Objection]) -> None:
         if deed.kind == "action" and not is_internal(deed.name):
             self.present().act(deed)
+            self.look_out()
             if self.watch.witnesses:
                 self.deeds.append(deed.shown)
                 self.note_circumstances()
@@ -104,13 +111,12 @@ class Watcher(Check):
     def violations(self) -> list[Violation]:
         """Those since it was last asked."""
         record, member, found = self.present(), self.member, []
-        if not (record.state.is_timed and record.state.timers.rows):
-            del self._busy[self]
         for norm, content, sanction in record.breaches:
             is_caught = record.random() < self.watch.detection
             self.is_sanctioned |= is_caught
             found.append(Violation(member.name, norm, content, member.now(), is_caught, sanction))
         record.breaches.clear()
+        self.look_out()
         return found
 
     def episode(self) -> Any:

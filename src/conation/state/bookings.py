@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
 from itertools import accumulate
 
 from conation.logic.terms import Struct, Term
 from conation.state.goals import Slot
-from conation.state.table import Keys, Row, Table
+from conation.state.table import Keys, Row, Table, frozen
 
 FOREVER = 1e11
 """The end of a busy time that has none."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Booked(Row):
     slot: Slot
     what: Term

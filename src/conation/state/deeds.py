@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from conation.logic.terms import Struct, Term, Terms, bare, is_literal, literal, parts, subterms
-from conation.state.table import Keys, Row
+from conation.state.table import Keys, Row, frozen
 
 UNKNOWN = Struct("[?]")
 """Stands for a value that look-ahead cannot know."""
@@ -24,7 +24,7 @@ def filled(term: Term, value: Callable[[], Term]) -> Term:
     return value() if term == UNKNOWN else Struct(term.name, tuple([filled(arg, value) for arg in term.args]))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Deed:
     """Something that the agent is about to do. The use of a plan is named by its label."""
 
@@ -75,7 +75,7 @@ class Objection:
         return f"{'norm' if self.force == 'norm' else 'advice'} {self.name} forbids {self.deed}{clauses}{doubt}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Done(Row):
     """An action that the gate let through."""
 
@@ -103,7 +103,7 @@ def marks(term: Term, result: int | None = None) -> list[Term]:
     return [name, *(Struct(f"{name} {key}", (value,)) for key, value in pairs if isinstance(value, (str, int, float)))]
 
 
-@dataclass(frozen=True)
+@frozen
 class Episode(Row):
     """What someone was seen to do in some circumstances, and whether a sanction followed."""
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from enum import StrEnum
 from functools import cached_property
+from itertools import repeat
 from typing import Literal, TypeAlias
 
 from conation.language.quantities import Exact, local
 from conation.language.syntax import Attitude
 from conation.logic.terms import TRUE, Struct, Term, Terms, bare, is_a, is_ground
 from conation.state.deeds import Objection, filled
-from conation.state.table import Key, Keys, Row
+from conation.state.table import Keys, Row, frozen
 
 Amounts: TypeAlias = Mapping[str, Exact]
 
@@ -45,7 +46,7 @@ class Window:
         return self.closes - max(self.lengths.values())
 
 
-@dataclass(frozen=True)
+@frozen
 class Way:
     """A plan with one solution of its context, and what look-ahead expects of it."""
 
@@ -131,7 +132,7 @@ class GoalState(StrEnum):
 _OPEN = frozenset({GoalState.CANDIDATE, GoalState.ADOPTED, GoalState.SUSPENDED})
 
 
-@dataclass(frozen=True)
+@frozen
 class Restraint(Row):
     """A negative literal that a motive added and no plan achieves. No way with the opposite effect is chosen."""
 
@@ -143,7 +144,7 @@ class Restraint(Row):
         return self.term, Struct("[region]", () if self.region is None else (self.region,))
 
 
-@dataclass(frozen=True)
+@frozen
 class GoalRow(Row):
     term: Term
     origin: Literal["task", "motive", "initiative"]
@@ -208,19 +209,17 @@ class GoalRow(Row):
 
     def groups(self) -> Keys:
         state, by_term = self.state, self._by_term
-        keys: list[Key] = ["all", state, by_term]
+        keys: Keys = ("all", by_term)
         if state in _OPEN:
-            keys += ("open",) if self.origin == "initiative" else ("open", ("open", by_term.args[0]))
-        if state == "candidate" and not (self.dormant or self.rest):
-            keys += "weighed", f"weighed {self.origin}"
-        if state == "candidate" and self.region is not None:
-            keys.append(("region", self.region))
-        if self.rest:
-            keys += "resting", self.rest, *[(self.rest, tie) for tie in self.ties]
-        elif state == "adopted":
-            keys.append("wakeful")
-        if self.raised_by and state == "achieved":
-            keys.append(("satisfied", by_term.args[0]))
-        if self.key is not None:
-            keys.append(("key", self.key))
-        return tuple(keys)
+            keys += ("open", state) if self.origin == "initiative" else ("open", state, ("open", by_term.args[0]))
+            if state == "candidate" and self.region is not None:
+                keys += (("region", self.region),)
+            if self.rest:
+                keys += "resting", self.rest, *zip(repeat(self.rest), self.ties)
+            elif state == "adopted":
+                keys += ("wakeful",)
+            elif state == "candidate" and not self.dormant:
+                keys += "weighed", f"weighed {self.origin}"
+        elif self.raised_by and state == "achieved":
+            keys += (("satisfied", by_term.args[0]),)
+        return keys if self.key is None else (*keys, ("key", self.key))

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from conation.logic.terms import Terms
-from conation.state.table import Keys, Row
+from conation.state.table import Keys, Row, frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry(Row):
     """One decision or event. It prints as a sentence."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from conation.language.quantities import Exact, plain
 from conation.logic.errors import Failure, suggestion
@@ -10,10 +10,10 @@ from conation.logic.terms import Term
 from conation.state.bookings import Booked, Bookings
 from conation.state.goals import Amounts, Way
 from conation.state.log import Log
-from conation.state.table import Keys, Row, Table
+from conation.state.table import Keys, Row, Table, frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Stock(Row):
     name: str
     amount: Exact
@@ -30,7 +30,7 @@ class Stock(Row):
         return self.name, "[calendar]" if self.is_calendar else "[amount]"
 
 
-@dataclass(frozen=True)
+@frozen
 class Reservation(Row):
     """What one way holds. A sub-way's reservation draws on its parent's before it takes what is free."""
 

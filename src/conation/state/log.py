@@ -14,6 +14,8 @@ Reader: TypeAlias = tuple[str, int]
 """A kind and a number, such as `("wait", 3)`."""
 DELIBERATION: Reader = ("deliberation", 0)
 RECONSIDERATION: Reader = ("reconsideration", 0)
+WAYS: Reader = ("ways", 0)
+"""It reads what the ways to every goal depend on: the plans, the norms and the advice."""
 _MOST_CHANGES = 100
 
 
@@ -98,8 +100,7 @@ class Log:
 
     def touch(self, reader: Reader, change: tuple[str, Terms] | None = None) -> None:
         """Have a reader look again: at one more row, or at everything."""
-        changes = self.stale.setdefault(reader, [])
-        if change and changes is not None and len(changes) < _MOST_CHANGES:
+        if change and (changes := self.stale.setdefault(reader, [])) is not None and len(changes) < _MOST_CHANGES:
             changes.append(change)
         else:
             self.stale[reader] = None

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 
 from conation.language.syntax import Advice, Modality, Norm, name_of
 from conation.logic.terms import Struct, Term, Terms, bare
-from conation.state.table import Key, Keys, Row
+from conation.state.table import Key, Keys, Row, frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Enacted(Row):
     """A norm in force: an entry of the paper's abstract norm base."""
 
@@ -36,7 +35,7 @@ class NormState(StrEnum):
     LAPSED = "lapsed"
 
 
-@dataclass(frozen=True)
+@frozen
 class Instance(Row):
     """A norm that has begun to bind: an entry of the paper's norm instance base."""
 
@@ -79,7 +78,7 @@ def occasion(enacted: int, bindings: Mapping[str, Term]) -> Term:
     return Struct(f"occasion {enacted} {' '.join(bindings)}", tuple(bindings.values()))
 
 
-@dataclass(frozen=True)
+@frozen
 class Given(Row):
     """A piece of advice in force."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from conation.logic.terms import Term, Terms
-from conation.state.table import Keys, Row
+from conation.state.table import Keys, Row, frozen
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Option:
         return {"id": self.id, "text": self.text, "adopts": [*map(str, self.adopts)], "drops": [*map(str, self.drops)]}
 
 
-@dataclass(frozen=True)
+@frozen
 class Question(Row):
     """Something that only the user can settle. Answer with the `id` of one of its `options`."""
 
@@ -59,7 +59,7 @@ class Question(Row):
         return "\n".join([self.text, *(f"  {option.id}: {option.text}" for option in self.options)])
 
 
-@dataclass(frozen=True)
+@frozen
 class Lesson(Row):
     """An answer, as learning keeps it."""
 

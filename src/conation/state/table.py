@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeAlias, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, Self, TypeAlias, TypeVar, dataclass_transform
 
 from conation.logic.scope import Scope
 from conation.logic.terms import Term
@@ -15,7 +16,16 @@ Key: TypeAlias = Term | tuple[str, Term]
 Keys: TypeAlias = tuple[Key, ...]
 
 
-@dataclass(frozen=True)
+T = TypeVar("T")
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def frozen(kind: type[T]) -> type[T]:
+    """A dataclass that only the type checker keeps frozen, since Python takes five times as long to make its own."""
+    return dataclass(unsafe_hash=True)(kind)
+
+
+@frozen
 class Row:
     id: int
 
@@ -25,13 +35,12 @@ class Row:
 
 
 R = TypeVar("R", bound=Row)
-T = TypeVar("T")
 
 
 def changed(old: T, **changes: Any) -> T:
     """What `dataclasses.replace` gives, in a fraction of the time."""
     new = object.__new__(type(old))
-    object.__setattr__(new, "__dict__", old.__dict__ | changes)
+    new.__dict__ = old.__dict__ | changes
     return new
 
 
@@ -45,7 +54,7 @@ class Table(Generic[R]):
         self.last_id = 0
         self.notes: dict[Any, Any] = {}
         """What has been worked out from the rows. Any change clears it."""
-        self._groups: dict[Key, dict[int, None]] = {}
+        self._groups: dict[Key, dict[int, None]] = defaultdict(dict)
         self._keys: dict[int, Keys] = {}
 
     def __getitem__(self, id: int) -> R:
@@ -57,7 +66,7 @@ class Table(Generic[R]):
     def fill_from(self, other: Self) -> None:
         """Become a copy of another table."""
         self.rows, self.last_id, self._keys = dict(other.rows), other.last_id, dict(other._keys)
-        self._groups = {key: dict(ids) for key, ids in other._groups.items()}
+        self._groups = defaultdict(dict, {key: dict(ids) for key, ids in other._groups.items()})
 
     def next_id(self) -> int:
         self.last_id += 1
@@ -100,21 +109,19 @@ class Table(Generic[R]):
 
     def delete(self, id: int) -> R:
         self._regroup(id, ())
-        del self._keys[id]
         return self.rows.pop(id)
 
     def _regroup(self, id: int, new: Keys, quietly: bool = False) -> None:
-        old, groups, log = self._keys.get(id, ()), self._groups, self.log
-        self._keys[id] = new
-        for key in () if old == new else {*old} ^ {*new} if old else new:
-            if (ids := groups.get(key)) is None:
-                groups[key] = {id: None}
-            elif id not in ids or not old:
-                ids[id] = None
-            elif len(ids) > 1:
-                del ids[id]
-            else:
-                del groups[key]
+        old, groups, log = self._keys.pop(id, ()), self._groups, self.log
+        if new:
+            self._keys[id] = new
+        if old != new:
+            for key in {*old}.difference(new) if old else ():
+                del (ids := groups[key])[id]
+                if not ids:
+                    del groups[key]
+            for key in new:
+                groups[key][id] = None
         if self.notes:
             self.notes.clear()
         if log.unsaved is not None:

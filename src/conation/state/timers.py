@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import heapq
 import math
-from dataclasses import dataclass
 from typing import Self
 
 from conation.logic.terms import Struct
 from conation.state.log import Log, Reader
-from conation.state.table import Keys, Row, Table
+from conation.state.table import Keys, Row, Table, frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Timer(Row):
     owner: Reader
     due: float
