@@ -227,7 +227,7 @@ class Duties(Check):
         source = from_agent(binding.enacted.issuer)
         for belief in beliefs:
             name, args, annots = parts(belief)
-            annots = tuple([annot for annot in annots if name_of(annot) != "source"])
+            annots = annots and tuple([annot for annot in annots if name_of(annot) != "source"])
             is_verdict = name in ("violated", "fulfilled")
             if is_verdict:
                 self._renew(belief)

@@ -32,7 +32,7 @@ from conation.logic.terms import (
     predicate,
     source_of,
 )
-from conation.state.goals import GoalRow, GoalState
+from conation.state.goals import GoalRow, GoalState, by_term
 from conation.state.log import DELIBERATION
 from conation.state.norms import NormState
 
@@ -114,7 +114,7 @@ class Goals:
     def _twin(self, term: Term) -> GoalRow | None:
         """An equal task that is open, or was achieved lately."""
         since = self.cycle.now() - RECENT
-        for goal in reversed(self.table.group(Struct("term", (bare(term),)))):
+        for goal in reversed(self.table.group(by_term(bare(term)))):
             if goal.origin == "task" and (goal.is_open or (goal.state == "achieved" and (goal.ended or 0) >= since)):
                 return goal
         return None
@@ -156,13 +156,13 @@ class Goals:
 
     def review(self, id: int) -> None:
         """See what a change in the beliefs means for a goal."""
-        goal, reads = self.table[id], dict[Read, None]()
-        view = self.cycle.mind.scope.view(reads)
+        reads: dict[Read, None] = {}
+        goal, view = self.table.rows[id], self.cycle.mind.scope.view(reads)
         if goal.raised_by and goal.state == "achieved":
             self._review_satisfied(goal, view)
         elif goal.is_open and not goal.finishing:
             self._review_open(goal, view)
-        goal = self.table[id]
+        goal = self.table.rows[id]
         self.log.watch(("goal", id), reads if goal.raised_by or goal.is_open else ())
 
     def _review_satisfied(self, goal: GoalRow, view: View) -> None:
@@ -183,7 +183,7 @@ class Goals:
             self._overtaken(goal, GoalState.EXPIRED, f"is no longer wanted, since {goal.until}")
         elif is_open_minded and goal.raised_by and not any(holds(when, view) for _, when in goal.raised_by):
             self._overtaken(goal, GoalState.CANCELLED, "is no longer wanted, since its motive has lapsed")
-        elif not holds(goal.when, view) and goal.way is not None:
+        elif goal.when is not TRUE and not holds(goal.when, view) and goal.way is not None:
             self._overtaken(goal, GoalState.CANDIDATE, f"is put aside, since {goal.when} no longer holds")
 
     def _overtaken(self, goal: GoalRow, state: GoalState, reason: str) -> None:
@@ -262,20 +262,24 @@ class Goals:
 
     def close(self, goal: GoalRow, state: GoalState, sentence: str, kind: str = "") -> None:
         """Take a goal to a state in which it has no way, and say why."""
-        self.cycle.note(kind or state.value, sentence, goal.term)
-        self.report(goal.delegator, goal.term, "waiting" if state is GoalState.CANDIDATE else state.value, sentence)
-        if state is not GoalState.ACHIEVED or goal.intention in self.cycle.mind.intentions or goal.origin != "task":
+        cycle, is_achieved = self.cycle, state == "achieved"
+        cycle.note(kind or str(state), sentence, goal.term)
+        if goal.delegator:
+            self.report(goal.delegator, goal.term, str(state) if state != "candidate" else "waiting", sentence)
+        if not is_achieved or goal.origin != "task" or goal.intention in cycle.mind.intentions:
             self.log.touch(DELIBERATION)
-        if state is GoalState.CANDIDATE:
+        if state == "candidate":
             self.release(goal, state=state)
             return
-        kept = {"way": goal.way, "progress": 1} if state is GoalState.ACHIEVED else {"raised_by": ()}
-        self.release(goal, state=state, ended=self.cycle.now(), **kept)
-        self.cycle.watch(("dormant", goal.id), ())
+        if is_achieved:
+            self.release(goal, state=state, ended=cycle.now(), way=goal.way, progress=1)
+        else:
+            self.release(goal, state=state, ended=cycle.now(), raised_by=())
+        cycle.watch(("dormant", goal.id), ())
         self.reconsider(goal.term)
         self.log.touch(("goal", goal.id))
         if goal.deadline is not None:
-            self.cycle.state.timers.cancel(("goal", goal.id))
+            cycle.state.timers.cancel(("goal", goal.id))
         if goal.origin == "initiative":
             self._initiative_ended(goal, state)
 
@@ -298,7 +302,7 @@ class Goals:
             self.log.touch(DELIBERATION)
             if isinstance(outcome, Fault):
                 self.cycle.note("error", str(outcome), goal.term, error=outcome.kind)
-        elif outcome == "succeeded" and self._is_still_owed(goal):
+        elif outcome == "succeeded" and goal.duty and self._is_still_owed(goal):
             self._way_failed(
                 goal, it, Fault("unfulfilled", "its failure was handled, but the duty remains", None, "", (), ())
             )
@@ -310,7 +314,7 @@ class Goals:
             self.close(goal, GoalState.CANCELLED, f"The goal {bare(goal.term)} is dropped by a plan.")
 
     def _is_still_owed(self, goal: GoalRow) -> bool:
-        owed = self.cycle.state.instances.group(("owed", bare(goal.term))) if goal.duty else []
+        owed = self.cycle.state.instances.group(("owed", bare(goal.term)))
         return any(instance.id <= goal.duty for instance in owed)
 
     def _is_seen_to_be_forbidden(self, goal: GoalRow) -> bool:

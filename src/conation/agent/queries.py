@@ -21,7 +21,6 @@ from conation.logic.terms import (
     NIL,
     TRUE,
     Atom,
-    Struct,
     Term,
     Var,
     bare,
@@ -35,7 +34,7 @@ from conation.logic.terms import (
     unlisted,
 )
 from conation.logic.unification import match, undo, unify
-from conation.state.goals import GoalRow
+from conation.state.goals import GoalRow, by_term
 from conation.state.log import DELIBERATION, RECONSIDERATION
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ def cycle_of(scope: Scope) -> Cycle:
 
 def _goals(scope: Scope, pattern: Term) -> list[GoalRow]:
     """The goals that a pattern may match, newest first."""
-    group = Struct("term", (bare(pattern),)) if is_ground(pattern) else "all"
+    group = by_term(bare(pattern)) if is_ground(pattern) else "all"
     return cycle_of(scope).state.goals.read(group, scope)[::-1]
 
 

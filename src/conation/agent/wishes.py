@@ -140,7 +140,7 @@ class Wishes:
         for rule in extension.rules:
             if rule.motive and not rule.is_belief and satisfies(extension.numbers, rule):
                 bindings = rule.bindings or {}
-                instance = Struct("motive", (rule.motive.text, *bindings.values()))
+                instance = Struct("motive", (rule.motive.text, *bindings.values())) if bindings else rule.motive.term
                 when = substitute(rule.motive.when, bindings) if bindings else rule.motive.when
                 for number in rule.head:
                     behind.setdefault(number, []).append((instance, when))

@@ -145,8 +145,9 @@ def leave(m: Mind, it: Intention, frame: Frame, how: Literal["succeeded", "faile
     reservation = ledger.reservations[frame.hold]
     it.hold = reservation.parent
     if how == "succeeded":
-        ledger.bookings.keep(frame.hold)
-        ledger.close(frame.hold, ledger.used_up(frame.hold), reservation.way.yields)
+        if reservation.way.slots:
+            ledger.bookings.keep(frame.hold)
+        ledger.close(frame.hold, reservation.due and ledger.used_up(frame.hold), reservation.way.yields)
     elif how == "failed" and not reservation.acted:
         ledger.close(frame.hold, {})
     else:

@@ -136,7 +136,8 @@ def begin(m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, r
     values = dict(zip(way.bindings, copied(tuple(way.bindings.values())), strict=True)) if way.bindings else {}
     if goal[0] in m.watched or not all(map(is_ground, goal[1] + goal[2])):
         bindings = {var: values[var.name] for var in plan.variables if var.name in values}
-        term, trail = literal(*goal), Trail()
+        term = literal(*goal)
+        trail: Trail = []
         unify(head := m.scope.value(plan.head, bindings), term, trail)
         deeds = declared_deeds(plan, copied((term,))[0], bindings, m.scope)
         undo(trail)

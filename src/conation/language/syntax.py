@@ -220,6 +220,11 @@ class Motive(Node):
     text: str
 
     @cached_property
+    def term(self) -> Term:
+        """What stands for it in a goal that it raised, if it needs no variables."""
+        return Struct("motive", (self.text,))
+
+    @cached_property
     def occasions(self) -> Query:
         return query(self.when)
 

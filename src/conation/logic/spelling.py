@@ -32,6 +32,7 @@ _INFIX = {operator: operator for operator in (*RELATIONS, "+", "-", "*", "/", "*
 _INFIX |= {operator: f" {operator} " for operator in ("&", "|", "div", "mod", "<")}
 _PREFIX = {"not": "not ", "-": "-", "+": "+"}
 _NAME = re.compile(r"~?([a-z]\w*::)?(?!(not|div|mod)$)(?P<first>\.\w|[^\W\d_])(\.?\w)*")
+_FLAT = frozenset({int, float, str, Atom})
 _ESCAPES = {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\r"): "\\r", ord("\t"): "\\t"}
 
 
@@ -41,6 +42,8 @@ Pieces: TypeAlias = list[Term | tuple[str]]
 
 def spell(term: Term) -> str:
     """A term's AgentSpeak spelling, with no space after commas."""
+    if type(term) is Struct and _is_flat(term):
+        return f"{_name(term.name)}({','.join(map(_simple, term.args))})"
     out: list[str] = []
     todo: Pieces = [term]
     while todo:
@@ -52,6 +55,12 @@ def spell(term: Term) -> str:
         else:
             out.append(_simple(term))
     return "".join(out)
+
+
+def _is_flat(term: Struct) -> bool:
+    """Whether it is a plain name with arguments that have no parts."""
+    is_named = term.name.isidentifier() and term.name not in _INFIX and term.name not in _PREFIX
+    return is_named and not term.annots and bool(term.args) and _FLAT.issuperset(map(type, term.args))
 
 
 def text(term: Term) -> str:
@@ -96,9 +105,7 @@ def _pieces(term: Struct) -> Pieces:
     if name in _PREFIX and len(args) == 1 and not term.annots:
         return [("(" + _PREFIX[name],), args[0], (")",)]
     pieces: Pieces = [args[0] if name == ANNOTATED else (_name(name),)]
-    if args and name != ANNOTATED and Struct not in map(type, known := list(map(walk, args))):
-        pieces.append((f"({','.join(map(_simple, known))})",))
-    elif args and name != ANNOTATED:
+    if args and name != ANNOTATED:
         pieces += [("(",), *_separated(list(args)), (")",)]
     if term.annots:
         *first, last = term.annots

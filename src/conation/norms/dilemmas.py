@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 from conation.language.syntax import Attitude
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
-from conation.logic.terms import Atom, Struct, Term, Terms, complement, substitute
+from conation.logic.terms import Atom, Struct, Term, Terms, complement, is_ground, substitute
 from conation.logic.unification import match
 from conation.norms.lifecycle import bindings_of
 from conation.norms.worse import WorseOrder
@@ -31,7 +31,8 @@ class Binding(NamedTuple):
         if added is None:
             return (verdict,)
         given = bindings_of(norm, self.instance.bindings)
-        given = match(norm.content, content, given) or given
+        if not is_ground(added):
+            given = match(norm.content, content, given) or given
         try:
             return verdict, scope.value(added, given)
         except Failure:

@@ -15,6 +15,7 @@ from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.logic.values import to_term
 from conation.society.environment import Violation
+from conation.society.garbage import collecting_for
 from conation.society.station import Report, Station
 from conation.society.watching import Watch
 from conation.state.codec import Codec
@@ -85,10 +86,11 @@ class Shard:
             rounds.mail.append((sender, number, message if len(message) == 3 else Message(*message)))
         rounds.deliver(woken)
         rounds.awake.update(set(woken) - rounds.gone)
-        self.station.apply(self.codec.decode(orders))
-        self.clock.jump_to(now)
-        if plays:
-            rounds.play(STEPS_PER_ROUND, 1)
+        with collecting_for(len(self.agents)):
+            self.station.apply(self.codec.decode(orders))
+            self.clock.jump_to(now)
+            if plays:
+                rounds.play(STEPS_PER_ROUND, 1)
         outbound: list[list[Any]] = [[] for _ in range(self.places)]
         for letter in rounds.mail:
             outbound[letter[1] % self.places].append(letter)

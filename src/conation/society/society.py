@@ -24,6 +24,7 @@ from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.motives.character import Character
 from conation.society.environment import Environment, Violation
+from conation.society.garbage import collecting_for
 from conation.society.roll import Given, roll
 from conation.state.journal import Entry
 
@@ -162,8 +163,9 @@ class Society:
 
     def run(self, duration: float | timedelta | None = None) -> None:
         """Run until only the outside world can move any agent, or for so long on the clock."""
-        self._between_rounds()
-        self._rounds.run(seconds(duration))
+        with collecting_for(len(self.agents)):
+            self._between_rounds()
+            self._rounds.run(seconds(duration))
 
     async def arun(self, duration: float | timedelta | None = None) -> None:
         """`run`, inside the caller's event loop."""

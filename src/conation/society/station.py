@@ -10,7 +10,7 @@ from conation.agent.cycle import Cycle
 from conation.agent.readiness import check_patterns
 from conation.agent.rounds import Rounds
 from conation.execution import waiting
-from conation.execution.intentions import Intention, Wait
+from conation.execution.intentions import Intention, Parts, Wait
 from conation.logic.errors import Failure
 from conation.logic.terms import Term, from_agent, literal, parts
 from conation.society.environment import Environment, Order, Violation, actions_of
@@ -91,17 +91,17 @@ class Station:
 
                 observe(cycle, *content)
             else:
-                perceive(cycle, verb, content)
-                if self._watch is not None and self._watch.heeds(content):
+                perceive(cycle, verb, percept := parts(content))
+                if self._watch is not None and self._watch.heeds(percept):
                     watcher = self._watchers[cycle.name]
-                    perceive(watcher.present(), verb, content)
+                    perceive(watcher.present(), verb, percept)
                     watcher.record.digest()
                     watcher.look_out()
 
 
-def perceive(cycle: Cycle, verb: str, term: Term) -> None:
+def perceive(cycle: Cycle, verb: str, percept: Parts) -> None:
     """A percept that stays the same raises no event. One that is replaced is seen to lapse first."""
-    name, args, annots = parts(term)
+    name, args, annots = percept
     if verb == "unperceive":
         return cycle.forget(literal(name, args, annots + _PERCEIVED))
     table = cycle.state.beliefs.tables.get(f"{name}/{len(args)}")

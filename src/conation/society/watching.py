@@ -11,12 +11,13 @@ from conation.agent.audit import Replay
 from conation.agent.blueprint import Blueprint
 from conation.agent.cycle import Cycle
 from conation.execution.gate import Check
+from conation.execution.intentions import Parts
 from conation.language.program import Program
 from conation.language.quantities import local
 from conation.language.survey import conditions
 from conation.language.triggers import Triggers
 from conation.logic.builtins import is_internal
-from conation.logic.terms import Atom, Term, bare, conjunction, from_agent, parts, predicate
+from conation.logic.terms import Atom, Term, bare, conjunction, from_agent, parts
 from conation.society.environment import Violation
 from conation.state.deeds import Deed, Objection
 
@@ -41,18 +42,23 @@ class Watch:
         triggers = Triggers(conjunction(*clauses))
         return triggers.literals if triggers.are_direct(Blueprint.of(self.norms).tables) else None
 
-    def heeds(self, percept: Term) -> bool:
-        """Whether the watch must know that a member perceives this."""
-        return bool(self.witnesses) or self._heeded is None or predicate(percept) in self._heeded
+    def heeds(self, fact: Parts) -> bool:
+        """Whether it can matter to the watch that this holds for a member."""
+        return self.witnesses > 0 or self._heeded is None or f"{fact[0]}/{len(fact[1])}" in self._heeded
 
 
 class Record(Replay):
     """The shared norms as they bind one member. It also keeps the sanction of each violation."""
 
     def __init__(self, watch: Watch, member: Cycle) -> None:
+        self.heeds = watch.heeds
         self.breaches: list[tuple[str, Term, Term | None]] = []
         super().__init__(watch.norms, local(member.now(), member.zone), member.name)
         self.seed = ~member.seed  # So that its chance is not the member's own.
+
+    def believe(self, belief: Parts, again: bool = False) -> None:
+        if self.heeds(belief):
+            super().believe(belief, again)
 
     def report(self, state: str, norm: str, content: Term, doubt: str = "") -> None:
         """Violations come through `violated`."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import Literal, TypeAlias
 
@@ -144,6 +144,12 @@ class Restraint(Row):
         return self.term, Struct("[region]", () if self.region is None else (self.region,))
 
 
+@lru_cache(1024)
+def by_term(term: Term) -> Struct:
+    """The group of the goals for a term, ended or not. One object is quicker to look up than its equals."""
+    return Struct("term", (term,))
+
+
 @frozen
 class GoalRow(Row):
     term: Term
@@ -205,21 +211,22 @@ class GoalRow(Row):
     @cached_property
     def _by_term(self) -> Struct:
         """It stays the same through every change to the row."""
-        return Struct("term", (bare(self.term),))
+        return by_term(bare(self.term))
 
     def groups(self) -> Keys:
-        state, by_term = self.state, self._by_term
-        keys: Keys = ("all", by_term)
+        state, named = self.state, self._by_term
+        keys: Keys = ("all", named)
         if state in _OPEN:
-            keys += ("open", state) if self.origin == "initiative" else ("open", state, ("open", by_term.args[0]))
+            keys += ("open", state) if self.origin == "initiative" else ("open", state, ("open", named.args[0]))
             if state == "candidate" and self.region is not None:
                 keys += (("region", self.region),)
             if self.rest:
-                keys += "resting", self.rest, *zip(repeat(self.rest), self.ties)
+                keys += "resting", *zip(repeat(self.rest), self.ties)
+                keys += ("wanting",) * (self.rest == "wanting")
             elif state == "adopted":
                 keys += ("wakeful",)
             elif state == "candidate" and not self.dormant:
                 keys += "weighed", f"weighed {self.origin}"
         elif self.raised_by and state == "achieved":
-            keys += (("satisfied", by_term.args[0]),)
+            keys += (("satisfied", named.args[0]),)
         return keys if self.key is None else (*keys, ("key", self.key))

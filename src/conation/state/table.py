@@ -100,33 +100,43 @@ class Table(Generic[R]):
 
     def put(self, row: R, quietly: bool = False) -> R:
         """A quiet change is one that no condition can see, so it makes no reader stale."""
-        self.rows[row.id] = row
-        self._regroup(row.id, row.groups(), quietly)
+        id, new, groups = row.id, row.groups(), self._groups
+        old = self._keys.get(id, ())
+        self.rows[id] = row
+        if old != new:
+            self._keys[id] = new
+            if old:
+                self._leave(id, {*old}.difference(new))
+            for key in new:
+                groups[key][id] = None
+        if self.notes or self.topic in self.log.topics:
+            self._tell(id, () if quietly else old + new)
         return row
 
     def update(self, id: int, quietly: bool = False, **changes: Any) -> R:
-        return self.put(changed(self.rows[id], **changes), quietly)
+        old = self.rows[id]
+        new = object.__new__(type(old))
+        new.__dict__ = old.__dict__ | changes
+        return self.put(new, quietly)
 
     def delete(self, id: int) -> R:
-        self._regroup(id, ())
+        if old := self._keys.pop(id, ()):
+            self._leave(id, {*old})
+        if self.notes or self.topic in self.log.topics:
+            self._tell(id, old)
         return self.rows.pop(id)
 
-    def _regroup(self, id: int, new: Keys, quietly: bool = False) -> None:
-        old, groups, log = self._keys.pop(id, ()), self._groups, self.log
-        if new:
-            self._keys[id] = new
-        if old != new:
-            for key in {*old}.difference(new) if old else ():
-                del (ids := groups[key])[id]
-                if not ids:
-                    del groups[key]
-            for key in new:
-                groups[key][id] = None
-        if self.notes:
-            self.notes.clear()
-        if log.unsaved is not None:
-            log.mark(self.topic, id)
-        if self.topic in log.topics and not quietly:
-            for key in old + new:
-                if not isinstance(key, tuple):
-                    log.record(self.topic, (key,))
+    def _leave(self, id: int, keys: set[Key]) -> None:
+        groups = self._groups
+        for key in keys:
+            if len(ids := groups[key]) > 1:
+                del ids[id]
+            else:
+                del groups[key]
+
+    def _tell(self, id: int, keys: Keys) -> None:
+        self.notes.clear()
+        self.log.mark(self.topic, id)
+        for key in keys:
+            if not isinstance(key, tuple):
+                self.log.record(self.topic, (key,))
