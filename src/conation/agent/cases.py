@@ -7,7 +7,8 @@ which it has already said to have lost.
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, NamedTuple
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
 from conation.agent.goals import A_GOAL
 from conation.agent.prospects import changeable
@@ -16,18 +17,21 @@ from conation.logic.errors import Failure
 from conation.logic.scope import Read
 from conation.logic.terms import TRUE, Term
 from conation.motives.regions import Ground
-from conation.state.log import RECONSIDERATION, Reader
+from conation.state.log import RECONSIDERATION
+from conation.state.table import frozen
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
 
 _ONLY_A_GOAL = [A_GOAL]
+_MOTIVE = itemgetter(0)
 
 
-class Survey(NamedTuple):
+@frozen
+class Survey:
     """What the beliefs make of one region."""
 
-    reader: Reader
+    region: Ground
     reads: tuple[Read, ...]
     held: list[Motive]
     believed: list[Term]
@@ -35,59 +39,58 @@ class Survey(NamedTuple):
 
 class Cases:
     def __init__(self, cycle: Cycle) -> None:
-        self.cycle, self.state = cycle, cycle.state
-        self.surveys: list[Survey] = []
-        """Those behind the last deliberation, if it had a case."""
+        self.cycle, self.state = cycle, (state := cycle.state)
+        self.surveys: dict[int, Survey] = {}
+        """By region, those behind the last deliberation, if it had a case."""
         self._view = cycle.mind.scope.view()
         self._is_simple = not (cycle.program.strategies or cycle.program.initiatives or cycle.is_imagined)
-
-    def _has_something_in_hand(self) -> bool:
-        state = self.state
-        return bool(
-            state.goals.has("open")
-            or state.ledger.stocks.rows
-            or state.questions.rows
-            or state.restraints.rows
-            or (state.instances.rows and state.instances.has("obliged"))
-            or (state.advice.rows and state.advice.has("goals"))
-            or RECONSIDERATION in state.log.stale
-        )
+        self._must_be_empty = [table.rows for table in (state.ledger.stocks, state.questions, state.restraints)]
 
     def present(self) -> Hashable | None:
         """The case of the deliberation that is due, if it has one. This must be asked before each."""
-        cycle, state, earlier, self.surveys = self.cycle, self.state, self.surveys, []
-        if not self._is_simple or self._has_something_in_hand():
+        cycle, state, earlier, self.surveys = self.cycle, self.state, self.surveys, {}
+        goals, stale = state.goals, state.log.stale
+        if not self._is_simple or goals.has("open") or any(self._must_be_empty) or RECONSIDERATION in stale:
+            return None
+        if state.instances.has("obliged") or state.advice.has("goals"):
             return None
         case: list[Hashable] = [cycle.character.order, cycle.character.numeric]
-        surveys, stale = [], state.log.stale
-        for reader in sorted(stale):
-            if reader[0] != "region":
+        surveys = {}
+        for kind, number in sorted(stale):
+            if kind != "region":
                 continue
-            if (region := cycle.blueprint.regions.ground(reader[1])) is None:
+            if (survey := earlier.get(number)) is None or stale[kind, number] != _ONLY_A_GOAL:
+                survey = self._survey(number)
+            if survey is None:
                 return None
-            is_unchanged = earlier and earlier[0].reader == reader and stale[reader] == _ONLY_A_GOAL
-            try:
-                surveys.append(survey := earlier[0] if is_unchanged else self._survey(reader, region))
-            except Failure:
-                return None
-            case += region, *survey.held
+            surveys[number] = survey
+            case += survey.region, *survey.held
             for term in survey.believed:
                 case += "believed", term, term in changeable(cycle)
-            for head in region.heads:
+            for head in survey.region.heads:
                 if (last := state.journal.find(head)) and last.kind == "outranked":
                     case += "outranked", head
-                for goal in state.goals.group(("satisfied", head)):
-                    case += "satisfied", head, *[motive for motive, _ in goal.raised_by]
+                for goal in goals.group(("satisfied", head)):
+                    case += "satisfied", head, *map(_MOTIVE, goal.raised_by)
         self.surveys = surveys
         return tuple(case)
 
-    def _survey(self, reader: Reader, region: Ground) -> Survey:
+    def subscribe(self) -> None:
+        for number, survey in self.surveys.items():
+            self.state.log.watch(("region", number), survey.reads)
+
+    def _survey(self, number: int) -> Survey | None:
+        if (region := self.cycle.blueprint.regions.ground(number)) is None:
+            return None
         view, held, believed = self._view, [], []
         view.reads = reads = region.reads.copy()
-        for motive in region.motives:
-            if motive.when is TRUE or motive.occasions.holds(view):
-                held.append(motive)
-        for key, term in region.literals:
-            if key in view.tables and view.believes(term):
-                believed.append(term)
-        return Survey(reader, tuple(reads), held, believed)
+        try:
+            for motive in region.motives:
+                if motive.when is TRUE or motive.occasions.holds(view):
+                    held.append(motive)
+            for key, term in region.literals:
+                if key in view.tables and view.believes(term):
+                    believed.append(term)
+        except Failure:
+            return None
+        return Survey(region, tuple(reads), held, believed)

@@ -67,6 +67,8 @@ class Goals:
         self.log = cycle.state.log
         self._just_adopted: Collection[int] = ()
         """The goals whose reservations made the changes that are being dealt with."""
+        self._vouched: set[int] = set()
+        """The open goals whose motives are known to hold, as long as nothing that they read changes."""
 
     def delegate(self, term: Term, clauses: Mapping[str, Term], key: str | None = None, delegator: str = "") -> GoalRow:
         """Take a task as a candidate. A mistake in it raises a Failure, and changes nothing."""
@@ -154,8 +156,14 @@ class Goals:
             cause is not None and self.cycle.mind.trunk_of(cause).id == goal.intention
         )
 
+    def vouch(self, id: int, reads: Collection[Read]) -> None:
+        """Say that by these reads a new goal is not believed and its motives hold, which spares it two reviews."""
+        self._vouched.add(id)
+        self.log.watch(("goal", id), reads)
+
     def review(self, id: int) -> None:
         """See what a change in the beliefs means for a goal."""
+        self._vouched.discard(id)
         reads: dict[Read, None] = {}
         goal, view = self.table.rows[id], self.cycle.mind.scope.view(reads)
         if goal.raised_by and goal.state == "achieved":
@@ -275,9 +283,13 @@ class Goals:
             self.release(goal, state=state, ended=cycle.now(), way=goal.way, progress=1)
         else:
             self.release(goal, state=state, ended=cycle.now(), raised_by=())
-        cycle.watch(("dormant", goal.id), ())
+        if not goal.rest:
+            cycle.watch(("dormant", goal.id), ())
         self.reconsider(goal.term)
-        self.log.touch(("goal", goal.id))
+        if is_achieved and goal.id in self._vouched:
+            self._vouched.remove(goal.id)
+        else:
+            self.log.touch(("goal", goal.id))
         if goal.deadline is not None:
             cycle.state.timers.cancel(("goal", goal.id))
         if goal.origin == "initiative":

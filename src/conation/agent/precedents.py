@@ -75,30 +75,27 @@ class Precedents:
             marks = state.goals.last_id, state.journal.last_id, cycle.draws
             deliberation, adopted = deliberate(cycle)
             if case is not None:
-                self._subscribe()
+                self.cases.subscribe()
                 self._set(case, deliberation, *marks)
         if state.log.stale:
             cycle.goals.review_adopted(adopted)
 
-    def _subscribe(self) -> None:
-        for survey in self.cases.surveys:
-            self.state.log.watch(survey.reader, survey.reads)
-
     def _follow(self, case: Hashable) -> Collection[int] | None:
         """If there is a precedent, make its moves, and give the goals that are adopted."""
-        cycle, state = self.cycle, self.state
+        cycle, state, log = self.cycle, self.state, self.state.log
         if (book := state.library.notes.get(_Book)) is None or (known := book.cases.get(case)) is None:
             return None
+        goals, precedents = known
         try:
-            found = list(map(self._ways, known[0]))
+            found = [*map(self._ways, goals)] if goals else ()
         except Failure:
             return None
-        if (precedent := known[1].get(tuple(map(_MERITS, found)))) is None:
+        if (precedent := precedents.get(found and (*map(_MERITS, found),))) is None:
             return None
-        state.log.stale.clear()
+        log.stale.clear()
         cycle.watch(DELIBERATION, ())
-        self._subscribe()
-        adopted = list(map(self._adopt, precedent.adopted, found))
+        self.cases.subscribe()
+        adopted = [*map(self._adopt, precedent.adopted, found)] if goals else ()
         for entry in precedent.entries:
             cycle.write(entry.kind, entry.text, entry.subjects, entry.details)
         for id in adopted:
@@ -111,8 +108,8 @@ class Precedents:
         held = state.ledger.reserve(like.term, way)
         if found.reads:
             cycle.watch(("dormant", id), found.reads)
+        cycle.goals.vouch(id, self.cases.surveys[like.region or 0].reads)
         state.goals.put(changed(like, id=id, created=cycle.now(), way=way, reservation=held, intention=it.id))
-        state.log.touch(("goal", id))
         return id
 
     def _ways(self, goal: Term) -> _Ways:
@@ -130,7 +127,7 @@ class Precedents:
 
     def _set(self, case: Hashable, deliberation: Deliberation, last_goal: int, last_entry: int, draws: int) -> None:
         """Make a precedent of a deliberation, if nothing but its case and its ways went into it."""
-        state, regions, surveys = self.state, self.cycle.blueprint.regions, self.cases.surveys
+        state, regions, surveys = self.state, self.cycle.blueprint.regions, self.cases.surveys.values()
         held, believed = [m for one in surveys for m in one.held], [term for one in surveys for term in one.believed]
         goals = [state.goals[id + 1] for id in range(last_goal, state.goals.last_id)]
         entries = [state.journal[id + 1] for id in range(last_entry, state.journal.last_id)]

@@ -146,7 +146,7 @@ class Gate:
         """A goal, and the equal effect, belief or action of its plan, are one breach."""
         if it is not None:
             it.approved = ()
-            if deed.kind != "goal" and bare(deed.term) in it.broken:
+            if breaches and deed.kind != "goal" and bare(deed.term) in it.broken:
                 breaches = []
             elif breaches and deed.kind in ("goal", "effect"):
                 it.broken += (bare(deed.term),)

@@ -16,8 +16,9 @@ from conation.language.program import Program
 from conation.language.quantities import local
 from conation.language.survey import conditions
 from conation.language.triggers import Triggers
+from conation.logic.arithmetic import is_calculated
 from conation.logic.builtins import is_internal
-from conation.logic.terms import Atom, Term, bare, conjunction, from_agent, parts
+from conation.logic.terms import Atom, Term, bare, conjunction, from_agent, parts, subterms
 from conation.society.environment import Violation
 from conation.state.deeds import Deed, Objection
 
@@ -33,14 +34,11 @@ class Watch:
     @cached_property
     def _heeded(self) -> Container[str] | None:
         """The predicates that the norms can turn on, if that can be told."""
-        clauses = [
-            term
-            for norm in self.norms.norms
-            for term in (norm.content, *conditions(norm), norm.within, norm.by, norm.sanction, norm.reward)
-            if term is not None
-        ]
-        triggers = Triggers(conjunction(*clauses))
-        return triggers.literals if triggers.are_direct(Blueprint.of(self.norms).tables) else None
+        norms = self.norms.norms
+        triggers = Triggers(conjunction(*(term for norm in norms for term in (norm.content, *conditions(norm)))))
+        values = [term or 0 for norm in norms for term in (norm.within, norm.by, norm.sanction, norm.reward)]
+        is_known = triggers.are_direct(Blueprint.of(self.norms).tables)
+        return triggers.literals if is_known and not any(map(is_calculated, subterms(*values))) else None
 
     def heeds(self, fact: Parts) -> bool:
         """Whether it can matter to the watch that this holds for a member."""
