@@ -14,10 +14,10 @@ from conation.agent import precedents
 from conation.agent.cases import Cases
 from conation.interfaces.demos import commons
 
-GOALS = st.sampled_from(["a", "a", "b", "~a", "c(1)", "~x"])
-WHENS = st.sampled_from(["p", "p", "q", "not q", "n(_)", "n(N) & N > 0", "p & not x", "d", ".goal(b, achieved)"])
-CONTEXTS = st.sampled_from([*["true"] * 6, "q", "n(N)", ".my_name(one)", ".goal(a, candidate)", ".desire(b)"])
-STEPS = st.sampled_from([*["act(a)"] * 3, "act(N0)", "+x", "+a", "+~x", "-p", ".wait(1500)", "boom", "!sub", "pay"])
+GOALS = st.sampled_from(["a", "a", "b", "~a"])
+WHENS = st.sampled_from(["p", "p", "p", "q", "p & not q", "p & n(N) & N > 0", "p & not x", "d", ".goal(b, achieved)"])
+CONTEXTS = st.sampled_from(["true", "true", "q", "not q", "n(_)", ".my_name(one)", ".goal(a, candidate)", ".desire(b)"])
+STEPS = st.sampled_from(["act(a)", "+x", "+a", "+~x", "-p", ".wait(1500)", ".wait(2500)", "boom", "!sub", "pay"])
 
 
 def filled(template, *parts):
@@ -36,8 +36,7 @@ MOTIVES = filled(
 EXTRAS = st.sampled_from(
     [
         "belief ~a if b.",
-        "belief ~b if x when q.",
-        "belief ~x if y when .my_name(one).",
+        "belief ~a if x when q.",
         "norm quiet: forbidden act(_) when q.",
         "norm cheap: forbidden x when q breakable.",
         "norm due: obliged b when n(1).",
@@ -49,41 +48,82 @@ EXTRAS = st.sampled_from(
         "+!sub <- +y.",
     ]
 )
-FACTS = st.sampled_from(["p", "p", "p", "q", "n(0)", "n(1)", "x", "~a", "a"])
-INPUTS = st.one_of(
-    *[st.tuples(st.sampled_from(["tell", "untell"]), FACTS)] * 6,
-    st.tuples(st.just("delegate"), GOALS),
-    st.sampled_from([("enact", "norm late: forbidden pay."), ("advise", "advice no: never adopt a.")]),
+FACTS = ["q", "q", "n(0)", "n(1)", "x", "~x", "~a", "a"]
+CHANGES = st.sampled_from(
+    [
+        *(f"{verb} {fact}" for fact in FACTS for verb in ("tell", "tell", "untell")),
+        "delegate b",
+        "enact norm late: forbidden act(_).",
+        "advise advice no: never adopt a.",
+    ]
+)
+SEASONS = st.lists(
+    filled("{}; tell p; {}; untell p", st.just("") | CHANGES, st.just("") | CHANGES), min_size=1, max_size=3
 )
 CHARACTERS = st.sampled_from(["BOID", "BOID", "BDIO", "realistic", "BOID open_minded"])
 
 
-def lives(source, members):
+def lives(source, character, members):
+    """All that each member does and records. The second's `pay` has an effect."""
     program, found = Program(source), []
-    for number, (character, inputs) in enumerate(members):
+    for number, inputs in enumerate(members):
         agent = Subject(program, name=["one", "two"][number % 2], character=character)
-        agent.action(lambda: None, name="pay", effects=["x"] * (number % 3 == 2))
-        agent.run(1)
-        for verb, text in inputs:
+        agent.action(lambda: None, name="pay", effects=["x"] * (number % 2))
+        for verb, text in (line.split(maxsplit=1) for line in inputs.split(";") if line.strip()):
             getattr(agent, verb)(text)
             agent.run(1)
-            found.append([*map(repr, agent._cycle.state.goals), *map(str, agent.questions)])
+            found.append([*agent._cycle.state.goals, *map(str, agent.questions)])
+        agent.run(5)
         found.append(([entry.to_dict() for entry in agent.journal], agent.printed, agent._cycle.draws))
     return found
 
 
-@given(
-    st.lists(PLANS, min_size=3, max_size=6),
-    st.lists(MOTIVES, min_size=1, max_size=4),
-    st.sets(EXTRAS, max_size=2),
-    st.lists(st.tuples(CHARACTERS, st.lists(INPUTS, min_size=4, max_size=10)), min_size=2, max_size=3),
-)
-def test_agrees_with_deliberating_in_full(plans, motives, extras, members):
-    lines = [f"@way{n}{plan}".replace("N0", "N" if "n(N)" in plan else "b") for n, plan in enumerate(plans)]
-    source = "\n".join(["d :- p & not q.", *lines, *motives, *sorted(extras)])
+def check_agreement(*story):
     with patch.object(Cases, "present", return_value=None):
-        expected = lives(source, members * 2)
-    assert lives(source, members * 2) == expected
+        expected = lives(*story)
+    assert repr(lives(*story)) == repr(expected)
+
+
+@given(
+    st.lists(PLANS, max_size=3),
+    st.lists(MOTIVES, min_size=1, max_size=3),
+    st.sets(EXTRAS, max_size=2),
+    CHARACTERS,
+    st.lists(SEASONS.map("; ".join), min_size=3, max_size=4),
+)
+def test_agrees_with_deliberating_in_full(plans, motives, extras, character, members):
+    last = ["@a[quality(0.7)] +!a <- act(a). @b +!b <- .wait(1500). +!~a <- pay. d :- p & not q."]
+    lines = [*(f"@way{n}{plan}" for n, plan in enumerate(plans)), *last, *motives, *sorted(extras)]
+    check_agreement("\n".join(lines), character, members)
+
+
+WANT = "desire a when p. "
+TWICE = "tell p; untell p; tell p"
+
+
+@pytest.mark.parametrize(
+    ("program", "first", "second"),
+    [
+        (WANT + "desire b when p & q. desire ~a if b priority -1. +!a. +!b.", "tell q; tell p", "tell p; tell q"),
+        (WANT + "obligation ~a when p. +!a. +!~a.", TWICE, TWICE),
+        ("desire x when p. +!x.", "tell ~x; tell p", "tell ~x; tell p"),
+        (WANT + "desire b if ~x when p. desire x when p priority 1. +!a. +!b. +!x.", "tell p", "tell ~x; tell p"),
+        ("desire a if ~x when p. desire x & a when p priority 1. +!a.", "tell ~x; tell p", "tell ~x; tell p"),
+        (WANT + "norm n: obliged b when p & q. +!a. +!b.", "tell p", "tell q; tell p"),
+        (WANT + "+!a.", "tell p", "advise advice no: never adopt a.; tell p"),
+        (WANT + "+!a : q & not .goal(a, _) <- act(early). +!a : not q <- act(1). +!a <- act(2).", "tell p", "tell p"),
+        (WANT + "+!a : .goal(a, S) & q <- act(S). @z +!a <- act(late).", "tell p", "tell q; tell p"),
+        (WANT + "+!a : .desire(a) & q <- act(seen). @z +!a <- act(late).", "tell p", "tell q; tell p"),
+        (WANT + "belief ~y if x when q. +!a <- +x; +y. @z[quality(0.5)] +!a <- act(z).", "tell r; tell p", "tell q; tell p"),
+        (WANT + "norm n: forbidden x breakable. worse ~a than x when q. +!a <- +x. @z[quality(0.5)] +!a.", "tell r; tell p", "tell q; tell p"),
+        ("desire x when p. desire ~x when p. +!x. +!~x. x :- q. ~x :- q.", "tell q; tell p", "tell q; tell p"),
+        (WANT + "+!a <- act(1). +!a <- act(2).", "tell p", f"{TWICE}; untell p; enact norm n: forbidden act(1).; tell p"),
+        (WANT + "+!a : q <- .wait(3000); act(1). @z[quality(0.5)] +!a <- .wait(3000); act(2).", "tell p", "tell p; tell q"),
+        (WANT + "+!a <- .wait(1500).", "tell p", "tell p; untell p; tell q; tell p"),
+    ],
+)  # fmt: skip
+def test_what_tells_one_case_from_another(program, first, second):
+    check_agreement(program, "BOID", [first, second])
 
 
 @pytest.fixture
@@ -109,22 +149,6 @@ def test_a_follower_takes_its_own_bindings(in_full):
     assert in_full.call_count == 2
 
 
-def test_a_precedent_does_not_get_past_a_norm_or_outlast_a_plan():
-    program = Program("desire tidy when mess. +!tidy <- act(bin). +!tidy <- act(shelve).")
-    first, second = ran(program), ran(program)
-    for agent, change in [
-        (first, lambda: None),
-        (second, lambda: None),
-        (second, lambda: second.enact("norm keep: forbidden act(bin).")),
-        (first, lambda: first.add_plan("@new[quality(1)] +!tidy : false <- act(burn).")),
-    ]:
-        change()
-        for verb in (agent.tell, agent.untell):
-            verb("mess")
-            agent.run()
-    assert (first.printed, second.printed) == (["bin", "bin"], ["bin", "shelve"])
-
-
 def test_a_function_that_changes_its_answer_in_a_deliberation_sets_no_precedent():
     answers = iter([0, 1])
     conation.function("test.flicker")(lambda: next(answers, 0))
@@ -133,7 +157,7 @@ def test_a_function_that_changes_its_answer_in_a_deliberation_sets_no_precedent(
 
 
 def test_precedents_are_forgotten_at_their_limit(in_full):
-    program = Program("desire go when now. +!go : n(N) <- act(N). @way(N) +!go : m(N) <- act(N).")
+    program = Program("desire go when now. @way(N) +!go : m(N) <- act(N).")
     with patch.object(precedents, "MAX_PRECEDENTS", 3):
         for number in [*range(10), 0]:
             agent = Subject(program)
