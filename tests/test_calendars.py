@@ -155,3 +155,32 @@ def test_the_command_line_reads_several_files_for_one_calendar(tmp_path):
     assert f"DTSTART:{YEAR}0322T110000Z" in CliRunner().invoke(cli.conation, command).stdout
     with connect(tmp_path / "me.db") as agent:
         assert times(agent) == ["22 10:00 22 11:00", "22 11:00 22 11:30"]
+
+
+BOOKING = """resource diary calendar.
+    @slot[books(diary, Start, minutes(30)), between("2027-01-04T09:00", "2027-01-04T17:00")]
+    +!meet <- {}; act(Start)."""
+
+
+def agreed_late(agent):
+    agent.run(3 * 3600)
+    while agent.questions:
+        agent.answer(agent.questions[0].id, "yes")
+        agent.run()
+    return agent
+
+
+@pytest.mark.parametrize("advice", ["do act(_)", "use slot"])
+def test_a_yes_after_the_time_has_passed_books_another(advice):
+    agent = agreed_late(Subject(BOOKING.format("true") + f" advice ask: confirm {advice}. task meet."))
+    assert agent.printed == ["2027-01-04T11:00:00+00:00"]
+    assert times(agent) == ["04 11:00 04 11:30"]
+
+
+def test_a_late_yes_fails_a_plain_goal_and_leaves_a_way_that_has_acted():
+    plain = agreed_late(Subject(BOOKING.format("true") + " advice ask: confirm do act(_). !meet."))
+    assert (plain.printed, plain.bookings) == ([], [])
+    assert "passed before the user agreed" in plain.entries("error")[0]
+    asking = " advice ask: confirm do act(T) when T \\== invited. task meet."
+    acted = agreed_late(Subject(BOOKING.format("act(invited)") + asking))
+    assert acted.printed == ["invited", "2027-01-04T09:00:00+00:00"]

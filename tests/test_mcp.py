@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
+from pydantic import BaseModel, create_model
 
 import conation
 
@@ -190,3 +191,39 @@ def test_an_argument_that_is_left_out_is_not_judged_harmless():
     tried = [{}, {"from": "x"}, {"limit": "5"}, {"limit": 5, "from": 1}, {"limit": 5, "from": "x"}, {"limit": 5}]
     assert [agent.perform("get-rows", **one).allowed for one in tried] == [False] * 4 + [True] * 2
     assert calls == tried[4:]
+
+
+class Line(BaseModel):
+    item: str
+    amount: int = 500
+    note: str | None = None
+
+
+class Cart(BaseModel):
+    first: Line | None = None
+    lines: list[Line] = []
+    by_name: dict[str, Line] = {}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "condition", "shape"),
+    [
+        ("object[first(object[amount(N)])]", "", lambda line: {"first": line}),
+        ("object[lines(Ls)]", ".member(object[amount(N)], Ls) &", lambda line: {"lines": [line]}),
+        ("object[by_name(object[x(object[amount(N)])])]", "", lambda line: {"by_name": {"x": line}}),
+    ],
+)
+def test_the_gate_sees_the_defaults_inside_an_argument(pattern, condition, shape):
+    agent, calls = conation.Agent(f"norm cap: forbidden buy[cart({pattern})] when {condition} N > 100."), []
+    schema = create_model("buy", cart=(Cart, ...)).model_json_schema()
+    agent.action(lambda arguments: calls.append(arguments), name="buy", schema=schema)
+    lines = [{"item": "pen"}, {"item": "pen", "amount": 5}]
+    assert [agent.perform("buy", cart=shape(line)).allowed for line in lines] == [False, True]
+    assert calls == [{"cart": {"lines": [], "by_name": {}} | shape(lines[1])}]
+
+
+def test_defaults_without_end_refuse_the_call():
+    agent = conation.Agent("")
+    node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node", "default": {}}}}
+    agent.action(lambda arguments: None, name="walk", schema={**node, "$defs": {"node": node}})
+    assert "defaults in the schema" in str(agent.perform("walk"))

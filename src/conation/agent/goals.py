@@ -346,7 +346,7 @@ class Goals:
         elif fault.kind == "declined":
             self.suspend(self.release(goal, state=GoalState.CANDIDATE))
         else:
-            is_waiting = fault.kind == "forbidden" and self._is_seen_to_be_forbidden(goal)
+            is_waiting = fault.kind == "too_late" or (fault.kind == "forbidden" and self._is_seen_to_be_forbidden(goal))
             tried = goal.tried if is_waiting else (*goal.tried, goal.way.identity)
             doubt = "its last way had already acted when it failed" if it.acted else ""
             self.release(goal, state=GoalState.CANDIDATE, tried=tried, doubt=doubt)

@@ -162,10 +162,6 @@ def pass_gate(m: Mind, it: Intention, deeds: Sequence[Deed], event: str, term: T
     """Whether the deeds may go ahead now. If the user must be asked first, the intention waits."""
     held = m.gate.admit(it, deeds)
     if held is not None:
-        question = m.host.ask(it, held)
-        waiting.begin(
-            m,
-            it,
-            Wait("question", waiting.step_of(it), term, event, way=way, asked=held.deed, question=question),
-        )
+        step, now, question = waiting.step_of(it), m.host.now(), m.host.ask(it, held)
+        waiting.begin(m, it, Wait("question", step, term, event, None, now, way, held.deed, question))
     return held is None

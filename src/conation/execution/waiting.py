@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from conation.execution import failure, lifetimes, messages, selection, steps
 from conation.execution.intentions import Intention, Parts, Wait
+from conation.foresight.slots import is_past
 from conation.language.syntax import name_of
 from conation.logic.errors import Failure
 from conation.logic.scope import Read
@@ -16,6 +17,7 @@ from conation.logic.terms import TRUE, Atom, Term, bare, copied, literal, parts,
 from conation.logic.unification import Trail, undo, unify
 from conation.logic.values import to_term
 from conation.state.deeds import Deed
+from conation.state.goals import Way
 
 if TYPE_CHECKING:
     from conation.execution.mind import Mind
@@ -160,6 +162,9 @@ def answered(m: Mind, answer: Parts) -> None:
         if reply != "yes":
             declined = Failure("declined", f"the user declined {wait.asked}")
             raise failure.unmet(wait.event, goal, declined)
+        if way := _overtaken(m, it, wait.since):
+            late = Failure("too_late", f"the time that {way.name} was to book passed before the user agreed")
+            raise failure.unmet(wait.event, goal, late)
         it.approved += (wait.asked or TRUE,)
         if wait.event == "do":
             steps.act(m, it, goal)
@@ -170,6 +175,17 @@ def answered(m: Mind, answer: Parts) -> None:
         return None
 
     return resume(m, it, rest)
+
+
+def _overtaken(m: Mind, it: Intention, since: float) -> Way | None:
+    """A way of the intention that has not acted yet, and whose booking has come to be in the past."""
+    hold = it.hold
+    while hold is not None:
+        held = m.state.ledger.reservations[hold]
+        if not held.acted and is_past(held.way, m.host.now()) and not is_past(held.way, since):
+            return held.way
+        hold = held.parent
+    return None
 
 
 def take_answer(m: Mind, it: Intention) -> bool:
