@@ -179,3 +179,17 @@ def test_a_population_gets_its_own_names_characters_and_beliefs():
         (f"a{i + 1}", [{"I": i}]) for i in range(3)
     ]
     assert [agent.query("n(_, R)") for agent in population()] == [agent.query("n(_, R)") for agent in population()]
+
+
+def test_why_takes_the_name_of_a_motive():
+    agent = ran("mail(1). desire polite: reply(M) when mail(M). +!reply(_).")
+    assert [entry.kind for entry in agent.why("polite").entries] == ["adopted", "achieved"]
+    assert str(agent.why("polite")).endswith("A motive: `desire polite: reply(M) when mail(M)`")
+
+
+@pytest.mark.parametrize("condition", ["rule(X) & not X", "rule(X) & (false | not X)"])
+def test_a_norm_follows_a_literal_that_a_variable_stands_for(condition):
+    agent = ran(f"rule(safe). safe. norm n: forbidden act(_) when {condition}.")
+    assert agent.check("act(1)").allowed
+    agent.untell("safe")
+    assert not agent.check("act(1)").allowed

@@ -17,6 +17,7 @@ from conation.language.statements import TASK_CLAUSES
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.terms import SELF, Struct, Term, bare, is_ground
 from conation.logic.unification import match
+from conation.state.journal import Entry
 
 Change: TypeAlias = Callable[[Agent], object]
 _VERBS = ("repeal", "enact", "advise", "untell", "tell", "cancel", "suspend", "resume", "delegate")
@@ -25,19 +26,26 @@ _VERBS = ("repeal", "enact", "advise", "untell", "tell", "cancel", "suspend", "r
 def explain(agent: Agent, term: Term, id: int | None) -> Explanation:
     cycle = agent._cycle
     state = cycle.state
-    if is_ground(term):
-        entries = tuple(state.journal.group(term))
-    else:
-        entries = tuple([e for e in state.journal if any(match(term, subject) is not None for subject in e.subjects)])
+    entries = _about(cycle, term)
     goal = state.goals[id] if id else state.goals.find(("open", term))
     if goal and goal.state in ("candidate", "suspended") and entries:
         return Explanation(term, entries, "", *diagnose(cycle, goal.id, lambda remedy: _after(cycle, [remedy])._cycle))
     if norm := state.norms.find(Struct("named", (term,))):
         issuer = "the program or its user" if norm.issuer == SELF else norm.issuer
         return Explanation(term, entries, f"In force, from {issuer}: `{' '.join(norm.norm.text.split())}`")
+    if motive := next((motive for motive in cycle.program.motives if motive.name == term), None):
+        found = {entry.id: entry for about in (term, *motive.head) for entry in _about(cycle, bare(about))}
+        return Explanation(term, tuple([found[id] for id in sorted(found)]), f"A motive: `{motive.text}`")
     is_call = not entries and isinstance(term, (str, Struct)) and is_ground(term)
     verdict = performing.check(cycle, term) if is_call else None
     return Explanation(term, entries, "" if verdict is None or verdict.allowed else str(verdict))
+
+
+def _about(cycle: Cycle, pattern: Term) -> tuple[Entry, ...]:
+    journal = cycle.state.journal
+    if is_ground(pattern):
+        return tuple(journal.group(pattern))
+    return tuple([entry for entry in journal if any(match(pattern, one) is not None for one in entry.subjects)])
 
 
 def _after(cycle: Cycle, changes: Sequence[Change]) -> Agent:

@@ -46,6 +46,11 @@ class Goal:
         return self._row.state
 
     @property
+    def is_open(self) -> bool:
+        """Whether it has not ended."""
+        return self._row.is_open
+
+    @property
     def way(self) -> Term | None:
         """The label of the way that it is being, or was, achieved by."""
         way = self._row.way
@@ -168,7 +173,7 @@ class Explanation:
     subject: Term
     entries: tuple[Entry, ...]
     now: str = ""
-    """For a norm, its statement; for an action that the gate would refuse now, why."""
+    """For a norm or a motive, its statement; for an action that the gate would refuse now, why."""
     beliefs: Sequence[Premise] = ()
     """For a goal that has no usable way, the beliefs that block it, each with `.term` and `.sources`."""
     remedies: Sequence[Remedy] = ()

@@ -13,7 +13,6 @@ from conation import Agent, connect
 from conation.interfaces.options import PATH, json_option, store_option
 from conation.interfaces.terminal import WrongCall, existing, say, show, typed
 
-_OPEN = ("adopted", "candidate", "suspended")
 _ENDED_SHOWN = 10
 
 
@@ -129,9 +128,12 @@ def _status(agent: Agent) -> Iterator[str]:
     for question in agent.questions:
         yield f"Question {question.id}: {question}"
     goals = agent.goals
-    ended = [goal for goal in goals if goal.state not in _OPEN]
-    for goal in [*(goal for state in _OPEN for goal in goals if goal.state == state), *ended[-_ENDED_SHOWN:]]:
-        yield f"{goal.state:<10} {goal.term}" + f"\n{'':<10} {goal.reason}" * bool(goal.reason and goal.state in _OPEN)
+    ended = [goal for goal in goals if not goal.is_open]
+    for goal in [
+        *sorted((goal for goal in goals if goal.is_open), key=lambda goal: goal.state),
+        *ended[-_ENDED_SHOWN:],
+    ]:
+        yield f"{goal.state:<10} {goal.term}" + f"\n{'':<10} {goal.reason}" * bool(goal.reason and goal.is_open)
     if ended[:-_ENDED_SHOWN]:
         yield f"{'':<10} and {len(ended) - _ENDED_SHOWN:,} that ended earlier"
     for resource in agent.resources:

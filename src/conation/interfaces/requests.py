@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from conation import Agent, ConationError, Goal
 
-OPEN = ("adopted", "candidate", "suspended")
 Reply = dict[str, Any]
 _SPACES = re.compile(r"""("(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?)|\s+""")
 
@@ -56,7 +55,7 @@ class _OnGoal(Request):
     def found(self, agent: Agent) -> Goal:
         wanted = _unspaced(self.goal)
         for goal in reversed(agent.goals):
-            if goal.state in OPEN and wanted in (str(goal.id), _unspaced(goal.term)):
+            if goal.is_open and wanted in (str(goal.id), _unspaced(goal.term)):
                 return goal
         raise ConationError(f"there is no open goal {self.goal}")
 
@@ -183,7 +182,7 @@ class Status(Request):
         goals, now = agent.goals, agent.now
         lists: dict[str, list[Any]] = {
             "questions": agent.questions,
-            "goals": sorted(goals, key=lambda goal: (goal.state not in OPEN, -goal.id)),
+            "goals": sorted(goals, key=lambda goal: (not goal.is_open, -goal.id)),
             "resources": agent.resources,
             "bookings": [booking for booking in agent.bookings if booking.end > now],
             "norms": [norm for norm in agent.norms if norm.state == "active"],
