@@ -135,6 +135,7 @@ class Precedents:
             draws != self.cycle.draws
             or deliberation.questions
             or state.restraints.rows
+            or (goals and self.cycle.mind.plans("+", "candidate/1"))
             or any(goal.rest != "content" or goal.origin != "motive" for goal in goals)
             or any(entry.kind not in ("adopted", "outranked") for entry in entries)
             or not deliberation.wishes.are_from(held, believed)

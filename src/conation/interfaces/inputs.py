@@ -129,10 +129,8 @@ def _status(agent: Agent) -> Iterator[str]:
         yield f"Question {question.id}: {question}"
     goals = agent.goals
     ended = [goal for goal in goals if not goal.is_open]
-    for goal in [
-        *sorted((goal for goal in goals if goal.is_open), key=lambda goal: goal.state),
-        *ended[-_ENDED_SHOWN:],
-    ]:
+    still_open = sorted((goal for goal in goals if goal.is_open), key=lambda goal: goal.state)
+    for goal in still_open + ended[-_ENDED_SHOWN:]:
         yield f"{goal.state:<10} {goal.term}" + f"\n{'':<10} {goal.reason}" * bool(goal.reason and goal.is_open)
     if ended[:-_ENDED_SHOWN]:
         yield f"{'':<10} and {len(ended) - _ENDED_SHOWN:,} that ended earlier"
