@@ -1,10 +1,13 @@
 """The commons at scale, and what splitting a society over workers gains and costs."""
 
+import gc
 import time
+from unittest.mock import patch
 
 from measure import main, report
 
 from conation import Cluster, Program, Society, VirtualClock
+from conation.agent.cases import Cases
 from conation.interfaces.demos import commons
 
 HEAVY = Program("""
@@ -23,6 +26,7 @@ def fishing(fishers, seasons):
     society = Society(environment=commons.Lake(), clock=VirtualClock())
     commons.populate(society, fishers)
     society.watch(commons.QUOTA, detection=0.05)
+    gc.collect()
     start = time.process_time()
     for _ in range(seasons):
         society.tick()
@@ -34,7 +38,9 @@ def fishing(fishers, seasons):
 def scale():
     taken = fishing(1000, 100)
     report("1,000 agents of the commons for 100 rounds, in s", taken, most=30, note=f"{taken / 100:.2f} ms for each")
-    report("10,000 agents for 5 rounds, over 1,000", fishing(10_000, 5) / fishing(1000, 5), most=12)
+    with patch.object(Cases, "present", return_value=None):
+        report("  ms for each with no precedents, over 10 rounds", fishing(1000, 10) / 10)
+    report("10,000 agents for 100 rounds, over 1,000", fishing(10_000, 100) / taken, most=12)
 
 
 def ring(society, program, count):

@@ -135,6 +135,7 @@ class Table(Generic[R]):
                 del groups[key]
 
     def _tell(self, id: int, keys: Keys) -> None:
+        """With a store, every topic is among the log's, so every change comes here."""
         self.notes.clear()
         self.log.mark(self.topic, id)
         for key in keys:
