@@ -219,7 +219,28 @@ def test_the_gate_sees_the_defaults_inside_an_argument(pattern, condition, shape
     agent.action(lambda arguments: calls.append(arguments), name="buy", schema=schema)
     lines = [{"item": "pen"}, {"item": "pen", "amount": 5}]
     assert [agent.perform("buy", cart=shape(line)).allowed for line in lines] == [False, True]
-    assert calls == [{"cart": {"lines": [], "by_name": {}} | shape(lines[1])}]
+    assert calls == [{"cart": shape(lines[1])}]
+
+
+LINE = {"properties": {"amount": {"default": 500, "maximum": 10}}}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "schema", "given"),
+    [
+        ("object[amount(N)]", {"allOf": [{"properties": {"it": LINE}}]}, {"it": {}}),
+        ("N", {"properties": {"it": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"default": 500}}}, {}),
+        ("N", {"properties": {"it": {"anyOf": [{"type": "null"}, {"default": 500}]}}}, {}),
+        ("object[x1(object[amount(N)])]", {"properties": {"it": {"patternProperties": {"^x": LINE}}}}, {"it": {"x1": {}}}),
+        ("[_, object[amount(N)]]", {"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"it": {"items": [{}, LINE]}}}, {"it": [1, {}]}),
+        ("object[amount(N)]", {"properties": {"it": LINE, "unused": {"$ref": "other.json"}}}, {"it": {}}),
+    ],
+)  # fmt: skip
+def test_a_default_is_seen_wherever_the_schema_has_it_and_is_not_validated(pattern, schema, given):
+    for least, is_allowed in ((100, False), (1000, True)):
+        agent = conation.Agent(f"norm cap: forbidden buy[it({pattern})] when N > {least}.")
+        agent.action(lambda arguments: None, name="buy", schema={"properties": {"it": {}}} | schema)
+        assert agent.perform("buy", **given).allowed is is_allowed
 
 
 def test_defaults_without_end_refuse_the_call():

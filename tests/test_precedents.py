@@ -124,6 +124,8 @@ TWICE = "tell p; untell p; tell p"
         (WANT + "+!a <- act(1). +!a <- act(2).", "tell p", f"{TWICE}; untell p; enact norm n: forbidden act(1).; tell p"),
         (WANT + "+!a : q <- .wait(3000); act(1). @z[quality(0.5)] +!a <- .wait(3000); act(2).", "tell p", "tell p; tell q"),
         (WANT + "+candidate(a) : q <- act(weighing). +!a.", "tell p", "tell q; tell p"),
+        (WANT + "desire b when p & not .goal(a, adopted). +!a <- .wait(3000). +!b <- act(b).", "tell p", "tell p"),
+        (WANT + "desire ~a when p. belief ~a if x when q. +!a <- +x; .wait(10). +!~a <- +x; .wait(10).", "tell p", "tell p"),
         (WANT + "+!a <- .wait(1500).", "tell p", "tell p; untell p; tell q; tell p"),
     ],
 )  # fmt: skip
@@ -154,11 +156,25 @@ def test_a_follower_takes_its_own_bindings(in_full):
     assert in_full.call_count == 2
 
 
-def test_a_function_that_changes_its_answer_in_a_deliberation_sets_no_precedent():
-    answers = iter([0, 1])
-    conation.function("test.flicker")(lambda: next(answers, 0))
-    program = Program("desire go when test.flicker > 0. +!go <- act(gone).")
-    assert [ran(program).printed for _ in range(2)] == [["gone"], []]
+@pytest.mark.parametrize(
+    "program",
+    [
+        "desire a when p. +!a : test.warmth > 20 <- act(cool). +!a <- act(heat).",
+        "desire a when p & test.warmth > 20. desire b when p & test.warmth <= 20. +!a <- act(cool). +!b <- act(heat).",
+    ],
+)
+def test_a_function_of_the_user_is_asked_each_time(program):
+    conation.function("test.warmth")(lambda: warmth[0])
+    agent, warmth = Subject(program), [0]
+    for warmth[0] in (0, 0, 0, 30, 30):
+        for verb in (agent.tell, agent.untell):
+            verb("p")
+            agent.run()
+    assert agent.printed == ["heat"] * 3 + ["cool"] * 2
+
+
+def test_equal_conditions_are_not_taken_for_each_other():
+    assert [ran(f"desire g when .string({a}). +!g <- act(g).").printed for a in ("a", '"a"')] == [[], ["g"]]
 
 
 def test_precedents_are_forgotten_at_their_limit(in_full):

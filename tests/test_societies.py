@@ -316,3 +316,39 @@ def test_the_mesa_demo_collects_the_same_data_for_the_same_seed():
     totals = first.loc[9].groupby("character").sum()
     assert totals.trespasses["social"] == 0 < totals.trespasses["selfish"]
     assert totals.meals["social"] > 0
+
+
+class Town(Environment):
+    @action
+    def dump(self, agent): ...
+
+    def tick(self):
+        self.perceive("rain")
+        self.perceive("rule(rain)")
+
+
+def test_a_member_hears_at_once_of_all_at_which_it_is_caught():
+    society = Society(environment=Town(), clock=VirtualClock())
+    (agent,) = society.add("!go. +!go <- dump. norm n: obliged protest after caught(a, _) & not caught(b, _).", "ann")
+    society.watch("norm a: forbidden dump. norm b: forbidden dump.")
+    society.run()
+    assert [entry.kind for entry in agent.journal] == ["caught", "caught"]
+
+
+@pytest.mark.parametrize(
+    "norms",
+    [
+        "norm n: forbidden dump when rain.",
+        "wet :- rain. norm n: forbidden dump when wet.",
+        "norm n: forbidden dump when .count(rain) > 0.",
+        "norm n: forbidden dump when rule(X) & not not X.",
+        "norm m: forbidden dump sanction warned. norm n: obliged sweep after warned within seconds(1).",
+    ],
+)
+def test_the_watch_knows_every_fact_that_its_norms_turn_on(norms):
+    society = Society(environment=Town(), clock=VirtualClock())
+    society.add("+rain <- dump.", "ann")
+    society.watch(norms)
+    society.tick(5)
+    society.run()
+    assert "n" in [violation.norm for violation in society.violations]

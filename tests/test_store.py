@@ -461,3 +461,14 @@ def test_a_store_opens_after_a_kill_in_the_middle_of_a_checkpoint(tmp_path):
     killed.write_bytes(after[:page] + before[page:])
     with Agent(None, store=killed) as agent:
         assert len(agent.query("fact(N)")) == 2000
+
+
+def test_a_plan_that_an_upgrade_has_retired_still_passes_the_gate(tmp_path):
+    old = "advice c: confirm use w. @w[effect(spam)] +!a <- act(spammed). task a."
+    with Subject(old, store=tmp_path / "a.db") as agent:
+        agent.run()
+    with Subject("norm n: forbidden spam. @w +!a <- act(clean). task a.", store=tmp_path / "a.db") as agent:
+        agent.run()
+        agent.answer(agent.questions[0].id, "yes")
+        agent.run()
+        assert agent.printed == ["clean"]

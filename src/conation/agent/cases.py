@@ -14,9 +14,10 @@ from conation.agent.goals import A_GOAL
 from conation.agent.prospects import changeable
 from conation.language.syntax import Motive
 from conation.logic.errors import Failure
-from conation.logic.scope import Read
+from conation.logic.scope import VOLATILE, Read
 from conation.logic.terms import TRUE, Term
 from conation.motives.regions import Ground
+from conation.state.library import PLANS
 from conation.state.log import RECONSIDERATION
 from conation.state.table import frozen
 
@@ -75,22 +76,21 @@ class Cases:
         self.surveys = surveys
         return tuple(case)
 
-    def subscribe(self) -> None:
-        for number, survey in self.surveys.items():
-            self.state.log.watch(("region", number), survey.reads)
-
     def _survey(self, number: int) -> Survey | None:
+        """It reads what a deliberation would. There is none if that may change with no word to the log."""
         if (region := self.cycle.blueprint.regions.ground(number)) is None:
             return None
         view, held, believed = self._view, [], []
-        view.reads = reads = region.reads.copy()
+        reads: dict[Read, None] = {(PLANS, (), ()): None}
+        view.reads = reads
         try:
-            for motive in region.motives:
+            for motive, literals in region.rules:
                 if motive.when is TRUE or motive.occasions.holds(view):
                     held.append(motive)
-            for key, term in region.literals:
-                if key in view.tables and view.believes(term):
-                    believed.append(term)
+                    for read in literals:
+                        reads[read] = None
+                        if read[0] in view.tables and view.believes(literals[read]):
+                            believed.append(literals[read])
         except Failure:
             return None
-        return Survey(region, tuple(reads), held, believed)
+        return None if (VOLATILE, (), ()) in reads else Survey(region, tuple(reads), held, believed)

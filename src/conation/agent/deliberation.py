@@ -110,7 +110,7 @@ class Deliberation:
 
     def watch(self, goal: GoalRow, timed: bool = False) -> None:
         """Have a goal woken when something changes that was read in weighing it."""
-        self.cycle.watch(("dormant", goal.id), self.prospects.reads[goal.id] | self.strategy_reads, timed)
+        self.cycle.goals.watch(goal.id, self.prospects.reads[goal.id] | self.strategy_reads, timed)
 
     def _region_view(self, number: int) -> View:
         """A family hears of every fact that it might read, since it reads only some each time."""

@@ -33,7 +33,8 @@ from conation.logic.terms import (
     source_of,
 )
 from conation.state.goals import GoalRow, GoalState, by_term
-from conation.state.log import DELIBERATION
+from conation.state.library import PLANS
+from conation.state.log import DELIBERATION, WAYS
 from conation.state.norms import NormState
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class Goals:
         """The goals whose reservations made the changes that are being dealt with."""
         self._vouched: set[int] = set()
         """The open goals whose motives are known to hold, as long as nothing that they read changes."""
+        self.log.watch(WAYS, [(topic, (), ()) for topic in (PLANS, cycle.state.norms.topic, cycle.state.advice.topic)])
 
     def delegate(self, term: Term, clauses: Mapping[str, Term], key: str | None = None, delegator: str = "") -> GoalRow:
         """Take a task as a candidate. A mistake in it raises a Failure, and changes nothing."""
@@ -155,6 +157,10 @@ class Goals:
         return goal.id in self._just_adopted or (
             cause is not None and self.cycle.mind.trunk_of(cause).id == goal.intention
         )
+
+    def watch(self, id: int, reads: Collection[Read], timed: bool = False) -> None:
+        """Have a goal woken when one of these changes, or the plans, the norms or the advice do."""
+        self.cycle.watch(("dormant", id), reads, timed)
 
     def vouch(self, id: int, reads: Collection[Read]) -> None:
         """Say that by these reads a new goal is not believed and its motives hold, which spares it two reviews."""
@@ -283,8 +289,7 @@ class Goals:
             self.release(goal, state=state, ended=cycle.now(), way=goal.way, progress=1)
         else:
             self.release(goal, state=state, ended=cycle.now(), raised_by=())
-        if not goal.rest:
-            cycle.watch(("dormant", goal.id), ())
+        cycle.watch(("dormant", goal.id), ())
         self.reconsider(goal.term)
         if is_achieved and goal.id in self._vouched:
             self._vouched.remove(goal.id)

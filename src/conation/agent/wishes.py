@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from typing import TypeAlias
 
-from conation.language.syntax import Attitude, Motive
+from conation.language.syntax import Attitude
 from conation.logic.groups import components
 from conation.logic.scope import View
 from conation.logic.terms import Struct, Term, Terms, bare, is_ground, substitute
@@ -108,12 +108,6 @@ class Wishes:
         believed = {number for number in believed if is_ground(grounding.term(number))}
         self.late = {number for number in believed if grounding.term(number) in changeable}
         self.fixed = believed - self.late
-
-    def are_from(self, motives: Collection[Motive], beliefs: Iterable[Term]) -> bool:
-        """Whether just these statements were found to hold, and just these of their literals to be believed."""
-        grounding = self.grounding
-        believed = {grounding.number(term) for term in beliefs if grounding.mentions(term)}
-        return {rule.motive for rule in grounding.rules} == set(motives) and believed == self.fixed | self.late
 
     def parts(self, aside: Collection[Term]) -> list[list[Outlook]]:
         """The extensions of each part that shares no undecided atom with another, without the motives set aside."""

@@ -145,12 +145,16 @@ class Action:
     def prepare(self, args: Terms) -> tuple[list[Any], list[Deed]]:
         """A call's Python arguments, and the deeds that the gate must judge."""
         values = self.arguments(args)
-        terms = tuple(map(_judged, values))
+        terms = tuple(map(_judged, self._as_taken(values)))
         named = tuple(map(Struct, self._names, zip(terms)))
         deeds = [Deed("action", literal(self.name, (*terms, Var()) if self.returns else terms, named), self.required)]
         for effect, positions in self.effects:
             deeds.append(Deed("effect", substitute(effect, {var: terms[at] for var, at in positions.items()})))
         return values, deeds
+
+    def _as_taken(self, values: list[Any]) -> list[Any]:
+        """The arguments as the function will understand them."""
+        return values
 
     def judged_as(self, parameter: Parameter, arg: Term) -> Term | None:
         """What the gate would see of an argument; None if the action cannot take it."""

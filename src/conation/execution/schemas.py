@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, islice, repeat
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from conation.execution.actions import Action, Parameter
@@ -17,7 +16,8 @@ with extra("mcp"):
     from jsonschema import Draft202012Validator, SchemaError, validators
     from referencing import Registry
     from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
+
+    from conation.execution.defaults import Defaults
 
 ABSENT = Struct("absent")
 """What the gate sees of an argument that is left out and has no default. No comparison with it can be judged."""
@@ -34,7 +34,7 @@ class SchemaAction(Action):
         except SchemaError as error:
             raise ConationError(f"the schema of `{options['name']}` is not valid: {error.message}") from None
         self._validator = kind(self._schema, registry=Registry())  # An empty registry fetches nothing.
-        self._resolver = Registry().resolver_with_root(DRAFT202012.create_resource(self._schema))
+        self._defaults = Defaults(self._validator)
         super().__init__(function, **options)
 
     def _parameters(self) -> list[Parameter]:
@@ -71,39 +71,12 @@ class SchemaAction(Action):
         if error is not None:
             raise Failure("wrong_arguments", f"{what}: {error.message}")
 
-    def arguments(self, args: Terms) -> list[Any]:
-        """The tool would fill in the defaults inside an argument, so the gate must see them too."""
-        pairs = zip(self.parameters, super().arguments(args), strict=True)
+    def _as_taken(self, values: list[Any]) -> list[Any]:
         try:
-            return [self._completed(parameter.annotation, value) for parameter, value in pairs]
-        except (Unresolvable, RecursionError):
-            raise Failure("wrong_arguments", f"the defaults in the schema of `{self.name}` cannot be told") from None
-
-    def _completed(self, schema: Any, value: Any) -> Any:
-        for form in self._forms(schema, value) if isinstance(value, (dict, list)) else ():
-            if isinstance(value, dict):
-                known, other = form.get("properties", {}), form.get("additionalProperties")
-                defaults = {key: self._default(one) for key, one in known.items() if key not in value}
-                value = value | {key: default for key, default in defaults.items() if default is not None}
-                value = {key: self._completed(known.get(key, other), item) for key, item in value.items()}
-            else:
-                schemas = chain(form.get("prefixItems", ()), repeat(form.get("items")))
-                value = list(map(self._completed, schemas, value))
-        return value
-
-    def _default(self, schema: Any) -> Any:
-        return next((form["default"] for form in self._forms(schema, ABSENT) if "default" in form), None)
-
-    def _forms(self, schema: Any, value: Any) -> Iterator[dict[str, Any]]:
-        """A schema, and the others that it says a value fits. Of alternatives, that is the first that it does."""
-        if isinstance(schema, dict):
-            yield schema
-            more = [*schema.get("allOf", ())]
-            more += [self._resolver.lookup(schema["$ref"]).contents] if "$ref" in schema else []
-            for options in (schema.get("anyOf", ()), schema.get("oneOf", ())) if value is not ABSENT else ():
-                more += islice((one for one in options if self._validator.evolve(schema=one).is_valid(value)), 1)
-            for form in more:
-                yield from self._forms(form, value)
+            whole = self._defaults.completed(self._schema, self._by_name(values))
+        except RecursionError:
+            raise Failure("wrong_arguments", f"the defaults in the schema of `{self.name}` have no end") from None
+        return [whole.get(parameter.name, value) for parameter, value in zip(self.parameters, values, strict=True)]
 
     def prepare(self, args: Terms) -> tuple[list[Any], list[Deed]]:
         values, deeds = super().prepare(args)

@@ -22,6 +22,7 @@ from conation.logic.terms import Term, copied, is_ground, literal
 from conation.logic.unification import Trail, undo, unify
 from conation.state.deeds import Deed
 from conation.state.goals import Way
+from conation.state.table import changed
 
 if TYPE_CHECKING:
     from conation.execution.mind import Mind
@@ -134,7 +135,8 @@ def begin(m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, r
     """Begin a way: pass the gate, reserve its cost, and make its frame."""
     plan = m.state.library.by_hash[way.plan]
     values = dict(zip(way.bindings, copied(tuple(way.bindings.values())), strict=True)) if way.bindings else {}
-    if goal[0] in m.watched or not all(map(is_ground, goal[1] + goal[2])):
+    is_plain = goal[0] not in m.watched and m.state.library.has(way.plan)
+    if not (is_plain and all(map(is_ground, goal[1] + goal[2]))):
         bindings = {var: values[var.name] for var in plan.variables if var.name in values}
         term = literal(*goal)
         trail: Trail = []
@@ -162,6 +164,6 @@ def pass_gate(m: Mind, it: Intention, deeds: Sequence[Deed], event: str, term: T
     """Whether the deeds may go ahead now. If the user must be asked first, the intention waits."""
     held = m.gate.admit(it, deeds)
     if held is not None:
-        step, now, question = waiting.step_of(it), m.host.now(), m.host.ask(it, held)
-        waiting.begin(m, it, Wait("question", step, term, event, None, now, way, held.deed, question))
+        wait = Wait("question", waiting.step_of(it), term, event, since=m.host.now(), way=way, asked=held.deed)
+        waiting.begin(m, it, changed(wait, question=m.host.ask(it, held)))
     return held is None

@@ -54,7 +54,11 @@ class Query:
         return scope.holds(self.condition)
 
 
-@lru_cache(1024)
 def query(condition: Term) -> Query:
-    """One query for all who ask this condition."""
+    """One query for all who ask this very term. An equal one may have a string where this has an atom."""
+    return _query(id(condition), condition)
+
+
+@lru_cache(1024)
+def _query(identity: int, condition: Term) -> Query:
     return Query(condition)

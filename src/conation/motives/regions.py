@@ -15,7 +15,6 @@ from conation.logic.scope import Read
 from conation.logic.terms import Term, atom_of, bare, complement, is_ground, parts, predicate, subterms
 from conation.motives.families import Family, is_simple
 from conation.motives.grounding import literals_in
-from conation.state.library import PLANS
 
 Focus: TypeAlias = Mapping[int, Collection[Term] | None]
 """The regions that are taken in. Of a family, only the rules about these atoms may be."""
@@ -32,14 +31,15 @@ def _varies(atom: Term) -> bool:
 class Ground:
     """A region whose rules have variables only in their `when`."""
 
-    def __init__(self, motives: Sequence[Motive], atoms: Iterable[Term]) -> None:
-        self.motives = motives
+    def __init__(self, motives: Sequence[Motive]) -> None:
         self.heads = list({bare(term): None for motive in motives for term in motive.head})
-        self.literals = [(predicate(term), term) for atom in dict.fromkeys(atoms) for term in (atom, complement(atom))]
-        asked = [(key, parts(term)[1]) for key, term in self.literals]
-        self.reads: dict[Read, None] = {(PLANS, (), ()): None}
-        self.reads |= {(key, tuple(range(len(args))), args): None for key, args in asked}
-        """All that it may read besides those `when`s, and the rules that derive its literals."""
+        self.rules = [(motive, _literals(motive)) for motive in motives]
+
+
+def _literals(motive: Motive) -> dict[Read, Term]:
+    """What a ground rule mentions, either way round, by the read that tells whether it is believed."""
+    terms = [term for atom in _atoms(motive) for term in (bare(atom), complement(atom))]
+    return {(predicate(term), tuple(range(len(parts(term)[1]))), parts(term)[1]): term for term in terms}
 
 
 class Regions:
@@ -54,6 +54,7 @@ class Regions:
         self.standings = {(motive.attitude, motive.priority) for motive in motives}
         self.has_beliefs = any(motive.attitude is Attitude.BELIEF for motive in motives)
         self._mentioning: dict[Term, dict[int, None]] = {}
+        """By predicate if that varies; otherwise by literal, either way round."""
         for number, region in enumerate(self.rules):
             for atom in (atom for motive in region for atom in mentioned[motive]):
                 for key in (atom, complement(atom)) if (shared := self._key(atom)) is atom else (shared,):
@@ -62,8 +63,8 @@ class Regions:
     def ground(self, number: int) -> Ground | None:
         if number not in self._ground:
             motives = self.rules[number]
-            atoms = [atom for motive in motives for atom in _atoms(motive)]
-            self._ground[number] = None if any(map(_varies, atoms)) else Ground(motives, map(bare, atoms))
+            is_varying = any(_varies(atom) for motive in motives for atom in _atoms(motive))
+            self._ground[number] = None if is_varying else Ground(motives)
         return self._ground[number]
 
     @cached_property

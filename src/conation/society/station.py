@@ -59,10 +59,9 @@ class Station:
                 report.calls.append((cycle.name, it.id, it.wait.term))
         self.rounds.requests.clear()
         for watcher in list(self._busy):
-            for violation in watcher.violations():
-                report.violations.append(violation)
-                if violation.is_caught:
-                    self.rounds.visit(watcher.member, hear_of, violation)
+            report.violations += (found := watcher.violations())
+            if caught := [violation for violation in found if violation.is_caught]:
+                self.rounds.visit(watcher.member, hear_of, caught)
         return report
 
     def episodes(self) -> list[Any]:

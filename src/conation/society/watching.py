@@ -65,11 +65,13 @@ class Record(Replay):
         self.breaches.append((norm, content, sanction))
 
 
-def hear_of(member: Cycle, caught: Violation) -> None:
-    norm, content = caught.norm, caught.content
-    member.note("caught", f"Is caught breaking the society's norm {norm}: {content}.", norm, content)
-    for name, args, _ in (("caught", (Atom(norm), content), ()), *map(parts, filter(None, [caught.sanction]))):
-        member.believe((name, args, _FROM_SOCIETY), again=True)
+def hear_of(member: Cycle, violations: Sequence[Violation]) -> None:
+    """Tell a member that it is caught."""
+    for caught in violations:
+        norm, content = caught.norm, caught.content
+        member.note("caught", f"Is caught breaking the society's norm {norm}: {content}.", norm, content)
+        for name, args, _ in (("caught", (Atom(norm), content), ()), *map(parts, filter(None, [caught.sanction]))):
+            member.believe((name, args, _FROM_SOCIETY), again=True)
 
 
 class Watcher(Check):

@@ -59,7 +59,10 @@ class Library:
             self.add(plan)
 
     def has(self, hash: str) -> bool:
-        return any(plan.hash == hash for plan in self.filed.get(self.by_hash[hash].key, {}).values())
+        for plan in self.filed.get(self.by_hash[hash].key, {}).values():
+            if plan.hash == hash:
+                return True
+        return False
 
     def remove(self, plan: Plan) -> None:
         """Take a plan out. It can still be found by its hash, since frames may be running it."""

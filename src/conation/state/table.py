@@ -114,10 +114,7 @@ class Table(Generic[R]):
         return row
 
     def update(self, id: int, quietly: bool = False, **changes: Any) -> R:
-        old = self.rows[id]
-        new = object.__new__(type(old))
-        new.__dict__ = old.__dict__ | changes
-        return self.put(new, quietly)
+        return self.put(changed(self.rows[id], **changes), quietly)
 
     def delete(self, id: int) -> R:
         if old := self._keys.pop(id, ()):

@@ -19,7 +19,7 @@ from conation.execution.actions import Action
 from conation.logic.arithmetic import FUNCTIONS
 from conation.logic.builtins import BUILTINS, Builtin
 from conation.logic.errors import ConationError
-from conation.logic.scope import Scope
+from conation.logic.scope import VOLATILE, Scope
 from conation.logic.terms import Term, Terms, literal
 from conation.logic.values import to_term
 
@@ -76,8 +76,12 @@ def function(name: str) -> Callable[[F], F]:
 
     def register(body: F) -> F:
         action, arities = _claimed(name, body, returns=False)
-        for arity in arities:
-            FUNCTIONS[name, arity] = lambda scope, *args: to_term(next(_results(action, args)))
+
+        def answer(scope: Scope, *args: Term) -> Term:
+            scope.note(VOLATILE)
+            return to_term(next(_results(action, args)))
+
+        FUNCTIONS.update({(name, arity): answer for arity in arities})
         return body
 
     return register
