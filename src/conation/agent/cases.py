@@ -12,12 +12,10 @@ from typing import TYPE_CHECKING
 
 from conation.agent.goals import A_GOAL
 from conation.agent.prospects import changeable
-from conation.language.syntax import Motive
 from conation.logic.errors import Failure
 from conation.logic.scope import VOLATILE, Read
-from conation.logic.terms import TRUE, Term
+from conation.logic.terms import TRUE
 from conation.motives.regions import Ground
-from conation.state.library import PLANS
 from conation.state.log import RECONSIDERATION
 from conation.state.table import frozen
 
@@ -34,8 +32,8 @@ class Survey:
 
     region: Ground
     reads: tuple[Read, ...]
-    held: list[Motive]
-    believed: list[Term]
+    findings: tuple[Hashable, ...]
+    """The region; each motive that holds; and each of its literals that is believed, with whether that can change."""
 
 
 class Cases:
@@ -55,42 +53,40 @@ class Cases:
             return None
         if state.instances.has("obliged") or state.advice.has("goals"):
             return None
-        case: list[Hashable] = [cycle.character.order, cycle.character.numeric]
-        surveys = {}
-        for kind, number in sorted(stale):
+        case: tuple[Hashable, ...] = (cycle.character.order, cycle.character.numeric)
+        surveys, journal = {}, state.journal
+        for (kind, number), changes in sorted(stale.items()):
             if kind != "region":
                 continue
-            if (survey := earlier.get(number)) is None or stale[kind, number] != _ONLY_A_GOAL:
-                survey = self._survey(number)
-            if survey is None:
+            survey = earlier.get(number) if changes == _ONLY_A_GOAL else None
+            if survey is None and (survey := self._survey(number)) is None:
                 return None
             surveys[number] = survey
-            case += survey.region, *survey.held
-            for term in survey.believed:
-                case += "believed", term, term in changeable(cycle)
+            case += survey.findings
             for head in survey.region.heads:
-                if (last := state.journal.find(head)) and last.kind == "outranked":
+                if (last := journal.find(head)) and last.kind == "outranked":
                     case += "outranked", head
                 for goal in goals.group(("satisfied", head)):
                     case += "satisfied", head, *map(_MOTIVE, goal.raised_by)
         self.surveys = surveys
-        return tuple(case)
+        return case
 
     def _survey(self, number: int) -> Survey | None:
         """It reads what a deliberation would. There is none if that may change with no word to the log."""
         if (region := self.cycle.blueprint.regions.ground(number)) is None:
             return None
-        view, held, believed = self._view, [], []
-        reads: dict[Read, None] = {(PLANS, (), ()): None}
+        view, tables = self._view, self._view.tables
+        findings: list[Hashable] = [region]
+        reads: dict[Read, None] = {}
         view.reads = reads
         try:
             for motive, literals in region.rules:
                 if motive.when is TRUE or motive.occasions.holds(view):
-                    held.append(motive)
+                    findings.append(motive)
                     for read in literals:
                         reads[read] = None
-                        if read[0] in view.tables and view.believes(literals[read]):
-                            believed.append(literals[read])
+                        if read[0] in tables and view.believes(literals[read]):
+                            findings += literals[read], literals[read] in changeable(self.cycle)
         except Failure:
             return None
-        return None if (VOLATILE, (), ()) in reads else Survey(region, tuple(reads), held, believed)
+        return None if (VOLATILE, (), ()) in reads else Survey(region, tuple(reads), tuple(findings))

@@ -19,6 +19,7 @@ from conation.logic.scope import VOLATILE, Read
 from conation.logic.terms import Term, Terms
 from conation.state.goals import GoalRow, Way
 from conation.state.journal import Entry
+from conation.state.library import PLANS
 from conation.state.log import DELIBERATION
 from conation.state.table import changed
 
@@ -31,6 +32,7 @@ MAX_PRECEDENTS = 1000
 Merits: TypeAlias = tuple[Hashable, ...]
 Adoption: TypeAlias = tuple[GoalRow, int, int]
 """A goal as it came to rest, its region, and the position of its way."""
+_PLANS: Read = (PLANS, (), ())
 _ID, _MERITS = attrgetter("id"), attrgetter("merits")
 
 
@@ -84,7 +86,7 @@ class Precedents:
             return None
         terms, precedents = known
         try:
-            found = list(map(self._ways, terms))
+            found = tuple(map(self._ways, terms))
         except Failure:
             return None
         if (precedent := precedents.get(tuple(map(_MERITS, found)))) is None:
@@ -92,7 +94,9 @@ class Precedents:
         state.log.stale.clear()
         cycle.watch(DELIBERATION, ())
         for number, survey in self.cases.surveys.items():
-            state.log.watch(("region", number), survey.reads)
+            state.log.watch(("region", number), (_PLANS, *survey.reads))
+        if not (terms or precedent.entries):
+            return ()
         goals = list(map(self._adopted, precedent.adopted, found))
         for goal in goals:
             state.goals.put(goal)

@@ -211,14 +211,16 @@ class Rounds:
         mail.clear()
 
     def visit(self, cycle: Cycle, change: Callable[[Cycle, T], object], argument: T) -> None:
-        """Change a member between its turns."""
+        """Change a member between its turns, unless it has ended."""
+        if not self.is_alive(cycle):
+            return
+        self.awake.add(self.numbers[cycle.name])
         try:
             change(cycle, argument)
             if cycle.state.log.stale:
                 cycle.review()
         except ConationError as error:
             self._isolate(cycle, error)
-        self.wake(cycle)
 
     def _isolate(self, cycle: Cycle, error: ConationError) -> None:
         """A member that cannot go on is taken out, so that the others can."""

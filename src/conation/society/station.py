@@ -74,7 +74,7 @@ class Station:
             for name in self.members if order[0] is None else (order[0],):
                 own.setdefault(name, []).append(order)
         for name, some in own.items():
-            if (cycle := self.members.get(name)) is not None and self.rounds.is_alive(cycle):
+            if (cycle := self.members.get(name)) is not None:
                 self.rounds.visit(cycle, self._take, some)
 
     def _take(self, cycle: Cycle, orders: list[Order]) -> None:
