@@ -12,15 +12,19 @@ from typing import TYPE_CHECKING
 
 from conation.agent.goals import A_GOAL
 from conation.agent.prospects import changeable
+from conation.language.syntax import Motive
 from conation.logic.errors import Failure
 from conation.logic.scope import VOLATILE, Read
-from conation.logic.terms import TRUE
+from conation.logic.terms import TRUE, Term
 from conation.motives.regions import Ground
 from conation.state.log import RECONSIDERATION
 from conation.state.table import frozen
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
+
+MAX_REGIONS = 20
+"""A change to more is too rare, and too large, to be worth remembering."""
 
 _ONLY_A_GOAL = [A_GOAL]
 _MOTIVE = itemgetter(0)
@@ -32,8 +36,9 @@ class Survey:
 
     region: Ground
     reads: tuple[Read, ...]
-    findings: tuple[Hashable, ...]
-    """The region; each motive that holds; and each of its literals that is believed, with whether that can change."""
+    held: list[Motive]
+    believed: list[Term]
+    """Of the literals of those motives."""
 
 
 class Cases:
@@ -51,9 +56,9 @@ class Cases:
         goals, stale = state.goals, state.log.stale
         if not self._is_simple or goals.has("open") or any(self._must_be_empty) or RECONSIDERATION in stale:
             return None
-        if state.instances.has("obliged") or state.advice.has("goals"):
+        if state.instances.has("obliged") or state.advice.has("goals") or len(stale) > MAX_REGIONS:
             return None
-        case: tuple[Hashable, ...] = (cycle.character.order, cycle.character.numeric)
+        case: list[Hashable] = [cycle.character.order, cycle.character.numeric]
         surveys, journal = {}, state.journal
         for (kind, number), changes in sorted(stale.items()):
             if kind != "region":
@@ -62,31 +67,32 @@ class Cases:
             if survey is None and (survey := self._survey(number)) is None:
                 return None
             surveys[number] = survey
-            case += survey.findings
+            case += survey.region, *survey.held
+            for term in survey.believed:
+                case += "believed", term, term in changeable(cycle)
             for head in survey.region.heads:
                 if (last := journal.find(head)) and last.kind == "outranked":
                     case += "outranked", head
                 for goal in goals.group(("satisfied", head)):
                     case += "satisfied", head, *map(_MOTIVE, goal.raised_by)
         self.surveys = surveys
-        return case
+        return tuple(case)
 
     def _survey(self, number: int) -> Survey | None:
         """It reads what a deliberation would. There is none if that may change with no word to the log."""
         if (region := self.cycle.blueprint.regions.ground(number)) is None:
             return None
-        view, tables = self._view, self._view.tables
-        findings: list[Hashable] = [region]
+        view, held, believed = self._view, [], []
         reads: dict[Read, None] = {}
         view.reads = reads
         try:
             for motive, literals in region.rules:
                 if motive.when is TRUE or motive.occasions.holds(view):
-                    findings.append(motive)
+                    held.append(motive)
                     for read in literals:
                         reads[read] = None
-                        if read[0] in tables and view.believes(literals[read]):
-                            findings += literals[read], literals[read] in changeable(self.cycle)
+                        if read[0] in view.tables and view.believes(literals[read]):
+                            believed.append(literals[read])
         except Failure:
             return None
-        return None if (VOLATILE, (), ()) in reads else Survey(region, tuple(reads), tuple(findings))
+        return None if (VOLATILE, (), ()) in reads else Survey(region, tuple(reads), held, believed)

@@ -16,6 +16,8 @@ from conation.logic.terms import Term, atom_of, bare, complement, is_ground, par
 from conation.motives.families import Family, is_simple
 from conation.motives.grounding import literals_in
 
+_MOST_GROUND_RULES = 100
+
 Focus: TypeAlias = Mapping[int, Collection[Term] | None]
 """The regions that are taken in. Of a family, only the rules about these atoms may be."""
 
@@ -29,7 +31,7 @@ def _varies(atom: Term) -> bool:
 
 
 class Ground:
-    """A region whose rules have variables only in their `when`."""
+    """A small region whose rules have variables only in their `when`."""
 
     def __init__(self, motives: Sequence[Motive]) -> None:
         self.heads = list({bare(term): None for motive in motives for term in motive.head})
@@ -64,7 +66,7 @@ class Regions:
         if number not in self._ground:
             motives = self.rules[number]
             is_varying = any(_varies(atom) for motive in motives for atom in _atoms(motive))
-            self._ground[number] = None if is_varying else Ground(motives)
+            self._ground[number] = None if is_varying or len(motives) > _MOST_GROUND_RULES else Ground(motives)
         return self._ground[number]
 
     @cached_property
