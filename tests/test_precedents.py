@@ -10,8 +10,7 @@ from support import Subject, ran
 
 import conation
 from conation import Environment, Program, Society, VirtualClock
-from conation.agent import precedents
-from conation.agent.cases import Cases
+from conation.agent import cases, precedents
 from conation.interfaces.demos import commons
 
 GOALS = st.sampled_from(["a", "a", "b", "~a"])
@@ -83,7 +82,7 @@ def lives(source, character, members):
 
 
 def check_agreement(*story):
-    with patch.object(Cases, "present", return_value=None):
+    with patch.object(cases, "present", return_value=None):
         expected = lives(*story)
     assert repr(lives(*story)) == repr(expected)
 
@@ -142,7 +141,7 @@ def in_full():
 def test_the_commons_deliberates_in_full_only_for_its_few_cases(in_full):
     rows = commons.experiment(0.1, fishers=30, seasons=20)
     assert in_full.call_count < 40
-    with patch.object(Cases, "present", return_value=None):
+    with patch.object(cases, "present", return_value=None):
         assert commons.experiment(0.1, fishers=30, seasons=20) == rows
 
 
@@ -153,7 +152,7 @@ def test_a_follower_takes_its_own_bindings(in_full):
         agent.tell("friend(F)", F=friend)
         agent.run()
     assert [agent.printed for agent in agents] == [["ann"], ["bob"], ["cy"]]
-    assert in_full.call_count == 2
+    assert in_full.call_count == 1
 
 
 @pytest.mark.parametrize(

@@ -6,19 +6,17 @@ which it has already said to have lost.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from operator import itemgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from conation.agent.goals import A_GOAL
 from conation.agent.prospects import changeable
-from conation.language.syntax import Motive
 from conation.logic.errors import Failure
 from conation.logic.scope import VOLATILE, Read
-from conation.logic.terms import TRUE, Term
+from conation.logic.terms import TRUE
 from conation.motives.regions import Ground
 from conation.state.log import RECONSIDERATION
-from conation.state.table import frozen
+from conation.state.state import State
 
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
@@ -26,73 +24,61 @@ if TYPE_CHECKING:
 MAX_REGIONS = 20
 """A change to more is too rare, and too large, to be worth remembering."""
 
-_ONLY_A_GOAL = [A_GOAL]
-_MOTIVE = itemgetter(0)
+_MOTIVE = _TOPIC = itemgetter(0)
 
 
-@frozen
-class Survey:
-    """What the beliefs make of one region."""
-
-    region: Ground
-    reads: tuple[Read, ...]
-    held: list[Motive]
-    believed: list[Term]
-    """Of the literals of those motives."""
+class Case(NamedTuple):
+    key: Hashable
+    reads: dict[int, dict[Read, None]]
+    """What it rests on, for each region."""
 
 
-class Cases:
-    def __init__(self, cycle: Cycle) -> None:
-        self.cycle, self.state = cycle, (state := cycle.state)
-        self.surveys: dict[int, Survey] = {}
-        """By region, those behind the last deliberation, if it had a case."""
-        self._view = cycle.mind.scope.view()
-        self._is_simple = not (cycle.program.strategies or cycle.program.initiatives or cycle.is_imagined)
-        self._must_be_empty = [table.rows for table in (state.ledger.stocks, state.questions, state.restraints)]
+def are_steady(reads: Iterable[Read], state: State) -> bool:
+    """Whether the answers will be the same a moment later, and once a goal has been raised."""
+    return {VOLATILE, state.goals.topic}.isdisjoint(map(_TOPIC, reads))
 
-    def present(self) -> Hashable | None:
-        """The case of the deliberation that is due, if it has one. This must be asked before each."""
-        cycle, state, earlier, self.surveys = self.cycle, self.state, self.surveys, {}
-        goals, stale = state.goals, state.log.stale
-        if not self._is_simple or goals.has("open") or any(self._must_be_empty) or RECONSIDERATION in stale:
-            return None
-        if state.instances.has("obliged") or state.advice.has("goals") or len(stale) > MAX_REGIONS:
-            return None
-        case: list[Hashable] = [cycle.character.order, cycle.character.numeric]
-        surveys, journal = {}, state.journal
-        for (kind, number), changes in sorted(stale.items()):
-            if kind != "region":
-                continue
-            survey = earlier.get(number) if changes == _ONLY_A_GOAL else None
-            if survey is None and (survey := self._survey(number)) is None:
+
+def _has_something_in_hand(state: State) -> bool:
+    has_goals = state.goals.has("open") or state.instances.has("obliged") or state.advice.has("goals")
+    return bool(has_goals or state.ledger.stocks.rows or state.questions.rows or state.restraints.rows)
+
+
+def present(cycle: Cycle) -> Case | None:
+    """The case of the deliberation that is due, if it has one."""
+    state, program, stale = cycle.state, cycle.program, cycle.state.log.stale
+    if program.strategies or program.initiatives or cycle.is_imagined or _has_something_in_hand(state):
+        return None
+    if RECONSIDERATION in stale or len(stale) > MAX_REGIONS:
+        return None
+    key: list[Hashable] = [cycle.character.order, cycle.character.numeric]
+    reads: dict[int, dict[Read, None]] = {}
+    for kind, number in sorted(stale):
+        if kind == "region":
+            if (region := cycle.blueprint.regions.ground(number)) is None:
                 return None
-            surveys[number] = survey
-            case += survey.region, *survey.held
-            for term in survey.believed:
-                case += "believed", term, term in changeable(cycle)
-            for head in survey.region.heads:
-                if (last := journal.find(head)) and last.kind == "outranked":
-                    case += "outranked", head
-                for goal in goals.group(("satisfied", head)):
-                    case += "satisfied", head, *map(_MOTIVE, goal.raised_by)
-        self.surveys = surveys
-        return tuple(case)
+            try:
+                key += _findings(cycle, region, reads.setdefault(number, {}))
+            except Failure:
+                return None
+            if not are_steady(reads[number], state):
+                return None
+    return Case(tuple(key), reads)
 
-    def _survey(self, number: int) -> Survey | None:
-        """It reads what a deliberation would. There is none if that may change with no word to the log."""
-        if (region := self.cycle.blueprint.regions.ground(number)) is None:
-            return None
-        view, held, believed = self._view, [], []
-        reads: dict[Read, None] = {}
-        view.reads = reads
-        try:
-            for motive, literals in region.rules:
-                if motive.when is TRUE or motive.occasions.holds(view):
-                    held.append(motive)
-                    for read in literals:
-                        reads[read] = None
-                        if read[0] in view.tables and view.believes(literals[read]):
-                            believed.append(literals[read])
-        except Failure:
-            return None
-        return None if (VOLATILE, (), ()) in reads else Survey(region, tuple(reads), held, believed)
+
+def _findings(cycle: Cycle, region: Ground, reads: dict[Read, None]) -> list[Hashable]:
+    """It reads just what a deliberation would."""
+    state, view = cycle.state, cycle.mind.scope.view(reads)
+    found: list[Hashable] = [region]
+    for motive, literals in region.rules:
+        if motive.when is TRUE or motive.occasions.holds(view):
+            found.append(motive)
+            for read in literals:
+                reads[read] = None
+                if read[0] in view.tables and view.believes(term := literals[read]):
+                    found += "believed", term, term in changeable(cycle)
+    for head in region.heads:
+        if (last := state.journal.find(head)) and last.kind == "outranked":
+            found += "outranked", head
+        for goal in state.goals.group(("satisfied", head)):
+            found += "satisfied", head, *map(_MOTIVE, goal.raised_by)
+    return found

@@ -42,8 +42,6 @@ if TYPE_CHECKING:
 
 RECENT = 7 * SECONDS["day"]
 """How long after it was achieved a task is too soon to repeat unasked."""
-A_GOAL = ("#goal", ())
-"""The change that a region hears of when one of its goals has changed, and not what it read."""
 _RELEASED: dict[str, Any] = {
     **dict.fromkeys(("way", "reservation", "intention")),
     **dict.fromkeys(("counts_on", "ties", "obstacles"), ()),
@@ -68,8 +66,11 @@ class Goals:
         self.log = cycle.state.log
         self._just_adopted: Collection[int] = ()
         """The goals whose reservations made the changes that are being dealt with."""
-        self._vouched: set[int] = set()
-        """The open goals whose motives are known to hold, as long as nothing that they read changes."""
+        self.routine: set[int] = set()
+        """The goals of a precedent, until anything that their motives read changes or the agent deliberates again.
+
+        To achieve one leaves nothing to look at again: its motives hold and are satisfied, and it kept no other out.
+        """
         self.log.watch(WAYS, [(topic, (), ()) for topic in (PLANS, cycle.state.norms.topic, cycle.state.advice.topic)])
 
     def delegate(self, term: Term, clauses: Mapping[str, Term], key: str | None = None, delegator: str = "") -> GoalRow:
@@ -162,14 +163,15 @@ class Goals:
         """Have a goal woken when one of these changes, or the plans, the norms or the advice do."""
         self.cycle.watch(("dormant", id), reads, timed)
 
-    def vouch(self, id: int, reads: Collection[Read]) -> None:
-        """Say that by these reads a new goal is not believed and its motives hold, which spares it two reviews."""
-        self._vouched.add(id)
+    def make_routine(self, id: int, reads: Collection[Read]) -> None:
+        """By these reads the goal is not believed and its motives hold, so it needs no review until they change."""
+        self.routine.add(id)
+        self.log.stale.pop(("goal", id), None)
         self.log.watch(("goal", id), reads)
 
     def review(self, id: int) -> None:
         """See what a change in the beliefs means for a goal."""
-        self._vouched.discard(id)
+        self.routine.discard(id)
         reads: dict[Read, None] = {}
         goal, view = self.table.rows[id], self.cycle.mind.scope.view(reads)
         if goal.raised_by and goal.state == "achieved":
@@ -280,21 +282,19 @@ class Goals:
         cycle.note(kind or str(state), sentence, goal.term)
         if goal.delegator:
             self.report(goal.delegator, goal.term, str(state) if state != "candidate" else "waiting", sentence)
+        if is_achieved and goal.id in self.routine:
+            self.release(goal, state=state, ended=cycle.now(), way=goal.way, progress=1)
+            return
         if not is_achieved or goal.origin != "task" or goal.intention in cycle.mind.intentions:
             self.log.touch(DELIBERATION)
         if state == "candidate":
             self.release(goal, state=state)
             return
-        if is_achieved:
-            self.release(goal, state=state, ended=cycle.now(), way=goal.way, progress=1)
-        else:
-            self.release(goal, state=state, ended=cycle.now(), raised_by=())
+        kept = {"way": goal.way, "progress": 1} if is_achieved else {"raised_by": ()}
+        self.release(goal, state=state, ended=cycle.now(), **kept)
         cycle.watch(("dormant", goal.id), ())
         self.reconsider(goal.term)
-        if is_achieved and goal.id in self._vouched:
-            self._vouched.remove(goal.id)
-        else:
-            self.log.touch(("goal", goal.id))
+        self.log.touch(("goal", goal.id))
         if goal.deadline is not None:
             cycle.state.timers.cancel(("goal", goal.id))
         if goal.origin == "initiative":
@@ -383,7 +383,5 @@ class Goals:
         if self.cycle.program.motives:
             regions, term = self.cycle.blueprint.regions, bare(term)
             for number in regions.about(term):
-                if number not in regions.families:
-                    self.log.touch(("region", number), A_GOAL)
-                else:
-                    self.log.touch(("region", number), (predicate(term), parts(term)[1]) if is_ground(term) else None)
+                is_instance = number in regions.families and is_ground(term)
+                self.log.touch(("region", number), (predicate(term), parts(term)[1]) if is_instance else None)

@@ -7,15 +7,16 @@ ways to them have the same merits. To follow one gives the same state and the sa
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Sequence
+from itertools import repeat
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from conation.agent import moves
-from conation.agent.cases import Cases
+from conation.agent import cases, moves
+from conation.agent.cases import Case
 from conation.agent.deliberation import Deliberation, deliberate
 from conation.foresight.ways import Lookahead
 from conation.logic.errors import Failure
-from conation.logic.scope import VOLATILE, Read
+from conation.logic.scope import Read
 from conation.logic.terms import Term, Terms
 from conation.state.goals import GoalRow, Way
 from conation.state.journal import Entry
@@ -33,7 +34,7 @@ Merits: TypeAlias = tuple[Hashable, ...]
 Adoption: TypeAlias = tuple[GoalRow, int, int]
 """A goal as it came to rest, its region, and the position of its way."""
 _PLANS: Read = (PLANS, (), ())
-_ID, _MERITS = attrgetter("id"), attrgetter("merits")
+_MERITS = attrgetter("merits")
 
 
 class Precedent(NamedTuple):
@@ -65,12 +66,13 @@ def _merits(ways: Sequence[Way]) -> Merits:
 
 class Precedents:
     def __init__(self, cycle: Cycle) -> None:
-        self.cycle, self.state, self.cases = cycle, cycle.state, Cases(cycle)
+        self.cycle, self.state = cycle, cycle.state
         self._constant: dict[Term, tuple[int, _Ways]] = {}
         """The ways for which look-ahead read nothing. They hold for as long as the gate has not changed."""
 
     def deliberate(self) -> None:
-        cycle, state, case = self.cycle, self.state, self.cases.present()
+        cycle, state, case = self.cycle, self.state, cases.present(self.cycle)
+        cycle.goals.routine.clear()
         if case is None or (adopted := self._follow(case)) is None:
             marks = state.goals.last_id, state.journal.last_id, cycle.draws
             deliberation, adopted = deliberate(cycle)
@@ -79,10 +81,10 @@ class Precedents:
         if state.log.stale:
             cycle.goals.review_adopted(adopted)
 
-    def _follow(self, case: Hashable) -> Collection[int] | None:
+    def _follow(self, case: Case) -> Collection[int] | None:
         """If there is a precedent, make its moves, and give the goals that are adopted."""
         cycle, state = self.cycle, self.state
-        if (book := state.library.notes.get(_Book)) is None or (known := book.cases.get(case)) is None:
+        if (book := state.library.notes.get(_Book)) is None or (known := book.cases.get(case.key)) is None:
             return None
         terms, precedents = known
         try:
@@ -93,28 +95,24 @@ class Precedents:
             return None
         state.log.stale.clear()
         cycle.watch(DELIBERATION, ())
-        for number, survey in self.cases.surveys.items():
-            state.log.watch(("region", number), (_PLANS, *survey.reads))
-        if not (terms or precedent.entries):
-            return ()
-        goals = list(map(self._adopted, precedent.adopted, found))
-        for goal in goals:
-            state.goals.put(goal)
+        for number, reads in case.reads.items():
+            state.log.watch(("region", number), (_PLANS, *reads))
+        adopted = list(map(self._adopt, repeat(case), precedent.adopted, found))
         for entry in precedent.entries:
             cycle.write(entry.kind, entry.text, entry.subjects, entry.details)
-        for goal in goals:
-            moves.begin(cycle, state.goals.rows[goal.id])
-        return list(map(_ID, goals))
+        for id in adopted:
+            moves.begin(cycle, state.goals.rows[id])
+        return adopted
 
-    def _adopted(self, adoption: Adoption, found: _Ways) -> GoalRow:
-        """A goal's row. It subscribes before any is put, since its motives may read the others."""
+    def _adopt(self, case: Case, adoption: Adoption, found: _Ways) -> int:
         cycle, state, (like, region, position) = self.cycle, self.state, adoption
         id, way, it = state.goals.next_id(), found.ways[position], cycle.mind.intend()
         if found.reads:
             cycle.goals.watch(id, found.reads)
-        cycle.goals.vouch(id, self.cases.surveys[region].reads)
+        cycle.goals.make_routine(id, case.reads[region])
         held = state.ledger.reserve(like.term, way)
-        return changed(like, id=id, created=cycle.now(), way=way, reservation=held, intention=it.id)
+        state.goals.put(changed(like, id=id, created=cycle.now(), way=way, reservation=held, intention=it.id))
+        return id
 
     def _ways(self, goal: Term) -> _Ways:
         mind, state = self.cycle.mind, self.state
@@ -122,13 +120,12 @@ class Precedents:
             return known[1]
         reads: dict[Read, None] = {}
         ways = list(Lookahead(state, mind.gate, mind.scope.view(reads)).ways(goal))
-        is_unsure = any(topic in (VOLATILE, state.goals.topic) for topic, _, _ in reads)
-        found = _Ways(ways, None if is_unsure else _merits(ways), reads)
+        found = _Ways(ways, _merits(ways) if cases.are_steady(reads, state) else None, reads)
         if not reads:
             self._constant[goal] = mind.gate.changes, found
         return found
 
-    def _set(self, case: Hashable, deliberation: Deliberation, last_goal: int, last_entry: int, draws: int) -> None:
+    def _set(self, case: Case, deliberation: Deliberation, last_goal: int, last_entry: int, draws: int) -> None:
         """Make a precedent of a deliberation, if nothing but its case and its ways went into it."""
         state, regions = self.state, self.cycle.blueprint.regions
         goals = [state.goals[id + 1] for id in range(last_goal, state.goals.last_id)]
@@ -136,6 +133,7 @@ class Precedents:
         if (
             draws != self.cycle.draws
             or deliberation.questions
+            or any(part[1:] for part in deliberation.wishes.parts(()))
             or state.restraints.rows
             or (goals and self.cycle.mind.plans("+", "candidate/1"))
             or any(goal.rest != "content" or goal.region is None for goal in goals)
@@ -152,6 +150,8 @@ class Precedents:
             book = state.library.notes[_Book] = _Book()
         pairs = zip(goals, found, strict=True)
         adopted = [(goal, goal.region, some.index(goal.way)) for goal, some in pairs if goal.region is not None]
-        _, precedents = book.cases.setdefault(case, (tuple([goal.term for goal in goals]), {}))
+        _, precedents = book.cases.setdefault(case.key, (tuple([goal.term for goal in goals]), {}))
         precedents[tuple(map(_merits, found))] = Precedent(adopted, entries)
         book.size += 1
+        for goal, region, _ in adopted:
+            self.cycle.goals.make_routine(goal.id, case.reads[region])
