@@ -125,6 +125,8 @@ TWICE = "tell p; untell p; tell p"
         (WANT + "+candidate(a) : q <- act(weighing). +!a.", "tell p", "tell q; tell p"),
         (WANT + "desire b when p & not .goal(a, adopted). +!a <- .wait(3000). +!b <- act(b).", "tell p", "tell p"),
         (WANT + "desire ~a when p. belief ~a if x when q. +!a <- +x; .wait(10). +!~a <- +x; .wait(10).", "tell p", "tell p"),
+        (WANT + "+!a <- .wait(2500).", "tell p", "tell p; tell a; untell a"),
+        ("desire ~x when p. +!a <- +x. @z[quality(0.5)] +!a.", TWICE, f"{TWICE}; delegate a"),
         (WANT + "+!a <- .wait(1500).", "tell p", "tell p; untell p; tell q; tell p"),
     ],
 )  # fmt: skip
@@ -170,6 +172,14 @@ def test_a_function_of_the_user_is_asked_each_time(program):
             verb("p")
             agent.run()
     assert agent.printed == ["heat"] * 3 + ["cool"] * 2
+
+
+def test_a_function_that_changes_its_answer_within_a_deliberation_sets_no_precedent():
+    answers = iter([0, 1])
+    conation.function("test.flicker")(lambda: next(answers, 0))
+    program = Program("desire go when test.flicker > 0. +!go <- act(gone).")
+    ran(program)
+    assert ran(program).printed == []
 
 
 def test_equal_conditions_are_not_taken_for_each_other():

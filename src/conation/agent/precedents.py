@@ -74,7 +74,7 @@ class Precedents:
         cycle, state, case = self.cycle, self.state, cases.present(self.cycle)
         cycle.goals.routine.clear()
         if case is None or (adopted := self._follow(case)) is None:
-            marks = state.goals.last_id, state.journal.last_id, cycle.draws
+            marks = state.goals.last_id, state.journal.last_id
             deliberation, adopted = deliberate(cycle)
             if case is not None:
                 self._set(case, deliberation, *marks)
@@ -125,15 +125,13 @@ class Precedents:
             self._constant[goal] = mind.gate.changes, found
         return found
 
-    def _set(self, case: Case, deliberation: Deliberation, last_goal: int, last_entry: int, draws: int) -> None:
+    def _set(self, case: Case, deliberation: Deliberation, last_goal: int, last_entry: int) -> None:
         """Make a precedent of a deliberation, if nothing but its case and its ways went into it."""
         state, regions = self.state, self.cycle.blueprint.regions
         goals = [state.goals[id + 1] for id in range(last_goal, state.goals.last_id)]
         entries = [state.journal[id + 1] for id in range(last_entry, state.journal.last_id)]
         if (
-            draws != self.cycle.draws
-            or deliberation.questions
-            or any(part[1:] for part in deliberation.wishes.parts(()))
+            any(part[1:] for part in deliberation.wishes.parts(()))
             or state.restraints.rows
             or (goals and self.cycle.mind.plans("+", "candidate/1"))
             or any(goal.rest != "content" or goal.region is None for goal in goals)
@@ -141,9 +139,8 @@ class Precedents:
         ):
             return
         found = [deliberation.prospects.of(goal).found for goal in goals]
-        ways = [way for some in found for way in some]
-        reached = regions.mentioning(effect for way in ways for effect in way.effects) if regions.has_beliefs else ()
-        if any(way.breaches for way in ways) or not deliberation.focus.keys() >= set(reached):
+        effects = [effect for some in found for way in some for effect in way.effects]
+        if regions.has_beliefs and not case.reads.keys() >= set(regions.mentioning(effects)):
             return
         book = state.library.notes.get(_Book)
         if book is None or book.size >= MAX_PRECEDENTS:
