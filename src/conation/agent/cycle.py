@@ -10,7 +10,7 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
-from conation.agent import inbox
+from conation.agent import inbox, tasks
 from conation.agent.blueprint import Blueprint
 from conation.agent.clock import Clock
 from conation.agent.lock import LOCK
@@ -157,7 +157,7 @@ class Cycle:
         self.begin(self.blueprint.events, program.goals)
         for task in program.tasks:
             with placed(task.place):
-                self.goals.delegate(mind.scope.value(task.goal), task.clauses)
+                tasks.delegate(self, mind.scope.value(task.goal), task.clauses)
         for region in range(len(self.blueprint.regions.rules) if program.motives else 0):
             self.state.log.touch(("region", region))
         self.review()

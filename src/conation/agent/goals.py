@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +12,7 @@ from conation.execution.failure import Fault, Outcome
 from conation.execution.intentions import Intention
 from conation.execution.messages import send_back
 from conation.foresight.ways import Lookahead
-from conation.language.quantities import SECONDS, amount, deadline, exact
-from conation.language.statements import TASK_CLAUSES
-from conation.logic.errors import Failure, suggestion
+from conation.logic.errors import Failure
 from conation.logic.queries import query
 from conation.logic.scope import Read, View
 from conation.logic.terms import (
@@ -27,12 +25,10 @@ from conation.logic.terms import (
     bare,
     copied,
     is_ground,
-    literal,
     parts,
     predicate,
-    source_of,
 )
-from conation.state.goals import GoalRow, GoalState, by_term
+from conation.state.goals import GoalRow, GoalState
 from conation.state.library import PLANS
 from conation.state.log import DELIBERATION, WAYS
 from conation.state.norms import NormState
@@ -40,8 +36,6 @@ from conation.state.norms import NormState
 if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
 
-RECENT = 7 * SECONDS["day"]
-"""How long after it was achieved a task is too soon to repeat unasked."""
 _RELEASED: dict[str, Any] = {
     **dict.fromkeys(("way", "reservation", "intention")),
     **dict.fromkeys(("counts_on", "ties", "obstacles"), ()),
@@ -72,57 +66,6 @@ class Goals:
         To achieve one leaves nothing to look at again: its motives hold and are satisfied, and it kept no other out.
         """
         self.log.watch(WAYS, [(topic, (), ()) for topic in (PLANS, cycle.state.norms.topic, cycle.state.advice.topic)])
-
-    def delegate(self, term: Term, clauses: Mapping[str, Term], key: str | None = None, delegator: str = "") -> GoalRow:
-        """Take a task as a candidate. A mistake in it raises a Failure, and changes nothing."""
-        if not isinstance(key, str | None):
-            raise Failure("wrong_arguments", f"a key must be a string, not {key!r}")
-        if key is not None and (known := self.table.find(("key", key))):
-            return known
-        term, cycle = literal(*parts(term)), self.cycle
-        fields = self._fields(clauses)
-        twin = None if "repeat" in clauses else self._twin(term)
-        if twin and twin.is_open and cycle.program.autonomy == "full" and source_of(twin.term) == source_of(term):
-            cycle.note("candidate", f"Takes the task {bare(term)} to be the one that is already open.", term)
-            return twin
-        doubt = "" if twin is None else f"{bare(term)} {'is already a task' if twin.is_open else 'was achieved lately'}"
-        return self.open(term, origin="task", key=key, doubt=doubt, delegator=delegator, **fields)
-
-    def revise(self, goal: GoalRow, clauses: Mapping[str, Term]) -> None:
-        """Give an open task other clauses."""
-        goal, timers = self.table.update(goal.id, **self._fields(clauses)), self.cycle.state.timers
-        timers.cancel(("goal", goal.id))
-        if goal.deadline is not None:
-            timers.deadline(("goal", goal.id), goal.deadline)
-        self.log.touch(("goal", goal.id))
-
-    def _fields(self, clauses: Mapping[str, Term]) -> dict[str, Any]:
-        for word in clauses:
-            if word not in TASK_CLAUSES:
-                raise Failure("wrong_arguments", f"a task has no clause `{word}`{suggestion(word, TASK_CLAUSES)}")
-        clock = self.cycle.clock
-        due = deadline(clauses["by"], clock.zone) if "by" in clauses else None
-        if due is not None and due < self.cycle.now():
-            raise Failure("wrong_arguments", f"the deadline {clock.spell(due)} has already passed")
-        if "fading" in clauses and due is None:
-            raise Failure("wrong_arguments", "a `fading` task needs a deadline, given with `by`")
-        return {
-            "priority": float(exact(clauses.get("priority", 0), "a priority")),
-            "value": amount(clauses.get("value", 1), "a value"),
-            "commitment": amount(clauses.get("commitment", 0), "a commitment"),
-            "deadline": due,
-            "fading": "fading" in clauses,
-            "when": clauses.get("when", TRUE),
-            "until": clauses.get("until"),
-        }
-
-    def _twin(self, term: Term) -> GoalRow | None:
-        """An equal task that is open, or was achieved lately."""
-        since = self.cycle.now() - RECENT
-        for goal in reversed(self.table.group(by_term(bare(term)))):
-            if goal.origin == "task" and (goal.is_open or (goal.state == "achieved" and (goal.ended or 0) >= since)):
-                return goal
-        return None
 
     def open(self, term: Term, **fields: Any) -> GoalRow:
         """A new candidate. If there is a `+candidate` plan for it, it is weighed when that has ended."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from conation.agent import tasks
 from conation.execution import messages
 from conation.execution.messages import ORDERS, Message, contents
 from conation.execution.mind import Event
@@ -57,4 +58,4 @@ def _obey(cycle: Cycle, message: Message) -> None:
         cycle.guidance.give(cycle.program.read(Advice, text(content)), sender)
     else:
         for goal in contents(message):
-            cycle.goals.delegate(literal(*goal), {}, delegator=sender)
+            tasks.delegate(cycle, literal(*goal), {}, delegator=sender)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import takewhile
 from typing import TYPE_CHECKING, cast
 
+from conation.agent import tasks
 from conation.execution import waiting
 from conation.execution.intentions import Wait
 from conation.execution.stdlib import desires
@@ -61,8 +62,8 @@ def _check_delegate(goal: Term, clauses: Term = NIL) -> None:
 def _delegate(scope: Scope, goal: Term, clauses: Term = NIL) -> Answers:
     own_plans_only(scope, ".delegate")
     goal, clauses = copied((goal, clauses))
-    cycle_of(scope).goals.delegate(
-        goal, {name: args[0] if args else TRUE for name, args, _ in map(parts, items(clauses))}
+    tasks.delegate(
+        cycle_of(scope), goal, {name: args[0] if args else TRUE for name, args, _ in map(parts, items(clauses))}
     )
     return True
 

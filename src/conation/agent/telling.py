@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from os import PathLike
 
-from conation.agent import diary
+from conation.agent import diary, tasks
 from conation.agent.front import Front
 from conation.agent.inputs import parsed, read
 from conation.agent.views import Goal
@@ -88,7 +88,7 @@ class Telling(Front):
         with self._input() as cycle:
             term = self._term(goal, own)
             term = term if source is None else literal(*from_source(term, source))
-            return Goal(cycle, cycle.goals.delegate(term, given, key).id)
+            return Goal(cycle, tasks.delegate(cycle, term, given, key).id)
 
     def _open_goal(self, goal: Goal | str, values: dict[str, object]) -> GoalRow:
         goals = self._cycle.state.goals

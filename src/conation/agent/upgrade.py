@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import TypeVar
 
+from conation.agent import tasks
 from conation.agent.cycle import Cycle
 from conation.commitment.reasons import listing
 from conation.language.program import Program
@@ -181,6 +182,6 @@ def _goals(cycle: Cycle, old: Program, new: Program) -> None:
         with placed(task.place):
             term = cycle.mind.scope.value(task.goal)
             if task in added:
-                cycle.goals.delegate(term, task.clauses)
+                tasks.delegate(cycle, term, task.clauses)
             elif goal := cycle.state.goals.find(("open", bare(term))):
-                cycle.goals.revise(goal, task.clauses)
+                tasks.revise(cycle, goal, task.clauses)
