@@ -65,7 +65,7 @@ class Goals:
 
         To achieve one leaves nothing to look at again: its motives hold and are satisfied, and it kept no other out.
         """
-        self.log.watch(WAYS, [(topic, (), ()) for topic in (PLANS, cycle.state.norms.topic, cycle.state.advice.topic)])
+        self._common = tuple([(topic, (), ()) for topic in (PLANS, cycle.state.norms.topic, cycle.state.advice.topic)])
 
     def open(self, term: Term, **fields: Any) -> GoalRow:
         """A new candidate. If there is a `+candidate` plan for it, it is weighed when that has ended."""
@@ -104,6 +104,7 @@ class Goals:
 
     def watch(self, id: int, reads: Collection[Read], timed: bool = False) -> None:
         """Have a goal woken when one of these changes, or the plans, the norms or the advice do."""
+        self.log.watch(WAYS, self._common)
         self.cycle.watch(("dormant", id), reads, timed)
 
     def make_routine(self, id: int, reads: Collection[Read]) -> None:

@@ -107,8 +107,7 @@ class Precedents:
     def _adopt(self, case: Case, adoption: Adoption, found: _Ways) -> int:
         cycle, state, (like, region, position) = self.cycle, self.state, adoption
         id, way, it = state.goals.next_id(), found.ways[position], cycle.mind.intend()
-        if found.reads:
-            cycle.goals.watch(id, found.reads)
+        cycle.goals.watch(id, found.reads)
         cycle.goals.make_routine(id, case.reads[region])
         held = state.ledger.reserve(like.term, way)
         state.goals.put(changed(like, id=id, created=cycle.now(), way=way, reservation=held, intention=it.id))
