@@ -4,6 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from hypothesis import strategies as st
+
 import conation
 from conation import Agent, VirtualClock
 
@@ -23,6 +25,10 @@ class Subject(Agent):
 
     def entries(self, kind):
         return [entry.text for entry in self.journal if entry.kind == kind]
+
+
+def filled(template, *parts):
+    return st.builds(template.format, *parts)
 
 
 def ran(source, **options):

@@ -6,7 +6,7 @@ from unittest.mock import patch
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import Subject, ran
+from support import Subject, filled, ran
 
 import conation
 from conation import Environment, Program, Society, VirtualClock
@@ -17,10 +17,6 @@ GOALS = st.sampled_from(["a", "a", "b", "~a"])
 WHENS = st.sampled_from(["p", "p", "p", "q", "p & not q", "p & n(N) & N > 0", "p & not x", "d", ".goal(b, achieved)"])
 CONTEXTS = st.sampled_from(["true", "true", "q", "not q", "n(_)", ".my_name(one)", ".goal(a, candidate)", ".desire(b)"])
 STEPS = st.sampled_from(["act(a)", "+x", "+a", "+~x", "-p", ".wait(1500)", ".wait(2500)", "boom", "!sub", "pay"])
-
-
-def filled(template, *parts):
-    return st.builds(template.format, *parts)
 
 
 PLANS = filled("[quality({})] +!{} : {} <- {}.", st.sampled_from([1, 1, 0.5]), GOALS, CONTEXTS, STEPS)

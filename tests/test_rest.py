@@ -5,7 +5,7 @@ from unittest.mock import patch
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import Subject, ran
+from support import Subject, filled, ran
 
 from conation.agent import rest
 from conation.agent.prospects import Prospects
@@ -18,10 +18,6 @@ GOALS = st.sampled_from(["a", "b", "c", "d", "~a", "~x"])
 EFFECTS = st.sampled_from(["true", "+x", "+~x", "+y", "+~b", "-p", "+q", ".reconsider"])
 CONTEXTS = st.sampled_from(["true", "true", "p", "not p", "q"])
 PRIORITIES = st.integers(0, 3)
-
-
-def filled(template, *parts):
-    return st.builds(template.format, *parts)
 
 
 PLANS = filled(

@@ -43,13 +43,11 @@ class Calls:
 
     def queue(self, it: Intention, values: list[Any]) -> None:
         """A call starts once its step has ended. An environment's is only asked for, which need not wait for that."""
-        cycle = self.cycle
-        if cycle.keeper is None and cycle.rounds and cycle.actions[parts(_wait(it).term)[0]].is_deferred:
-            self.record(it)
-            cycle.rounds.requests.append((cycle, it))
+        self.due[it.id] = values
+        if self.cycle.keeper is None and self.cycle.rounds and self.cycle.actions[parts(_wait(it).term)[0]].is_deferred:
+            self.start(it.id)
         else:
-            self.due[it.id] = values
-            cycle.state.log.touch(("action", it.id))
+            self.cycle.state.log.touch(("action", it.id))
 
     def record(self, it: Intention) -> str:
         """Put on disk that an action is to start. Gives its key."""

@@ -37,10 +37,16 @@ if TYPE_CHECKING:
     from conation.agent.cycle import Cycle
 
 _RELEASED: dict[str, Any] = {
-    **dict.fromkeys(("way", "reservation", "intention")),
-    **dict.fromkeys(("counts_on", "ties", "obstacles"), ()),
-    **dict.fromkeys(("waiting", "rest"), ""),
-    **dict.fromkeys(("finishing", "unpaid"), False),
+    "way": None,
+    "reservation": None,
+    "intention": None,
+    "counts_on": (),
+    "ties": (),
+    "obstacles": (),
+    "waiting": "",
+    "rest": "",
+    "finishing": False,
+    "unpaid": False,
     "progress": 0,
 }
 
@@ -143,7 +149,7 @@ class Goals:
             self._overtaken(goal, GoalState.EXPIRED, f"is no longer wanted, since {goal.until}")
         elif is_open_minded and goal.raised_by and not any(holds(when, view) for _, when in goal.raised_by):
             self._overtaken(goal, GoalState.CANCELLED, "is no longer wanted, since its motive has lapsed")
-        elif goal.when is not TRUE and not holds(goal.when, view) and goal.way is not None:
+        elif not holds(goal.when, view) and goal.way is not None:
             self._overtaken(goal, GoalState.CANDIDATE, f"is put aside, since {goal.when} no longer holds")
 
     def _overtaken(self, goal: GoalRow, state: GoalState, reason: str) -> None:
@@ -224,18 +230,17 @@ class Goals:
         """Take a goal to a state in which it has no way, and say why."""
         cycle, is_achieved = self.cycle, state == "achieved"
         cycle.note(kind or str(state), sentence, goal.term)
-        if goal.delegator:
-            self.report(goal.delegator, goal.term, str(state) if state != "candidate" else "waiting", sentence)
-        if is_achieved and goal.id in self.routine:
-            self.release(goal, state=state, ended=cycle.now(), way=goal.way, progress=1)
-            return
-        if not is_achieved or goal.origin != "task" or goal.intention in cycle.mind.intentions:
+        is_routine = is_achieved and goal.id in self.routine
+        self.report(goal.delegator, goal.term, "waiting" if state == "candidate" else str(state), sentence)
+        if not is_routine and (not is_achieved or goal.origin != "task" or goal.intention in cycle.mind.intentions):
             self.log.touch(DELIBERATION)
         if state == "candidate":
             self.release(goal, state=state)
             return
         kept = {"way": goal.way, "progress": 1} if is_achieved else {"raised_by": ()}
         self.release(goal, state=state, ended=cycle.now(), **kept)
+        if is_routine:
+            return
         cycle.watch(("dormant", goal.id), ())
         self.reconsider(goal.term)
         self.log.touch(("goal", goal.id))

@@ -106,7 +106,7 @@ class Rounds:
     def wake(self, cycle: Cycle) -> None:
         if self.is_alive(cycle):
             self.awake.add(self.numbers[cycle.name])
-        if self._driving and not self.busy:
+        if self._driving:
             self.flights.ring()
 
     def stop(self) -> None:
@@ -217,8 +217,7 @@ class Rounds:
         self.awake.add(self.numbers[cycle.name])
         try:
             change(cycle, argument)
-            if cycle.state.log.stale:
-                cycle.review()
+            cycle.review()
         except ConationError as error:
             self._isolate(cycle, error)
 

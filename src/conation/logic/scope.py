@@ -13,6 +13,7 @@ from conation.logic.builtins import BUILTINS
 from conation.logic.errors import Failure, Incalculable, suggestion
 from conation.logic.proof import Proof
 from conation.logic.terms import (
+    FLAT,
     Atom,
     Bindings,
     Struct,
@@ -48,7 +49,6 @@ VOLATILE = "#volatile"
 
 _NOTHING: Mapping[Any, Any] = {}
 _SIMPLE = frozenset({int, float, str})
-_FLAT = _SIMPLE | {Atom}
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -177,7 +177,7 @@ class Scope:
         """A copy of a term with these bindings, and with its arithmetic done."""
         given = bindings or {}
         if type(term) is Var:
-            if type(known := given.get(term, term)) in _FLAT:
+            if type(known := given.get(term, term)) in FLAT:
                 return known
         elif type(term) is not Struct:
             if type(term) is not Atom or (term, 0) not in FUNCTIONS:
@@ -230,8 +230,7 @@ class View(Scope):
             self.reads[topic, positions, values] = None
 
     def table(self, key: str, positions: Positions, values: Terms) -> Table | None:
-        if self.reads is not None:
-            self.reads[key, positions, values] = None
+        self.note(key, positions, values)
         table = self.tables.get(key)
         return Overlay(table or Table(None), self.assumed[key]) if key in self.assumed else table
 

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from conation.logic.terms import (
     ANNOTATED,
     CONS,
+    FLAT,
     NEGATED,
     NIL,
     OTHERS,
@@ -32,7 +33,6 @@ _INFIX = {operator: operator for operator in (*RELATIONS, "+", "-", "*", "/", "*
 _INFIX |= {operator: f" {operator} " for operator in ("&", "|", "div", "mod", "<")}
 _PREFIX = {"not": "not ", "-": "-", "+": "+"}
 _NAME = re.compile(r"~?([a-z]\w*::)?(?!(not|div|mod)$)(?P<first>\.\w|[^\W\d_])(\.?\w)*")
-_FLAT = frozenset({int, float, str, Atom})
 _ESCAPES = {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\r"): "\\r", ord("\t"): "\\t"}
 
 
@@ -60,7 +60,7 @@ def spell(term: Term) -> str:
 def _is_flat(term: Struct) -> bool:
     """Whether it is a plain name with arguments that have no parts."""
     is_named = term.name.isidentifier() and term.name not in _INFIX and term.name not in _PREFIX
-    return is_named and not term.annots and bool(term.args) and _FLAT.issuperset(map(type, term.args))
+    return is_named and not term.annots and bool(term.args) and FLAT.issuperset(map(type, term.args))
 
 
 def text(term: Term) -> str:

@@ -120,6 +120,8 @@ ANNOTATED, NEGATED, QUALIFIED = WRAPPERS = ("[@]", "[~]", "[::]")
 OTHERS = "[..]"
 """The name of the last annotation of `p[a|Others]`."""
 
+FLAT = frozenset({int, float, str, Atom})
+"""The types of the terms that have no parts and never change."""
 _SHALLOW = 20
 
 NIL = Struct("[]")

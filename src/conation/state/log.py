@@ -78,8 +78,7 @@ class Log:
             self.reads[reader] = new
         else:
             del self.reads[reader]
-        if self.unsaved is not None:
-            self.mark(READS, reader)
+        self.mark(READS, reader)
 
     def forget(self, reader: Reader) -> None:
         if reader in self.reads:
