@@ -8,10 +8,8 @@ from __future__ import annotations
 
 import re
 import sys
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +35,6 @@ _WORDS = """if while for not div mod obliged forbidden permitted never avoid pre
 _GAP = r"(\s|\/\/[^\n]*\n|\/\*([^*]|\*(?!\/))*\*\/)*"
 _PIECE = r""""([^"\\]|\\.)*"|'([^'\\]|\\.)*'|//.*|/\*[\s\S]*?\*/|\w+"""
 _SHOWN = {"ATOM": "a name", "VARIABLE": "a variable", "NUMBER": "a number", "PROSE": "a character"}
-_lock = threading.Lock()
 
 
 def _grammar() -> str:
@@ -57,35 +54,44 @@ class _Nesting:
 
     always_accept = ()
 
+    def __init__(self, builder: StatementBuilder) -> None:
+        self.builder = builder
+
     def process(self, tokens: Iterator[Token]) -> Iterator[Token]:
         depth = 0
         for token in tokens:
             depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
             if depth > MAX_NESTING:
-                raise _builder.error(token, f"this is nested more than {MAX_NESTING:,} levels deep")
+                raise self.builder.error(token, f"this is nested more than {MAX_NESTING:,} levels deep")
             yield token
 
 
-_builder = StatementBuilder()
+_idle: list[tuple[Lark, StatementBuilder]] = []
+"""The parsers that no thread is using."""
 
 
-@cache
-def _lark() -> Lark:
-    """The parser. Its tables take a while to work out, so they are kept in the user's cache."""
+def _new_parser() -> tuple[Lark, StatementBuilder]:
+    """Make a parser. Its tables take a while to work out, so they are kept in the user's cache."""
     tables = user_cache_path("conation") / f"grammar-{sys.implementation.cache_tag}"
     with suppress(OSError):
         tables.parent.mkdir(parents=True, exist_ok=True)
-    starts = ["program", "query"]
-    return Lark(_grammar(), parser="lalr", start=starts, transformer=_builder, postlex=_Nesting(), cache=str(tables))
+    builder = StatementBuilder()
+    options = {"start": ["program", "query"], "transformer": builder, "postlex": _Nesting(builder)}
+    return Lark(_grammar(), parser="lalr", cache=str(tables), **options), builder
 
 
 def _parse(source: Source, start: str) -> Any:
-    with _lock:
-        _builder.begin(source)
-        try:
-            return _lark().parse(source.text, start)
-        except (UnexpectedToken, UnexpectedCharacters) as error:
-            raise _explained(error, source) from None
+    try:
+        lark, builder = _idle.pop()
+    except IndexError:
+        lark, builder = _new_parser()
+    try:
+        builder.begin(source)
+        return lark.parse(source.text, start)
+    except (UnexpectedToken, UnexpectedCharacters) as error:
+        raise _explained(error, source, _expected(error, lark)) from None
+    finally:
+        _idle.append((lark, builder))
 
 
 def parse(source: Source) -> list[Node]:
@@ -113,12 +119,11 @@ def filled_in(source: Source, values: Mapping[str, object]) -> Source:
     return Source(source.name, "".join(pieces) + source.text[done:])
 
 
-def _explained(error: UnexpectedToken | UnexpectedCharacters, source: Source) -> ProgramError:
+def _explained(error: UnexpectedToken | UnexpectedCharacters, source: Source, expected: list[str]) -> ProgramError:
     text = source.text
     ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
     offset = (error.token.end_pos or 0) if isinstance(error, UnexpectedToken) and ended else error.pos_in_stream or 0
     place = Place(source, offset)
-    expected = _expected(error)
     word = "" if ended else re.compile(r"\.?\w+|<-|.", re.DOTALL).findall(text[offset : offset + 40])[0]
     if word in ('"', "'") and not re.compile(rf"{word}.*{word}").match(text, offset):
         return ProgramError(place, f"this quotation is not closed; put {word} before the end of the line")
@@ -128,10 +133,10 @@ def _explained(error: UnexpectedToken | UnexpectedCharacters, source: Source) ->
     return ProgramError(place, found + _hint(word, expected, text[:offset]))
 
 
-def _expected(error: UnexpectedToken | UnexpectedCharacters) -> list[str]:
+def _expected(error: UnexpectedToken | UnexpectedCharacters, lark: Lark) -> list[str]:
     """What could have come next, as a user would write it."""
     names = error.interactive_parser.accepts()  # type: ignore[no-untyped-call]
-    patterns = {terminal.name: terminal.pattern for terminal in _lark().terminals}
+    patterns = {terminal.name: terminal.pattern for terminal in lark.terminals}
     words = {word.upper(): word.lstrip("_") for word in _WORDS + _STATEMENTS}
     plain = {name: pattern.value for name, pattern in patterns.items() if pattern.type == "str"} | {"DOT": "."}
     return sorted((words | plain | _SHOWN)[name] for name in names if name in words | plain | _SHOWN)

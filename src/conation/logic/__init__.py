@@ -1,1 +1,5 @@
 """Terms, unification, indexed beliefs and compiled queries."""
+
+from conation.logic import spelling
+
+__all__ = ["spelling"]

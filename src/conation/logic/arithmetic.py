@@ -6,14 +6,11 @@ import math
 import operator
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from conation.logic.errors import Incalculable
 from conation.logic.spelling import BODY, PLAN, RELATIONS, RULE, TRIGGER, spell
 from conation.logic.terms import Atom, Struct, Term, Terms, Var, compose, resolve, walk
-
-if TYPE_CHECKING:
-    from conation.logic.scope import Scope
 
 Number: TypeAlias = int | float
 
@@ -45,7 +42,7 @@ OPERATORS: dict[tuple[str, int], Callable[..., Number]] = {
 }
 
 FUNCTIONS: dict[tuple[str, int], Callable[..., Term]] = {}
-"""Functions such as `math.abs`, by name and arity. Each takes a scope, then its arguments."""
+"""Functions such as `math.abs`, by name and arity. Each takes the caller's scope, then its arguments."""
 
 CONNECTIVES = frozenset({("&", 2), ("|", 2), ("not", 1), *((relation, 2) for relation in RELATIONS)})
 """A term made with one of these is a condition: the arithmetic in it waits until it is proved."""
@@ -61,7 +58,7 @@ def number(term: Term) -> Number:
     raise Incalculable(f"{term} has no value" if isinstance(term, Var) else f"{spell(term)} is not a number")
 
 
-def calculate(scope: Scope, name: str, *args: Term) -> Term:
+def calculate(scope: object, name: str, *args: Term) -> Term:
     """Apply an operator or a function."""
     try:
         if operation := OPERATORS.get((name, len(args))):
@@ -87,7 +84,7 @@ def is_calculated(term: Term) -> bool:
     return (shape := signature(term)) in OPERATORS or shape in FUNCTIONS
 
 
-def evaluate(scope: Scope, term: Term) -> Term:
+def evaluate(scope: object, term: Term) -> Term:
     """The term with the arithmetic in it done, and its variables' values filled in as they are."""
     done: list[Term] = []
     todo: list[Term | tuple[Struct]] = [term]
@@ -108,7 +105,7 @@ def evaluate(scope: Scope, term: Term) -> Term:
     return done[0]
 
 
-def _rebuilt(scope: Scope, old: Struct, new: Terms) -> Term:
+def _rebuilt(scope: object, old: Struct, new: Terms) -> Term:
     if is_calculated(old):
         return calculate(scope, old.name, *new)
     if all(map(operator.is_, new, old.args + old.annots)):

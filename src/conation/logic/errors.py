@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from conation.logic.terms import Term
+from typing import Any
 
 
 class ConationError(Exception):
@@ -16,9 +13,9 @@ class ConationError(Exception):
 
 
 class Failure(ConationError):
-    """A step or a query went wrong. A `-!goal` plan sees `error(kind)` and the annotations."""
+    """A step or a query went wrong. A `-!goal` plan sees `error(kind)` and the annotations, which are terms."""
 
-    def __init__(self, kind: str, message: str, *annots: Term) -> None:
+    def __init__(self, kind: str, message: str, *annots: Any) -> None:
         super().__init__(message)
         self.kind = kind
         self.annots = annots

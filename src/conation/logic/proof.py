@@ -7,18 +7,15 @@ unbinds them when it is resumed. One loop runs them all, so a rule's depth is no
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from conation.logic.arithmetic import CONNECTIVES, evaluate, signature
-from conation.logic.beliefs import Table
+from conation.logic.beliefs import Positions, Table
 from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.errors import Failure
 from conation.logic.rules import Rule
 from conation.logic.terms import FALSE, TRUE, Struct, Term, Terms, is_plain, is_variable, parts, resolve, walk
 from conation.logic.unification import Trail, includes, undo, unify, unify_all
-
-if TYPE_CHECKING:
-    from conation.logic.scope import Scope
 
 Search: TypeAlias = Iterator[Any]
 Rest: TypeAlias = Callable[[], Search]
@@ -27,12 +24,21 @@ MAX_DEPTH = 1_000_000
 _MAX_OPEN = 5 * MAX_DEPTH
 
 
+class Knowledge(Protocol):
+    """What a proof consults."""
+
+    def table(self, key: str, positions: Positions, values: Terms) -> Table | None: ...
+    def facts(self) -> Iterator[Term]: ...
+    def call(self, name: str, args: Terms, trail: Trail) -> Iterator[bool]: ...
+    def relate(self, relation: str, a: Term, b: Term, trail: Trail) -> bool: ...
+
+
 class Proof:
     """One query's search."""
 
     __slots__ = ("scope", "stack", "trail")
 
-    def __init__(self, scope: Scope, trail: Trail) -> None:
+    def __init__(self, scope: Knowledge, trail: Trail) -> None:
         self.scope = scope
         self.trail = trail
         self.stack: list[Search] = []

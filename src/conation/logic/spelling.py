@@ -15,6 +15,7 @@ from conation.logic.terms import (
     OTHERS,
     QUALIFIED,
     Atom,
+    Collection,
     Struct,
     Term,
     Var,
@@ -154,3 +155,21 @@ def _separated(elements: list[Term]) -> Pieces:
     for element in elements:
         pieces += [(",",), element]
     return pieces[1:]
+
+
+def _collection(collection: Collection) -> str:
+    shown = list(map(spell, collection.elements()))
+    if collection.kind == "map":
+        shown = [f"{key}->{spell(value)}" for key, value in zip(shown, collection.content.values(), strict=True)]
+    return ("{%s}" if collection.kind in ("set", "map") else "[%s]") % ",".join(shown)
+
+
+def visible(text: str) -> str:
+    """Return the text with each control, direction or invisible character escaped. Line feeds stay."""
+    if text.isprintable():
+        return text
+    return "".join(one if one.isprintable() or one == "\n" else one.encode("unicode_escape").decode() for one in text)
+
+
+Struct.__repr__ = spell  # type: ignore[assignment, method-assign]
+Collection.__repr__ = _collection  # type: ignore[assignment, method-assign]

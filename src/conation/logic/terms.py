@@ -5,7 +5,7 @@
     pay(bob,[1,"two"])
 
 Lists, conditions and arithmetic are structures too. Nothing here recurses far, so a term may be
-deeper than Python's stack.
+deeper than Python's stack. `spelling` gives structures and collections their `repr`.
 """
 
 from __future__ import annotations
@@ -81,10 +81,8 @@ class Struct:
                 return False
         return True
 
-    def __repr__(self) -> str:
-        from conation.logic.spelling import spell
-
-        return spell(self)
+    def __deepcopy__(self, memo: object) -> Struct:
+        return self
 
 
 class Collection:
@@ -99,14 +97,6 @@ class Collection:
 
     def elements(self) -> list[Term]:
         return sorted(self.content, key=order) if self.kind == "set" else list(self.content)
-
-    def __repr__(self) -> str:
-        from conation.logic.spelling import spell
-
-        shown = list(map(spell, self.elements()))
-        if self.kind == "map":
-            shown = [f"{key}->{spell(value)}" for key, value in zip(shown, self.content.values(), strict=True)]
-        return ("{%s}" if self.kind in ("set", "map") else "[%s]") % ",".join(shown)
 
 
 Term: TypeAlias = int | float | str | Var | Struct | Collection

@@ -98,6 +98,8 @@ def _descend(a: Term, b: Term, todo: list[tuple[Term, Term]], trail: Trail) -> b
         todo.append((a, bare(b)))
         return type(b) is not Struct or bool(b.annots)
     if a.annots:
+        if a.ground and a == b:
+            return True
         todo.append((a.args[0], bare(b)) if a.name == ANNOTATED else (bare(a), b))
         return any(includes(b.annots if type(b) is Struct else (), a.annots, trail))
     if a.name == QUALIFIED and is_literal(b):

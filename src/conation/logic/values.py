@@ -12,10 +12,12 @@ from conation.logic.errors import Failure
 from conation.logic.terms import FALSE, NIL, TRUE, Atom, Collection, Struct, Term, Var, listed, unlisted
 
 NULL = Atom("null")
+MAX_DEPTH = 100
+TOO_DEEP = f"a value is nested more than {MAX_DEPTH} levels deep, or contains itself"
 _CONSTANTS = {TRUE: True, FALSE: False, NULL: None}
 
 
-def to_term(value: object) -> Term:
+def to_term(value: object, depth: int = 0) -> Term:
     """A dict becomes `object[key(Value), ...]`, a sequence a list; a string stays a string."""
     if type(value) is str or (type(value) is int and -1e300 < value < 1e300):
         return value
@@ -26,25 +28,27 @@ def to_term(value: object) -> Term:
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, (int, float, Decimal, Fraction)):
-        if not -sys.float_info.max <= (value if isinstance(value, int) else float(value)) <= sys.float_info.max:
+        if (isinstance(value, Decimal) and value.is_nan()) or not abs(value) <= sys.float_info.max:
             raise Failure("wrong_arguments", "a value is too large, or is not a finite number")
         return float(value) if isinstance(value, float) or value != int(value) else int(value)
+    if depth > MAX_DEPTH:
+        raise Failure("wrong_arguments", TOO_DEEP)
     if isinstance(value, Mapping):
         if any(str(key).startswith("[") for key in value):
             raise Failure("wrong_arguments", "the key of an object cannot start with `[`")
-        pairs = tuple([Struct(str(key), (to_term(item),)) for key, item in value.items()])
+        pairs = tuple([Struct(str(key), (to_term(item, depth + 1),)) for key, item in value.items()])
         return Struct("object", (), pairs)
     if isinstance(value, (list, tuple)):
-        return listed(map(to_term, value))
+        return listed(to_term(item, depth + 1) for item in value)
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, timedelta):
         return Struct("seconds", (value.total_seconds(),))
-    from pydantic_core import PydanticSerializationError, to_jsonable_python
+    from pydantic_core import to_jsonable_python
 
     try:
-        return to_term(to_jsonable_python(value))
-    except PydanticSerializationError:
+        return to_term(to_jsonable_python(value), depth + 1)
+    except ValueError:
         raise Failure("wrong_arguments", f"a {type(value).__name__} cannot be made into a term") from None
 
 
