@@ -7,7 +7,7 @@ from unittest.mock import patch
 from measure import main, report
 
 from conation import Cluster, Program, Society, VirtualClock
-from conation.agent import cases
+from conation.deliberation import cases
 from conation.interfaces.demos import commons
 
 HEAVY = Program("""

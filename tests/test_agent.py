@@ -141,7 +141,7 @@ def test_an_unhandled_failure_is_logged(caplog):
 
 
 def test_deliberation_runs_only_when_what_it_read_has_changed(monkeypatch):
-    from conation.agent import deliberation
+    from conation.deliberation import deliberation
 
     agent, runs = ran("task buy(book). +!buy(X) : in_stock(X)."), []
     monkeypatch.setattr(

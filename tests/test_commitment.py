@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from support import Subject, ran
 
 from conation import ConationError
+from conation.api.door import handle_of
 from conation.commitment import solver
 
 SHOP = """
@@ -26,7 +27,7 @@ inputs = st.tuples(st.sampled_from(["delegate", "delegate", "ok", "bad", "cancel
 @given(st.lists(inputs, max_size=12))
 def test_no_resource_is_overdrawn_or_leaked(inputs):
     agent = Subject(SHOP)
-    ledger, goals = agent._cycle.state.ledger, []
+    ledger, goals = handle_of(agent).runtime.state.ledger, []
     for kind, number in inputs:
         if kind == "delegate":
             goals.append(agent.delegate(f"job({number}, {len(goals)})", priority=number))

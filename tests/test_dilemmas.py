@@ -6,6 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support import Subject
 
+from conation.api.door import handle_of
 from conation.logic.terms import Atom, Struct
 from conation.norms.dilemmas import minimal_conflict
 from conation.norms.worse import WorseOrder
@@ -25,8 +26,8 @@ def test_the_conflict_found_is_minimal(clashes):
 
 
 def order_of(source):
-    cycle = Subject(source)._cycle
-    return WorseOrder(cycle.program.worse, cycle.mind.scope.view())
+    cycle = handle_of(Subject(source)).runtime
+    return WorseOrder(cycle.program.worse, cycle.interpreter.scope.view())
 
 
 def reaches(edges, a, b, nodes):

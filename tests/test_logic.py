@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import Subject, output
 
+from conation.api.door import handle_of
 from conation.language.parser import parse_term
 from conation.logic.beliefs import Overlay, Table
 from conation.logic.queries import ASKS_BEFORE_COMPILING, Query
@@ -123,7 +124,7 @@ def test_plans_rules_and_run_time_queries_agree_with_brute_force(condition, fact
 def test_a_query_reads_and_answers_the_same_once_it_is_compiled(condition, facts, value, limit):
     program = "d(0). d(1). d(f(Z)). q(A, B) :- p(B, A). " + "".join(f"p({a}, {b}). " for a, b in facts)
     term, named = parse_term(f"d(_) & (d(Y) | true) & X = X & {written(condition)}")
-    query, scope = Query(term, [named["X"]]), Subject(program)._cycle.mind.scope
+    query, scope = Query(term, [named["X"]]), handle_of(Subject(program)).runtime.interpreter.scope
 
     def ask():
         view = scope.view({})

@@ -113,7 +113,7 @@ def program(world, autonomy="full"):
 
 
 def state_of(agent, count):
-    rows = [row for row in agent._cycle.state.goals if row.origin == "task"]
+    rows = [row for row in handle_of(agent).runtime.state.goals if row.origin == "task"]
     picks = [row.way and Pick(row.way.name.args[0], hour_of(row.way), bool(row.counts_on)) for row in rows]
     return picks + [None] * (count - len(picks))
 
@@ -135,7 +135,7 @@ def deliberated(world, autonomy="full"):
                 f"t({at})", priority=task.priority, value=task.value, commitment=task.commitment, by="2027-02-01"
             )
     agent.tell("open")
-    agent._cycle.settle()
+    handle_of(agent).runtime.settle()
     return agent, before
 
 
@@ -230,5 +230,5 @@ def test_each_remedy_gets_the_goal_adopted(world, autonomy):
         assert agent.snapshot() == before
         for remedy in remedies[:1]:
             remedy(agent)
-            agent._cycle.settle()
+            handle_of(agent).runtime.settle()
             assert goal.state == "adopted"

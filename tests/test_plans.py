@@ -6,6 +6,7 @@ import pytest
 from support import Subject, output, ran
 
 from conation import ConationError, Society
+from conation.api.door import handle_of
 
 # Each entry is the body of a plan, other statements, and what is printed.
 PROGRAMS = {
@@ -129,7 +130,7 @@ def test_a_failure_names_its_cause_and_place(body, message):
 def test_a_last_call_runs_in_constant_memory():
     agent = Subject("+!loop(0) <- act(done). +!loop(N) <- !loop(N - 1).")
     depths = []
-    agent.action(lambda what: depths.append(len(agent._cycle.mind.current.frames())), name="act")
+    agent.action(lambda what: depths.append(len(handle_of(agent).runtime.interpreter.current.frames())), name="act")
     agent.achieve("loop(1000000)")
     agent.run()
     assert depths == [1]

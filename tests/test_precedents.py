@@ -10,7 +10,8 @@ from support import Subject, filled, ran
 
 import conation
 from conation import Environment, Program, Society, VirtualClock
-from conation.agent import cases, precedents
+from conation.api.door import handle_of
+from conation.deliberation import cases, precedents
 from conation.interfaces.demos import commons
 
 GOALS = st.sampled_from(["a", "a", "b", "~a"])
@@ -71,9 +72,11 @@ def lives(source, character, members):
         for verb, text in (line.split(maxsplit=1) for line in inputs.split(";") if line.strip()):
             getattr(agent, verb)(text)
             agent.run(1)
-            found.append([*agent._cycle.state.goals, *map(str, agent.questions)])
+            found.append([*handle_of(agent).runtime.state.goals, *map(str, agent.questions)])
         agent.run(5)
-        found.append(([entry.to_dict() for entry in agent.journal], agent.printed, agent._cycle.draws))
+        found.append(
+            ([entry.to_dict() for entry in agent.journal], agent.printed, handle_of(agent).runtime.state.draws)
+        )
     return found
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import START, Subject
 
 from conation import Program, Society, VirtualClock
+from conation.api.door import handle_of
 
 STEPS = [
     "act(N)", ".print(N)", "boom", "!sub(N)", "!!sub(N + 1)", "+seen(N)", "+>seen(N + 5)", "-seen(_)", "-+last(N)",
@@ -72,13 +73,13 @@ def story(program, inputs, store=None, period=1):
             society.join(agent)
         verb, what = inputs[step // 5] if step % 5 == 0 and step // 5 < len(inputs) else ("answer" * (step % 5 == 0), 0)
         for question in agent.questions[:1] if verb == "answer" else ():
-            agent._cycle.settle()
+            handle_of(agent).runtime.settle()
             if question in agent.questions:
                 agent.answer(question.id, question.options[what].id if question.options else "blue")
         if isinstance(what, str):
             getattr(agent, verb)(what)
         society.step(1)
-    facts = [str(fact) for fact in agent._cycle.mind.scope.facts()]
+    facts = [str(fact) for fact in handle_of(agent).runtime.interpreter.scope.facts()]
     seen = [*printed, *agent.printed], [(e.time, e.text) for e in agent.journal], facts, agent.resources, agent.bookings
     society.close()
     return seen

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import Subject, filled, ran
 
-from conation.agent import rest
-from conation.agent.prospects import Prospects
 from conation.commitment import solver
+from conation.deliberation import rest
+from conation.deliberation.prospects import Prospects
 from conation.logic.terms import Struct
 from conation.motives.regions import Regions
 

@@ -14,7 +14,7 @@ from conation.interfaces import cli
 from conation.interfaces.demos import commons, pasture
 from conation.logic.terms import Atom
 from conation.norms import recognition
-from conation.state.deeds import Episode
+from conation.state.norms import Episode
 
 
 def society_of(environment=None, seed=0):
@@ -150,7 +150,7 @@ def test_a_delegator_hears_how_its_task_goes():
 
 
 def test_one_agents_fault_does_not_stop_the_others(monkeypatch):
-    monkeypatch.setattr("conation.agent.cycle._MAX_RIPPLES", 50)
+    monkeypatch.setattr("conation.state.dependencies.MAX_RIPPLES", 50)
     society, printed = society_of()
     (sick,) = society.add("n(0). norm n: obliged n(N) after n(N) & go reward n(N + 1). !g. +!g <- +go.", "sick")
     society.add("!g. +!g <- .wait(5); .send(sick, tell, hello); .print(fine).", "well")

@@ -17,8 +17,8 @@ from support import START, Subject
 
 import conation
 from conation import Agent, ConationError, VirtualClock
+from conation.api.door import handle_of
 from conation.state import retention
-from conation.storage import format
 
 HERE = Path(__file__).parent
 SHOP = "resource funds = 100. @w[cost(funds, N)] +!buy(N) <- act(N)."
@@ -88,15 +88,15 @@ def test_a_second_runner_is_refused_until_the_first_has_closed(db):
 
 
 def fill(agent):
-    pages = agent._cycle.keeper.store._db.execute("PRAGMA page_count").fetchone()[0]
-    agent._cycle.keeper.store._db.execute(f"PRAGMA max_page_count = {pages}")
+    pages = handle_of(agent).keeper.store._db.execute("PRAGMA page_count").fetchone()[0]
+    handle_of(agent).keeper.store._db.execute(f"PRAGMA max_page_count = {pages}")
 
 
 @pytest.mark.parametrize(
     ("hinder", "cause"),
     [
         (fill, "disk is full"),
-        (lambda agent: agent._cycle.keeper.store._db.execute("PRAGMA query_only = ON"), "readonly"),
+        (lambda agent: handle_of(agent).keeper.store._db.execute("PRAGMA query_only = ON"), "readonly"),
         (lambda agent: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY)), "I/O error"),
     ],
 )

@@ -15,6 +15,7 @@ from support import START
 
 import conation
 from conation import Agent, Program, VirtualClock
+from conation.api.door import handle_of
 from conation.interfaces.web.app import application
 
 PROGRAM = Program("""
@@ -198,7 +199,7 @@ class Together(RuleBasedStateMachine):
 
     @invariant()
     def the_books_add_up(self):
-        ledger = self.agent._cycle.state.ledger
+        ledger = handle_of(self.agent).runtime.state.ledger
         for one in self.agent.resources:
             assert Fraction(one.reserved) == sum(held.held.get(one.name, 0) for held in ledger.reservations)
             assert one.free >= 0 or (one.name == "funds" and (self.was_lowered or one.reserved == 0))

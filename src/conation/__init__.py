@@ -3,22 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from conation.agent.agent import Agent
-from conation.agent.audit import Finding, audit
-from conation.agent.clock import VirtualClock
-from conation.agent.connecting import connect
-from conation.agent.marking import action
-from conation.agent.performing import Verdict
-from conation.agent.views import Booking, Explanation, Forecast, Goal, Learnt, NormInstance, Remark, Resource
-from conation.execution.actions import action_key
+from conation.actions.action import action_key
+from conation.actions.doubts import InDoubt
+from conation.actions.marking import action
+from conation.api.agent import Agent
+from conation.api.connecting import connect
+from conation.api.verdict import Verdict
+from conation.api.views import Booking, Explanation, Forecast, Goal, Learnt, NormInstance, Remark, Resource
 from conation.execution.stdlib.custom import function, internal_action
+from conation.language.character import Character
 from conation.language.program import Program
 from conation.logic.errors import AlreadyRunning, ConationError
-from conation.motives.character import Character
 from conation.motives.extension import Extension
 from conation.motives.theory import Theory
+from conation.policy.audit import Finding, audit
 from conation.society.environment import Environment, Violation
 from conation.society.society import Society
+from conation.state.clock import VirtualClock
 from conation.state.journal import Entry
 from conation.state.questions import Question
 
@@ -35,6 +36,7 @@ __all__ = [
     "Finding",
     "Forecast",
     "Goal",
+    "InDoubt",
     "Learnt",
     "NormInstance",
     "Program",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from conation.actions.deeds import Deed, Objection, is_unknown
 from conation.commitment.problem import Choice, Group, Limit, not_together
 from conation.language.quantities import Exact
 from conation.language.survey import literals
@@ -12,7 +13,6 @@ from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import TRUE, Bindings, Struct, is_ground, parts, variables
 from conation.logic.unification import match, overlap
-from conation.state.deeds import Deed, Objection, is_unknown
 from conation.state.state import State
 
 

@@ -1,1 +1,1 @@
-"""Running plans: the compiler, intentions, the gate, and internal actions."""
+"""Running plans: the compiler, intentions, and internal actions."""

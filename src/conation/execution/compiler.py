@@ -5,7 +5,7 @@
     >>> "def enter(s, it, parent, goal):" in python
     True
 
-A step takes the mind `m`, the intention `it` and the frame `f`. It does its work, moves `f.step` on, and
+A step takes the interpreter `m`, the intention `it` and the frame `f`. It does its work, moves `f.step` on, and
 returns the frame that is next to run, or None if anything else may need attention first.
 """
 
@@ -13,9 +13,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-from conation.execution.intentions import Frame, Intention, Parts
+from conation.execution import branches, failure, revision, selection, steps
+from conation.execution.intentions import Enter, Frame, Intention
 from conation.language.quantities import exact
 from conation.language.survey import ADDS, chosen_start
 from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, name_of, steps_of, trigger_key
@@ -24,8 +25,8 @@ from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.compiler import RUNTIME, Compiler, Then
 from conation.logic.errors import Incalculable
 from conation.logic.python import Block, Unit, block, expression
-from conation.logic.scope import Scope
 from conation.logic.terms import (
+    Parts,
     Term,
     Terms,
     Var,
@@ -40,11 +41,7 @@ from conation.logic.terms import (
     variables,
 )
 
-if TYPE_CHECKING:
-    from conation.execution.mind import Mind
-
-Enter: TypeAlias = Callable[[Scope, Intention, Frame | None, Parts], Frame | None]
-StepFunction: TypeAlias = Callable[["Mind", Intention, Frame], Frame | None]
+StepFunction: TypeAlias = Callable[[Any, Intention, Frame], Frame | None]
 
 _TRY = """
 try:
@@ -112,8 +109,6 @@ class Code:
     """A compiled plan, shared by every agent that has the plan."""
 
     def __init__(self, plan: Plan) -> None:
-        from conation.execution import branches, failure, revision, selection, steps
-
         self.plan = plan
         self.end = len(plan.steps)
         self.atomic = "atomic" in plan.annots

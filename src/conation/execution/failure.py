@@ -2,63 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal
 
-from conation.execution import branches, lifetimes, messages, selection, waiting
-from conation.execution.intentions import Frame, Intention, Parts
-from conation.language.source import Place
+from conation.execution import branches, mail, selection, waiting
+from conation.execution.faults import Fault, Outcome, Unmet
+from conation.execution.intentions import Frame, Intention
+from conation.execution.machine import Machine
 from conation.logic.errors import Failure
-from conation.logic.terms import FROM_SELF, Atom, Struct, Term, Terms, Var, copied, literal, substitute
+from conation.logic.terms import FROM_SELF, Atom, Parts, Struct, Term, Terms, Var, copied, literal, substitute
 from conation.logic.unification import overlap
-
-if TYPE_CHECKING:
-    from conation.execution.mind import Mind
 
 _SHOWN_GOALS = 6
 
 
-class Unmet(Failure):
-    """A goal got no frame, so its own handler is the first to try."""
-
-    def __init__(self, goal: Parts, cause: Failure) -> None:
-        super().__init__(cause.kind, str(cause), *cause.annots)
-        self.goal = goal
-
-
-def unmet(event: str, goal: Parts, cause: Failure) -> Failure:
-    return Unmet(goal, cause) if event == "+!" else cause
-
-
-@dataclass(frozen=True)
-class Fault:
-    """A failure that no plan handled."""
-
-    kind: str
-    message: str
-    place: Place | None
-    plan: str
-    goals: tuple[str, ...]
-    """Innermost first."""
-    subjects: Terms
-
-    def __str__(self) -> str:
-        where = f"{self.place}: " if self.place else ""
-        within = f"\n  in plan {self.plan}" if self.plan else ""
-        return f"{where}{self.message}{within}" + "".join(f"\n  for {goal}" for goal in self.goals)
-
-
-Outcome: TypeAlias = Literal["succeeded", "dropped"] | Fault
-
-
-def fail(m: Mind, it: Intention, error: Failure | RecursionError, start: Frame | None = None) -> None:
+def fail(m: Machine, it: Intention, error: Failure | RecursionError, start: Frame | None = None) -> None:
     """Unwind to the nearest goal with a handler that applies, from `start` if given. With none, end."""
     if isinstance(error, RecursionError):
         error = Failure("too_deep", "this is nested too deeply to work out")
     frames = it.frames()
     fault, annots = _fault(m, error, frames), _annotations(error, it.top)
     if isinstance(error, Unmet):
-        lifetimes.report(m, error.goal, "failed")
+        m.report(error.goal, "failed")
     if isinstance(error, Unmet) and _handle(m, it, error.goal, annots):
         if frames:
             frames[0].step = frames[0].code.after[frames[0].step]
@@ -75,7 +39,7 @@ def fail(m: Mind, it: Intention, error: Failure | RecursionError, start: Frame |
     return end(m, it, fault)
 
 
-def _handle(m: Mind, it: Intention, goal: Parts, annots: Terms) -> bool:
+def _handle(m: Machine, it: Intention, goal: Parts, annots: Terms) -> bool:
     """Try the `-!` plans for a goal, as it was posted."""
     name, args, own = goal
     if not m.plans("-!", f"{name}/{len(args)}"):
@@ -114,7 +78,7 @@ def _annotations(error: Failure, frame: Frame | None) -> Terms:
     return (*(Struct(name, (value,)) for name, value in details.items()), *error.annots)
 
 
-def _fault(m: Mind, error: Failure, frames: list[Frame]) -> Fault:
+def _fault(m: Machine, error: Failure, frames: list[Frame]) -> Fault:
     shown = frames if len(frames) <= _SHOWN_GOALS else frames[: _SHOWN_GOALS - 1] + frames[-1:]
     goals = [f"{frame.code.plan.event.removeprefix('+!') or '!'}{frame.term}" for frame in shown]
     if len(frames) > _SHOWN_GOALS:
@@ -122,7 +86,7 @@ def _fault(m: Mind, error: Failure, frames: list[Frame]) -> Fault:
     own = (literal(*error.goal[:2]),) if isinstance(error, Unmet) else ()
     subjects = copied((*own, *(frame.term for frame in shown)))
     if not frames:
-        places = [goal.place for goal in m.host.program.goals if own and overlap(goal.term, own[0])]
+        places = [goal.place for goal in m.state.program.goals if own and overlap(goal.term, own[0])]
         return Fault(
             error.kind, str(error), next(iter(places), None), "", tuple([f"!{goal}" for goal in own]), subjects
         )
@@ -132,13 +96,13 @@ def _fault(m: Mind, error: Failure, frames: list[Frame]) -> Fault:
     return Fault(error.kind, str(error), place, name, tuple(goals), subjects)
 
 
-def leave(m: Mind, it: Intention, frame: Frame, how: Literal["succeeded", "failed", "dropped"]) -> None:
+def leave(m: Machine, it: Intention, frame: Frame, how: Literal["succeeded", "failed", "dropped"]) -> None:
     """Take the top frame off, and settle its reservation."""
     it.top = frame.parent
     if it.atomic is frame:
         it.atomic = None
     if frame.goal[0] in m.watched and frame.code.plan.event == "+!" and (it.trunk is None or frame.parent):
-        lifetimes.report(m, frame.goal, "achieved" if how == "succeeded" else how, "finished")
+        m.report(frame.goal, "achieved" if how == "succeeded" else how, "finished")
     if frame.hold is None:
         return
     ledger = m.state.ledger
@@ -154,7 +118,7 @@ def leave(m: Mind, it: Intention, frame: Frame, how: Literal["succeeded", "faile
         _undo(m, it, frame.hold)
 
 
-def _undo(m: Mind, it: Intention, hold: int) -> None:
+def _undo(m: Machine, it: Intention, hold: int) -> None:
     """Raise `+dropped`. The cost of a way that has acted comes back only when a plan has undone it."""
     ledger = m.state.ledger
     reservation = ledger.reservations[hold]
@@ -168,13 +132,13 @@ def _undo(m: Mind, it: Intention, hold: int) -> None:
     selection.start(m, undoer, "+", ("dropped", copied((reservation.goal, reservation.way.name)), FROM_SELF))
 
 
-def end(m: Mind, it: Intention, outcome: Outcome) -> None:
+def end(m: Machine, it: Intention, outcome: Outcome) -> None:
     del m.intentions[it.id]
     m.mark(it)
-    if m.state.log.reads:
-        m.state.log.forget(("until", it.id))
+    if m.state.dependencies.reads:
+        m.state.dependencies.forget(("until", it.id))
     if it.answers:
-        return messages.answer(m, it.answers, outcome == "succeeded")
+        return mail.answer(m, it.answers, outcome == "succeeded")
     if it.hold is not None and it.trunk is None:
         m.state.ledger.close(it.hold, {})
     if it.undoes is not None:
@@ -184,7 +148,7 @@ def end(m: Mind, it: Intention, outcome: Outcome) -> None:
     return None
 
 
-def drop(m: Mind, it: Intention) -> None:
+def drop(m: Machine, it: Intention) -> None:
     """Give an intention up, with no failure."""
     if it.id not in m.intentions:
         return

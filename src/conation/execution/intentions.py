@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from collections.abc import Callable
+from typing import Any, Literal, Protocol, TypeAlias
 
-from conation.logic.terms import Term, Terms, Var, copied, literal, resolve
-from conation.state.deeds import Deed, Objection
+from conation.actions.deeds import Objection
+from conation.language.syntax import Plan
+from conation.logic.scope import Scope
+from conation.logic.terms import Parts, Term, Terms, Var, copied, literal, resolve
 from conation.state.goals import Way
 from conation.state.table import frozen
-
-if TYPE_CHECKING:
-    from conation.execution.compiler import Code
-
-Parts: TypeAlias = tuple[str, Terms, Terms]
-"""A literal's name, arguments and annotations, which saves making the literal."""
 
 
 def detached(goal: Parts) -> Parts:
@@ -23,12 +20,33 @@ def detached(goal: Parts) -> Parts:
     return name, terms[: len(args)], terms[len(args) :]
 
 
+Enter: TypeAlias = Callable[[Scope, "Intention", "Frame | None", Parts], "Frame | None"]
+"""Tries some plans for an event, and gives the frame of the first that applies."""
+
+
+class CompiledPlan(Protocol):
+    """What a frame knows of its plan. `compiler.Code` describes each field."""
+
+    plan: Plan
+    end: int
+    atomic: bool
+    priority: float | None
+    slots: dict[Var, int]
+    loops: dict[int, int]
+    known: dict[int, frozenset[Var]]
+    after: dict[int, int]
+    branches: dict[int, list[int]]
+    steps: list[Callable[[Any, Intention, Frame], Frame | None]]
+
+    def frame(self, goal: Parts, parent: Frame | None, step: int, values: dict[str, Any]) -> Frame: ...
+
+
 class Frame:
     """A plan in progress. Compiled code makes frames, and sets every field."""
 
     __slots__ = ("code", "goal", "hold", "parent", "step", "vars")
 
-    code: Code
+    code: CompiledPlan
     step: int
     """The position of the next step in `plan.steps`."""
     vars: list[Any]
@@ -66,16 +84,17 @@ class Wait:
     way: Way | None = None
     asked: Term | None = None
     """The deed that the user is asked to confirm."""
+    approved: Terms = ()
+    """The deeds of the same step that the user has confirmed already."""
     question: int | None = None
-    deeds: tuple[Deed, ...] = ()
-    """The running action as the gate saw it."""
-    key: str = ""
-    """What tells this call of an action from every other, and is the same when it is tried again."""
-    attempts: int = 0
+    call: int | None = None
+    """The call that it waits for, whether that is held, at work or in doubt."""
+    is_joined: bool = False
+    """Whether that call was there before it asked for an equal one."""
     awaited: Terms = ()
     """The agents whose replies are still to come, or the intentions of a fork's branches."""
     replies: Terms | None = None
-    """Those so far, if several agents were asked; or the user's, given while the intention is paused."""
+    """Those so far, if several agents were asked; or the user's answer to the question."""
 
 
 class Intention:
@@ -99,7 +118,7 @@ class Intention:
     broken: Terms = ()
     """The goals and effects for which a breach has been recorded."""
     approved: Terms = ()
-    """What the user has confirmed for the step in hand."""
+    """What the user has confirmed for the step in hand. It is empty between steps."""
     trunk: int | None = None
     """For a branch of a fork, the intention that forked."""
     answers: Terms = ()

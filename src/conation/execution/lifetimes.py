@@ -1,51 +1,21 @@
-"""Following a goal from outside its plan: meta-events, goal conditions, and ending it early."""
+"""Following a goal from outside its plan: goal conditions, and ending it early."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from conation.execution import failure, waiting
-from conation.execution.intentions import Frame, Intention, Parts, detached
-from conation.language.syntax import name_of
+from conation.execution import admission, failure, waiting
+from conation.execution.intentions import Frame, Intention
+from conation.execution.machine import Machine
 from conation.logic.errors import Failure
 from conation.logic.scope import Read
-from conation.logic.terms import Atom, Struct, Term, literal
+from conation.logic.terms import Term, copied, literal
 from conation.logic.unification import match
-from conation.state.library import Library
-
-if TYPE_CHECKING:
-    from conation.execution.mind import Mind
+from conation.lookahead.ways import declared_deeds
+from conation.policy.gate import Refusal
 
 
-def followed(library: Library) -> set[str]:
-    """The names of the triggers whose frames must be reported here."""
-    if followed not in library.notes:
-        plans = [plan for plan in library.plans() if plan.event == "^!" or plan.until or plan.declared("priority", 1)]
-        library.notes[followed] = {name_of(plan.head) for plan in plans}
-    names: set[str] = library.notes[followed]
-    return names
-
-
-def report(m: Mind, goal: Parts, *states: str) -> None:
-    """Raise `^!goal[state(S)]`, ahead of the ordinary events."""
-    if goal[0] in m.watched and m.plans("^!", f"{goal[0]}/{len(goal[1])}"):
-        name, args, annots = detached(goal)
-        for state in states:
-            at = next((at for at, (event, _, _) in enumerate(m.events) if event != "^!"), len(m.events))
-            m.events.insert(at, ("^!", (name, args, (*annots, Struct("state", (Atom(state),)))), ""))
-
-
-def entered(m: Mind, it: Intention, frame: Frame) -> None:
-    plan = frame.code.plan
-    m.prioritised |= frame.code.priority is not None
-    if plan.event == "+!":
-        report(m, frame.goal, "executing")
-    if plan.until is not None:
-        m.state.log.touch(("until", it.id))
-
-
-def recheck(m: Mind, id: int) -> None:
+def recheck(m: Machine, id: int) -> None:
     """End the outermost frame whose goal condition holds."""
     reads: dict[Read, None] = {}
     for frame in reversed(m.intentions[id].frames()) if id in m.intentions else ():
@@ -57,10 +27,10 @@ def recheck(m: Mind, id: int) -> None:
         except Failure as error:
             abort(m, m.intentions[id], frame, error)
             break
-    m.state.log.watch(("until", id), reads if id in m.intentions else ())
+    m.state.dependencies.watch(("until", id), reads if id in m.intentions else ())
 
 
-def serving(m: Mind, goal: Term) -> Iterator[tuple[Intention, Frame]]:
+def serving(m: Machine, goal: Term) -> Iterator[tuple[Intention, Frame]]:
     """Each intention with a frame for a goal, and the outermost such frame."""
     for it in list(m.intentions.values()):
         for frame in reversed(it.own_frames()):
@@ -69,7 +39,23 @@ def serving(m: Mind, goal: Term) -> Iterator[tuple[Intention, Frame]]:
                 break
 
 
-def succeed(m: Mind, it: Intention, frame: Frame) -> None:
+def enforce(m: Machine, name: str) -> None:
+    """Stop each intention whose open goals or declared effects a new prohibition of this name forbids."""
+    for it in list(m.intentions.values()):
+        frames = it.own_frames()
+        while frames and it.wait is None and frames[0].step == len(frames[0].code.plan.steps):
+            del frames[0]
+        for frame in reversed(frames):
+            goal = copied((literal(*frame.goal),))[0]
+            deeds = declared_deeds(frame.code.plan, goal, frame.bindings(), m.scope)
+            against = [one for one in m.gate.judge(deeds) if one.force == "norm" and one.name == name]
+            if against := admission.walls(it, against):
+                m.state.note("refused", f"Stops, because {against[0]}.", name, against[0].deed)
+                abort(m, it, frame, Refusal(against[0]))
+                break
+
+
+def succeed(m: Machine, it: Intention, frame: Frame) -> None:
     """End a frame as if its plan had, and drop those above it."""
     _interrupt(m, it)
     while it.top is not frame and it.top is not None:
@@ -80,14 +66,14 @@ def succeed(m: Mind, it: Intention, frame: Frame) -> None:
     m.schedule(it)
 
 
-def abort(m: Mind, it: Intention, frame: Frame, error: Failure) -> None:
+def abort(m: Machine, it: Intention, frame: Frame, error: Failure) -> None:
     """Fail a frame, whatever handlers those above it have."""
     _interrupt(m, it)
     failure.fail(m, it, error, start=frame)
     m.schedule(it)
 
 
-def _interrupt(m: Mind, it: Intention) -> None:
+def _interrupt(m: Machine, it: Intention) -> None:
     m.unschedule(it)
     waiting.cancel(m, it)
     it.paused = False

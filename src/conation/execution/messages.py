@@ -1,24 +1,24 @@
-"""Messages between agents, and what Jason's performatives do."""
+"""What Jason's performatives do."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
 
 from conation.execution import failure, lifetimes, plans, selection, waiting
-from conation.execution.intentions import Parts, Wait
+from conation.execution.faults import Unmet
+from conation.execution.machine import Machine
+from conation.execution.mail import Message, send_back
 from conation.language.quoting import quote_plan
 from conation.logic.errors import Failure
 from conation.logic.terms import (
     FALSE,
     FROM_SELF,
     Atom,
+    Parts,
     Struct,
     Term,
-    Terms,
     annotated,
-    copied,
     each,
     from_agent,
     is_a,
@@ -28,10 +28,7 @@ from conation.logic.terms import (
     literal,
     parts,
 )
-from conation.logic.unification import match, unify
-
-if TYPE_CHECKING:
-    from conation.execution.mind import Mind
+from conation.logic.unification import match
 
 QUESTIONS = ("askOne", "askAll", "askHow")
 PERFORMATIVES = ("tell", "untell", "achieve", "unachieve", "signal", "tellHow", "untellHow", *QUESTIONS)
@@ -40,17 +37,6 @@ ORDERS = ("enact", "repeal", "delegate", "advise")
 INTERCEPTOR = "+!kqml_received/4"
 AWAITED = "wait"
 """How the id of a question starts if its sender waits for the reply."""
-
-
-class Message(NamedTuple):
-    sender: str
-    receiver: str
-    performative: str
-    content: Term
-    source: str
-    """Whom the receiver takes it to be from: `self` if it sent it to itself."""
-    id: Term = ""
-    """That of a question, in the question and in its reply."""
 
 
 def from_source(term: Term, source: str) -> Parts:
@@ -67,11 +53,11 @@ def contents(message: Message) -> list[Parts]:
     return [from_source(term, message.source) for term in each(message.content)]
 
 
-def is_intercepting(m: Mind) -> bool:
+def is_intercepting(m: Machine) -> bool:
     return bool(m.plans("+!", "kqml_received/4"))
 
 
-def intercepted(m: Mind, message: Message) -> bool:
+def intercepted(m: Machine, message: Message) -> bool:
     """Whether a message is a reply that was waited for, or a `+!kqml_received` plan has taken it."""
     if message.id and message.performative not in QUESTIONS and str(message.id).startswith(AWAITED):
         _reply(m, message)
@@ -80,7 +66,7 @@ def intercepted(m: Mind, message: Message) -> bool:
         return False
     args = (Atom(message.source), Atom(message.performative), message.content, message.id or Atom("none"))
     it, goal = m.intend(), ("kqml_received", args, from_agent(message.source))
-    with suppress(failure.Unmet):
+    with suppress(Unmet):
         selection.select(m, it, None, "+!", goal)
     if it.top is None and it.wait is None:
         del m.intentions[it.id]
@@ -88,7 +74,7 @@ def intercepted(m: Mind, message: Message) -> bool:
     return it.id in m.intentions
 
 
-def heed(m: Mind, message: Message) -> None:
+def heed(m: Machine, message: Message) -> None:
     """Act on any of Jason's performatives but `tell` and `untell`."""
     performative, content = message.performative, message.content
     if performative == "achieve":
@@ -115,7 +101,7 @@ def heed(m: Mind, message: Message) -> None:
         raise Failure("wrong_arguments", "no `+!kqml_received` plan is for that performative")
 
 
-def _believed(m: Mind, question: Term, limit: int | None = None) -> list[Term]:
+def _believed(m: Machine, question: Term, limit: int | None = None) -> list[Term]:
     """The answers, each with its annotations but for `source(self)`."""
     view, found = m.scope.view(), list[Term]()
     for solution in view.solutions(question, limit=limit):
@@ -126,7 +112,7 @@ def _believed(m: Mind, question: Term, limit: int | None = None) -> list[Term]:
     return found
 
 
-def _ask_one(m: Mind, message: Message) -> None:
+def _ask_one(m: Machine, message: Message) -> None:
     name, args, _ = goal = from_source(message.content, message.source)
     if known := _believed(m, message.content, 1):
         send_back(m, message.sender, message.id, "tell", known[0])
@@ -136,20 +122,7 @@ def _ask_one(m: Mind, message: Message) -> None:
         selection.start(m, it, "+?", goal)
 
 
-def answer(m: Mind, asked: Terms, found: bool) -> None:
-    """Reply to `askOne` when its `+?` plan has ended."""
-    asker, id, question = asked
-    send_back(m, str(asker), id, "tell" if found else "untell", question)
-
-
-def send_back(m: Mind, asker: str, id: Term, performative: str, content: Term) -> None:
-    """A reply passes the gate as any `.send` does. If it is refused, none goes."""
-    with suppress(Failure):
-        m.admit_call(".send", (Atom(asker), Atom(performative), content))
-        m.host.send(Message(m.host.name, asker, performative, copied((content,))[0], m.host.name, id))
-
-
-def _reply(m: Mind, message: Message) -> None:
+def _reply(m: Machine, message: Message) -> None:
     """Hand a reply to the intention that waits for it. One that comes too late is dropped."""
     for it in m.intentions.values():
         wait = it.wait
@@ -168,16 +141,11 @@ def _reply(m: Mind, message: Message) -> None:
                 value = listed(it.wait.replies or ())
                 m.mark(it)
             if not left:
-                waiting.resume(m, it, lambda wait, value=value: take_reply(wait, value))  # type: ignore[misc]
+                waiting.resume(m, it, lambda wait, value=value: waiting.take_reply(wait, value))  # type: ignore[misc]
             return
 
 
-def take_reply(wait: Wait, reply: Term) -> None:
-    if not unify(wait.term, reply, []):
-        raise Failure("ask_failed", f"the reply {reply} does not unify with {wait.term}")
-
-
-def drop_events(m: Mind, goal: Term) -> list[Parts]:
+def drop_events(m: Machine, goal: Term) -> list[Parts]:
     """Drop the goals that have no intention yet, and give them."""
     dropped = [event for event in m.events if event[0] == "+!" and match(goal, literal(*event[1])) is not None]
     for event in dropped:
@@ -185,6 +153,6 @@ def drop_events(m: Mind, goal: Term) -> list[Parts]:
     return [goal for _, goal, _ in dropped]
 
 
-def drop_intentions(m: Mind, goal: Term) -> None:
+def drop_intentions(m: Machine, goal: Term) -> None:
     for it, _ in lifetimes.serving(m, goal):
         failure.drop(m, m.trunk_of(it))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from conation.execution import steps
+from conation.execution.machine import Machine
 from conation.language.parser import parse_term
 from conation.language.quoting import label_of, quote_plan, unquote_plan, unquote_trigger
 from conation.language.source import Place, ProgramError, Source
@@ -15,9 +15,6 @@ from conation.logic.errors import Failure
 from conation.logic.spelling import PLAN, spell
 from conation.logic.terms import Term, bare, each, is_a, is_variable, predicate, substitute
 from conation.logic.unification import match, overlap
-
-if TYPE_CHECKING:
-    from conation.execution.mind import Mind
 
 
 def trigger(term: Term) -> tuple[str, Term]:
@@ -30,13 +27,13 @@ def trigger(term: Term) -> tuple[str, Term]:
         raise Failure("wrong_arguments", f"{spell(term)} is not a trigger: {error.message}") from None
 
 
-def add(m: Mind, given: Term, issuer: str, first: bool = False, place: Place | None = None) -> None:
+def add(m: Machine, given: Term, issuer: str, first: bool = False, place: Place | None = None) -> None:
     """Add a plan or a list of them: all, or none. Its issuer's earlier plan of the same label gives way."""
     found: list[Plan] = []
     for term in each(given):
         try:
             if isinstance(term, str):
-                found += [replace(plan, issuer=issuer) for plan in m.host.program.read(Plan, term)]
+                found += [replace(plan, issuer=issuer) for plan in m.state.program.read(Plan, term)]
             else:
                 found.append(
                     unquote_plan(term, place or Place(Source(f"<plan from {issuer}>", spell(term)), 0), issuer)
@@ -51,7 +48,7 @@ def add(m: Mind, given: Term, issuer: str, first: bool = False, place: Place | N
         m.add_plan(plan, first)
 
 
-def remove(m: Mind, given: Term, issuer: str | None) -> None:
+def remove(m: Machine, given: Term, issuer: str | None) -> None:
     """Remove the plans with these labels, or that unify with these plans; only an issuer's, if one is named."""
     for term in each(given):
         for plan in m.state.library.plans():
@@ -60,7 +57,7 @@ def remove(m: Mind, given: Term, issuer: str | None) -> None:
                 m.own_library().remove(plan)
 
 
-def relevant(m: Mind, given: Term) -> list[Plan]:
+def relevant(m: Machine, given: Term) -> list[Plan]:
     event, head = trigger(given)
     library = m.state.library
     plans = library.plans() if is_variable(head) else library.relevant(event, predicate(head))

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from conation.execution.compiler import Code
-from conation.execution.intentions import Intention
+from conation.execution.intentions import Frame, Intention
 
-_FIELDS = ("acted", "answers", "trunk", "approved", "broken", "goal", "hold", "licences", "paused", "undoes", "wait")
+_FIELDS = ("acted", "answers", "trunk", "broken", "goal", "hold", "licences", "paused", "undoes", "wait")
 
 
-def described(it: Intention) -> tuple[Any, ...]:
-    """Its id; each frame, outermost first; and the fields that are set."""
-    frames = [
+def described_frames(it: Intention, frames: Iterable[Frame]) -> list[tuple[Any, ...]]:
+    """Return some of an intention's frames as plain data."""
+    return [
         (
             frame.code.plan,
             frame.step,
@@ -22,12 +23,17 @@ def described(it: Intention) -> tuple[Any, ...]:
             frame.hold,
             frame is it.atomic,
         )
-        for frame in reversed(it.frames())
+        for frame in frames
     ]
-    return it.id, frames, {name: value for name in _FIELDS if (value := getattr(it, name))}
 
 
-def rebuilt(id: int, frames: list[Any], fields: dict[str, Any]) -> Intention:
+def described(it: Intention, frames: Iterable[Frame] | None = None) -> tuple[Any, ...]:
+    """Return an intention's id; these frames or all, outermost first; and the fields that are set."""
+    own = described_frames(it, reversed(it.frames()) if frames is None else frames)
+    return it.id, own, {name: value for name in _FIELDS if (value := getattr(it, name))}
+
+
+def rebuilt(id: int, frames: Iterable[Any], fields: dict[str, Any]) -> Intention:
     it = Intention(id)
     vars(it).update(fields)
     for plan, step, goal, variables, loops, hold, is_atomic in frames:

@@ -6,29 +6,26 @@ look-ahead passes over the ways that are forbidden or do not fit.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
-from conation.execution import failure, lifetimes, waiting
-from conation.execution.compiler import Code
-from conation.execution.gate import Refusal, is_licensed
-from conation.execution.intentions import Frame, Intention, Parts, Wait
-from conation.foresight.reach import has_plan, is_priced
-from conation.foresight.slots import first_free, is_past
-from conation.foresight.ways import Lookahead, declared_deeds
+from conation.actions.deeds import Deed
+from conation.execution import admission
+from conation.execution.admission import is_licensed
+from conation.execution.faults import unmet
+from conation.execution.intentions import Frame, Intention
+from conation.execution.machine import Machine
 from conation.language.quantities import Exact, plain
 from conation.logic.errors import Failure, suggestion
-from conation.logic.terms import Term, copied, is_ground, literal
+from conation.logic.terms import Parts, copied, is_ground, literal
 from conation.logic.unification import Trail, undo, unify
-from conation.state.deeds import Deed
+from conation.lookahead.reach import has_plan, is_priced
+from conation.lookahead.slots import first_free, is_past
+from conation.lookahead.ways import Lookahead, declared_deeds
+from conation.policy.gate import Refusal
 from conation.state.goals import Way
-from conation.state.table import changed
-
-if TYPE_CHECKING:
-    from conation.execution.mind import Mind
 
 
-def start(m: Mind, it: Intention, event: str, goal: Parts, way: Way | None = None) -> None:
+def start(m: Machine, it: Intention, event: str, goal: Parts, way: Way | None = None) -> None:
     """Give a new intention its first frame: by the way that deliberation chose, or by selection."""
     outer, m.current = m.current, it
     try:
@@ -36,43 +33,43 @@ def start(m: Mind, it: Intention, event: str, goal: Parts, way: Way | None = Non
             select(m, it, None, event, goal, announced=True)
         else:
             begin(m, it, None, goal, way)
-            if m.host.tracer is not None:
-                m.host.tracer(event, literal(*goal), m.state.library.by_hash[way.plan])
+            if m.tracer is not None:
+                m.tracer(event, literal(*goal), m.state.library.by_hash[way.plan])
     except (Failure, RecursionError) as error:
-        failure.fail(m, it, error)
+        m.fail(it, error)
     m.current = outer
     if it.top is None and it.wait is None and it.id in m.intentions:
-        failure.end(m, it, "dropped")
+        m.end(it, "dropped")
     m.schedule(it)
 
 
-def select(m: Mind, it: Intention, parent: Frame | None, event: str, goal: Parts, announced: bool = False) -> None:
+def select(m: Machine, it: Intention, parent: Frame | None, event: str, goal: Parts, announced: bool = False) -> None:
     """Put a frame for an event on top of an intention. A goal for which there is none fails."""
-    if m.host.tracer is None:
+    if m.tracer is None:
         return _select(m, it, parent, event, goal, announced)
     before, (posted,) = it.top, copied((literal(*goal),))
     try:
         return _select(m, it, parent, event, goal, announced)
     finally:
-        m.host.tracer(event, posted, it.top.code.plan if it.top and it.top is not before else None)
+        m.tracer(event, posted, it.top.code.plan if it.top and it.top is not before else None)
 
 
-def _select(m: Mind, it: Intention, parent: Frame | None, event: str, goal: Parts, announced: bool) -> None:
+def _select(m: Machine, it: Intention, parent: Frame | None, event: str, goal: Parts, announced: bool) -> None:
     name, args, _ = goal
     if name in m.watched and not announced:
         m.announce(event, goal)
-    if name in m.watched and m.gate.is_careful(name):
+    if name in m.watched and m.is_careful(name):
         return _select_carefully(m, it, parent, event, goal)
     for enter in m.plans(event, f"{name}/{len(args)}"):
         if (frame := enter(m.scope, it, parent, goal)) is not None:
             it.top = frame
-            return lifetimes.entered(m, it, frame) if name in m.watched else None
+            return _entered(m, it, frame) if name in m.watched else None
     if event in ("+!", "+?"):
         raise no_plan(m, event, goal)
     return None
 
 
-def _select_carefully(m: Mind, it: Intention, parent: Frame | None, event: str, goal: Parts) -> None:
+def _select_carefully(m: Machine, it: Intention, parent: Frame | None, event: str, goal: Parts) -> None:
     term, is_goal = literal(*goal), event in ("+!", "+?")
     ways: Iterable[Way] = Lookahead(m.state, m.gate, m.scope.view()).ways(term, event, m.scope)
     if it.hold is not None or m.gate.has_preferences():
@@ -91,9 +88,9 @@ def _select_carefully(m: Mind, it: Intention, parent: Frame | None, event: str, 
         against = [objection for objection in m.gate.judge([Deed("goal", term)]) if not is_licensed(it, objection)]
         obstacle = Refusal(against[0]) if against else None
     if isinstance(obstacle, Refusal):
-        m.host.refused(obstacle.objection)
+        admission.refused(m, obstacle.objection)
     if is_goal:
-        raise failure.unmet(event, goal, obstacle) if obstacle else no_plan(m, event, goal)
+        raise unmet(event, goal, obstacle) if obstacle else no_plan(m, event, goal)
     return None
 
 
@@ -102,36 +99,36 @@ def _merit(way: Way, planned: bool) -> tuple[bool, Exact, Exact]:
     return planned and way.stuck is not None, -way.bonus - way.preference, planned * sum(way.cost.values())
 
 
-def _placed(m: Mind, way: Way) -> Way | None:
+def _placed(m: Machine, way: Way) -> Way | None:
     """The way in its earliest free slots, if it has any."""
     if not way.stretches:
         return way
     taken = m.state.ledger.bookings.overlapping
-    if is_past(way, m.host.now()) or any(map(taken, way.slots)):
+    if is_past(way, m.state.now()) or any(map(taken, way.slots)):
         return None
     if way.window is None:
         return way
     start = first_free(way.window, way.window.opens, taken)
-    return None if start is None else way.at(start, m.host.zone)
+    return None if start is None else way.at(start, m.state.zone)
 
 
-def _unaffordable(m: Mind, it: Intention, way: Way) -> Failure:
+def _unaffordable(m: Machine, it: Intention, way: Way) -> Failure:
     name, lacking = next(iter(m.state.ledger.shortfall(way.cost, it.hold).items()))
     cost = way.cost[name]
     return Failure("resources", f"{way.name} needs {plain(cost)} {name}, and {plain(cost - lacking)} are free")
 
 
-def no_plan(m: Mind, event: str, goal: Parts) -> Failure:
+def no_plan(m: Machine, event: str, goal: Parts) -> Failure:
     name, args, _ = goal
     shown, library = f"{event}{literal(name, args)}", m.state.library
     if has_plan(library, literal(name, args), event):
-        return failure.unmet(event, goal, Failure("no_applicable", f"no plan for {shown} has a context that holds"))
+        return unmet(event, goal, Failure("no_applicable", f"no plan for {shown} has a context that holds"))
     known = [key for key in library.filed if key.startswith(event) and key != f"{event}{name}/{len(args)}"]
     hint = suggestion(f"{event}{name}/{len(args)}", known)
-    return failure.unmet(event, goal, Failure("no_relevant", f"there is no plan for {shown}{hint}"))
+    return unmet(event, goal, Failure("no_relevant", f"there is no plan for {shown}{hint}"))
 
 
-def begin(m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, reselect: bool = False) -> None:
+def begin(m: Machine, it: Intention, parent: Frame | None, goal: Parts, way: Way, reselect: bool = False) -> None:
     """Begin a way: pass the gate, reserve its cost, and make its frame."""
     plan = m.state.library.by_hash[way.plan]
     values = dict(zip(way.bindings, copied(tuple(way.bindings.values())), strict=True)) if way.bindings else {}
@@ -144,12 +141,12 @@ def begin(m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, r
         deeds = declared_deeds(plan, copied((term,))[0], bindings, m.scope)
         undo(trail)
         try:
-            if not pass_gate(m, it, deeds, plan.event, term, None if reselect else way):
+            if not admission.admit_or_ask(m, it, deeds, plan.event, term, None if reselect else way):
                 return
         except Refusal as refusal:
-            raise failure.unmet(plan.event, goal, refusal) from None
+            raise unmet(plan.event, goal, refusal) from None
         unify(head, term, trail)
-    it.top = frame = Code.of(plan).frame(goal, parent, 0, values)
+    it.top = frame = m.compiled(plan).frame(goal, parent, 0, values)
     if frame.code.atomic and it.atomic is None:
         it.atomic = frame
     if not reselect:
@@ -157,13 +154,13 @@ def begin(m: Mind, it: Intention, parent: Frame | None, goal: Parts, way: Way, r
     elif way.cost or is_priced(plan):
         frame.hold = it.hold = m.state.ledger.reserve(frame.term, way, it.hold)
         m.state.ledger.top_up(it.hold)
-    lifetimes.entered(m, it, frame)
+    _entered(m, it, frame)
 
 
-def pass_gate(m: Mind, it: Intention, deeds: Sequence[Deed], event: str, term: Term, way: Way | None = None) -> bool:
-    """Whether the deeds may go ahead now. If the user must be asked first, the intention waits."""
-    held = m.gate.admit(it, deeds)
-    if held is not None:
-        wait = Wait("question", waiting.step_of(it), term, event, since=m.host.now(), way=way, asked=held.deed)
-        waiting.begin(m, it, changed(wait, question=m.host.ask(it, held)))
-    return held is None
+def _entered(m: Machine, it: Intention, frame: Frame) -> None:
+    plan = frame.code.plan
+    m.prioritised |= frame.code.priority is not None
+    if plan.event == "+!":
+        m.report(frame.goal, "executing")
+    if plan.until is not None:
+        m.state.dependencies.invalidate(("until", it.id))

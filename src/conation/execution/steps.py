@@ -1,13 +1,11 @@
-"""What compiled steps call. Each function gives the frame to run next, or None to have the mind look round."""
+"""What compiled steps call. Each function gives the frame to run next, or None to have the interpreter look round."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from conation.execution import failure, selection, waiting
-from conation.execution.compiler import selectors
-from conation.execution.gate import Refusal, call_deeds
-from conation.execution.intentions import Frame, Intention, Parts, Wait, detached
+from conation.actions.deeds import Deed
+from conation.execution import admission, failure, selection, waiting
+from conation.execution.intentions import Frame, Intention, Wait, detached
+from conation.execution.machine import Machine
 from conation.language.checks import check
 from conation.language.quoting import quote_trigger, unquote_plan
 from conation.language.source import ProgramError
@@ -21,6 +19,7 @@ from conation.logic.terms import (
     FROM_SELF,
     SELF,
     TRUE,
+    Parts,
     Struct,
     Term,
     Terms,
@@ -32,10 +31,7 @@ from conation.logic.terms import (
     sourced,
     variables,
 )
-from conation.state.deeds import Deed
-
-if TYPE_CHECKING:
-    from conation.execution.mind import Mind
+from conation.policy.gate import Refusal, call_deeds
 
 
 def stamp(goal: Parts, source: Terms) -> Parts:
@@ -46,7 +42,7 @@ def stamp(goal: Parts, source: Terms) -> Parts:
     return name, args, sourced(annots, source)
 
 
-def caller(m: Mind, it: Intention, f: Frame) -> Frame | None:
+def caller(m: Machine, it: Intention, f: Frame) -> Frame | None:
     """The parent for a last step that posts its own plan's event: `f` only if something still needs it."""
     name, args, _ = f.goal
     if f.hold is not None or f is it.atomic or m.plans("-!", f"{name}/{len(args)}"):
@@ -54,12 +50,12 @@ def caller(m: Mind, it: Intention, f: Frame) -> Frame | None:
     return f if name in m.watched and m.gate.awaits(f.term) else f.parent
 
 
-def spawn(m: Mind, it: Intention, goal: Parts) -> None:
+def spawn(m: Machine, it: Intention, goal: Parts) -> None:
     """`!!goal`."""
     m.post("+!", detached(goal))
 
 
-def inquire(m: Mind, it: Intention, f: Frame, goal: Term, source: Terms) -> None:
+def inquire(m: Machine, it: Intention, f: Frame, goal: Term, source: Terms) -> None:
     """`?goal`, when it is not believed."""
     name, args, _ = asked = stamp(parts(goal), source)
     if not m.plans("+?", f"{name}/{len(args)}"):
@@ -73,7 +69,7 @@ def untrue(kind: str, condition: Term) -> Failure:
     return Failure("constraint_failed", f"{condition} does not hold")
 
 
-def finish(m: Mind, it: Intention, f: Frame) -> None:
+def finish(m: Machine, it: Intention, f: Frame) -> None:
     """The end of a plan."""
     failure.leave(m, it, f, "succeeded")
     if f.code.plan.event == "+!" and f.goal[0] in m.watched:
@@ -97,22 +93,22 @@ def next_turn(cells: list[Var], rows: list[Terms]) -> Terms | None:
     return rows.pop()
 
 
-def perform(m: Mind, it: Intention, f: Frame, step: Term) -> None:
+def perform(m: Machine, it: Intention, f: Frame, step: Term) -> None:
     """A variable as a step: an action, a condition, or a body in braces, which shares its variables."""
     if not (is_a(step, BODY, 2) or step == NO_STEPS or signature(step) in CONNECTIVES):
         return act(m, it, parts(step))
     shared = literal("body", tuple(variables(step)))
     term = Struct(PLAN, (Var(), quote_trigger("+", shared), TRUE, step))
     plan = f.code.plan
-    (enter,) = selectors([checked(m, unquote_plan(term, plan.steps[f.step].place, plan.issuer))])
+    (enter,) = m.selectors([checked(m, unquote_plan(term, plan.steps[f.step].place, plan.issuer))])
     it.top = enter(m.scope, it, f, parts(shared))
     return None
 
 
-def checked(m: Mind, plan: Plan) -> Plan:
+def checked(m: Machine, plan: Plan) -> Plan:
     """A plan that was made at run time. One from another agent cannot make resources."""
     try:
-        check([plan], m.host.program.resources)
+        check([plan], m.state.program.resources)
     except ProgramError as error:
         raise Failure("wrong_arguments", error.message) from None
     if plan.issuer != SELF and plan.declared("yields", 2):
@@ -120,41 +116,35 @@ def checked(m: Mind, plan: Plan) -> Plan:
     return plan
 
 
-def linger(m: Mind, it: Intention) -> None:
+def linger(m: Machine, it: Intention) -> None:
     """The end of the body of a plan with a goal condition, which alone can end the plan."""
     waiting.begin(m, it, Wait("condition", waiting.step_of(it), FALSE))
 
 
-def act(m: Mind, it: Intention, call: Parts) -> None:
+def act(m: Machine, it: Intention, call: Parts) -> None:
     """An action, internal or external."""
     name, args, _ = call
     if not is_internal(name):
         _act_outside(m, it, call)
     elif name not in m.watched:
         _act_inside(m, name, args)
-    elif selection.pass_gate(m, it, deeds := call_deeds(name, args), "do", literal(*call)):
+    elif admission.admit_or_ask(m, it, deeds := call_deeds(name, args), "do", literal(*call)):
         _act_inside(m, name, args)
-        for deed in deeds:
-            m.gate.succeeded(deed)
+        if name != ".send":
+            m.gate.succeeded(deeds[0])
 
 
-def _act_inside(m: Mind, name: str, args: Terms) -> None:
+def _act_inside(m: Machine, name: str, args: Terms) -> None:
     m.stepping = True
     if not any(m.scope.call(name, args, [], admitted=True)):
         raise Failure("ia_failed", f"{literal(name, args)} failed")
 
 
-def _act_outside(m: Mind, it: Intention, call: Parts) -> None:
+def _act_outside(m: Machine, it: Intention, call: Parts) -> None:
     name, args, _ = call
-    term, action = literal(*call), m.actions.get(name)
+    term, action = literal(*call), m.state.actions.get(name)
     if action is None:
         if against := [objection for objection in m.gate.judge([Deed("action", term)]) if objection.force != "confirm"]:
             raise Refusal(against[0])
-        raise Failure("action_failed", f"there is no action `{name}`{suggestion(name, m.actions)}")
-    values, deeds = action.prepare(args)
-    if not selection.pass_gate(m, it, deeds, "do", term):
-        return
-    if it.hold is not None and not action.read_only:
-        m.state.ledger.mark_acted(it.hold)
-    waiting.hold(m, it, Wait("action", waiting.step_of(it), term, deeds=tuple(deeds)))
-    m.host.call(it, values)
+        raise Failure("action_failed", f"there is no action `{name}`{suggestion(name, m.state.actions)}")
+    m.host.call(it, action.bind(action.given(args)), args[-1] if action.returns else None)

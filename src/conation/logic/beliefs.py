@@ -120,7 +120,7 @@ class Overlay(Table):
         return self.changes.get(row, self.base.annots(row))
 
 
-class ChangeLog(Protocol):
+class Changes(Protocol):
     @property
     def topics(self) -> Container[str]: ...
 
@@ -130,17 +130,17 @@ class ChangeLog(Protocol):
 class Beliefs:
     """An agent's tables by predicate. It shares those that it starts with until it writes to them."""
 
-    __slots__ = ("log", "tables")
+    __slots__ = ("dependencies", "tables")
 
-    def __init__(self, log: ChangeLog, shared: Mapping[str, Table]) -> None:
-        self.log = log
+    def __init__(self, dependencies: Changes, shared: Mapping[str, Table]) -> None:
+        self.dependencies = dependencies
         self.tables = dict(shared)
 
     def writable(self, key: str) -> Table:
         table = self.tables.get(key)
         if table is None or table.owner is not self:
-            if table is None and PREDICATES in self.log.topics:
-                self.log.record(PREDICATES, None)
+            if table is None and PREDICATES in self.dependencies.topics:
+                self.dependencies.record(PREDICATES, None)
             table = self.tables[key] = table.copy(self) if table else Table(self)
         return table
 
@@ -159,8 +159,8 @@ class Beliefs:
             table.rows[row] = known + annots
         else:
             return None
-        if key in self.log.topics:
-            self.log.record(key, row)
+        if key in self.dependencies.topics:
+            self.dependencies.record(key, row)
         return annots
 
     def remove(self, key: str, row: Terms, annots: Terms) -> None:
@@ -176,11 +176,11 @@ class Beliefs:
             table.delete(row)
         else:
             del table.rows[row]
-        if key in self.log.topics:
-            self.log.record(key, row)
+        if key in self.dependencies.topics:
+            self.dependencies.record(key, row)
 
     def set_rules(self, key: str, rules: Iterable[Rule]) -> None:
         self.writable(key).rules = tuple(rules)
-        if key in self.log.topics:
-            self.log.record(key, None)
-        self.log.record(RULES, (key,))
+        if key in self.dependencies.topics:
+            self.dependencies.record(key, None)
+        self.dependencies.record(RULES, (key,))

@@ -14,7 +14,7 @@ Answers: TypeAlias = bool | Iterable[Terms]
 Kind: TypeAlias = Literal["query", "volatile", "effect", "step"]
 """What a call depends on and does.
 
-A `query` reads only what the change log follows. A `volatile` one reads the clock or the like, so a
+A `query` reads only what the dependencies follow. A `volatile` one reads the clock or the like, so a
 condition with it cannot be watched. An `effect` changes something. A `step` also needs the running
 intention, so it cannot be part of a condition.
 """

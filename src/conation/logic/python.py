@@ -49,7 +49,7 @@ def _fill(node: Any, holes: Mapping[str, Hole]) -> Any:
     if isinstance(node, ast.AST) and node._fields:
         fields = {field: _fill(getattr(node, field, None), holes) for field in node._fields}
         made = type(node)(**fields)
-        if node._attributes:
+        if isinstance(node, (ast.stmt, ast.expr, ast.arg, ast.keyword, ast.excepthandler)):
             made.lineno, made.col_offset = 1, 0  # type: ignore[attr-defined]
         if isinstance(made, ast.FunctionDef):
             made.name = str(holes.get(made.name, made.name))

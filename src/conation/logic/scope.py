@@ -45,7 +45,7 @@ Read: TypeAlias = tuple[str, Positions, Terms]
 CLOCK = "#clock"
 """The topic of an answer that changes with the time. Its values say when it next may."""
 VOLATILE = "#volatile"
-"""The topic of an answer that may change with no word to the log."""
+"""The topic of an answer that may change without any table changing."""
 
 _NOTHING: Mapping[Any, Any] = {}
 _SIMPLE = frozenset({int, float, str})

@@ -102,6 +102,8 @@ class Collection:
 Term: TypeAlias = int | float | str | Var | Struct | Collection
 Terms: TypeAlias = tuple[Term, ...]
 Bindings: TypeAlias = Mapping[Var, Term]
+Parts: TypeAlias = tuple[str, Terms, Terms]
+"""A literal's name, arguments and annotations, which saves making the literal."""
 
 CONS = "[|]"
 """The name of a list cell."""
@@ -126,7 +128,7 @@ def literal(name: str, args: Terms = (), annots: Terms = ()) -> Atom | Struct:
     return Struct(name, args, annots) if args or annots else Atom(name)
 
 
-def parts(term: Term) -> tuple[str, Terms, Terms]:
+def parts(term: Term) -> Parts:
     """The name, arguments and annotations of a literal."""
     if type(term) is Struct:
         if term.name[:1] != "[":

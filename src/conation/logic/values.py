@@ -28,7 +28,7 @@ def to_term(value: object, depth: int = 0) -> Term:
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, (int, float, Decimal, Fraction)):
-        if (isinstance(value, Decimal) and value.is_nan()) or not abs(value) <= sys.float_info.max:
+        if (isinstance(value, Decimal) and value.is_nan()) or not -sys.float_info.max <= value <= sys.float_info.max:
             raise Failure("wrong_arguments", "a value is too large, or is not a finite number")
         return float(value) if isinstance(value, float) or value != int(value) else int(value)
     if depth > MAX_DEPTH:

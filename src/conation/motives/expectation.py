@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterator
 
+from conation.language.character import Character
 from conation.language.syntax import Attitude
 from conation.logic.scope import View
 from conation.logic.terms import Term, Terms, complement, parts
-from conation.motives.character import Character
 from conation.motives.derivation import Derivation
 from conation.motives.extension import Extension
 from conation.motives.grounding import Grounding

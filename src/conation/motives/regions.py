@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
+from conation.language.program import Program
 from conation.language.syntax import Attitude, Motive
 from conation.language.triggers import Changes
 from conation.logic.arithmetic import is_calculated
@@ -101,3 +102,10 @@ class Regions:
     def mentioning(self, literals: Iterable[Term]) -> list[int]:
         """The regions with a rule that may be about one of these, in order."""
         return sorted({number for literal in literals for number in self.about(literal)}) if self.rules else []
+
+
+def regions_of(program: Program) -> Regions:
+    """Return the regions of a program's motives, which are worked out once."""
+    cache = vars(program)
+    regions: Regions = cache.get("regions") or cache.setdefault("regions", Regions(program.motives))
+    return regions

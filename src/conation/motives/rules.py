@@ -6,9 +6,9 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from conation.language.character import Standing
 from conation.language.syntax import Attitude, Motive
 from conation.logic.terms import Bindings
-from conation.motives.character import Standing
 
 Formula: TypeAlias = int | tuple[bool, tuple["Formula", ...]]
 """A literal, or a conjunction (True) or disjunction (False) of formulas."""

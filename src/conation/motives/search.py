@@ -12,9 +12,9 @@ from copy import copy
 from itertools import combinations, tee
 from typing import TypeAlias
 
+from conation.language.character import Character, Standing
 from conation.logic.errors import ConationError
 from conation.logic.groups import components
-from conation.motives.character import Character, Standing
 from conation.motives.derivation import Derivation
 from conation.motives.rules import GroundRule, is_applicable, is_contradicted, satisfies
 

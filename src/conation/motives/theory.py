@@ -13,11 +13,11 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Self
 
+from conation.language.character import Character, Standing, character_of
 from conation.language.program import Program
 from conation.language.source import ProgramError
 from conation.language.syntax import Fact, only
 from conation.logic.terms import bare, complement
-from conation.motives.character import Character, Standing, character_of
 from conation.motives.extension import Extension
 from conation.motives.grounding import Grounding
 from conation.motives.rules import GroundRule

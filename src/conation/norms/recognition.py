@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 from conation.logic.spelling import spell
 from conation.logic.terms import Terms, literal, parts
-from conation.state.deeds import Episode
+from conation.state.norms import Episode
 
 _DOUBT = math.log(1000)
 """Beyond its name, what a hypothesis must pay: random sanctions give one about once in a thousand."""

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from conation.actions.deeds import Deed, Objection, filled, is_unknown
 from conation.language.syntax import Modality, Norm
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import TRUE, Struct, Term, Terms, Var, bare, is_ground, is_plain, parts, substitute, variables
 from conation.logic.unification import match, subsumes
 from conation.norms.lifecycle import Conditions, bindings_of, conditions, holds, occasions
-from conation.state.deeds import Deed, Objection, filled, is_unknown
 from conation.state.norms import Enacted, Instance, active, occasion
 from conation.state.state import State
 

@@ -22,13 +22,14 @@ from functools import cache, cached_property
 from inspect import iscoroutinefunction
 from typing import Any, TypeAlias
 
-from conation.agent.inputs import read_literal
-from conation.agent.marking import action_of, marked
-from conation.execution.actions import Action, Parameter
+from conation.actions.action import Action
+from conation.actions.marking import action_of, marked
+from conation.actions.parameters import Parameter
 from conation.language.program import Program
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.scope import View
 from conation.logic.terms import Term, is_ground
+from conation.runtime.texts import read_literal
 from conation.state.initial import initial_view
 
 Order: TypeAlias = tuple[str | None, str, Any]
@@ -97,6 +98,16 @@ class Environment:
         self._orders.append((to, verb, term))
 
 
+def orders_of(environment: Environment) -> list[Order]:
+    """Return the list in which an environment queues its percepts."""
+    return environment._orders  # noqa: SLF001
+
+
+def enrol(environment: Environment, name: str) -> None:
+    """Let an environment give percepts to a new member."""
+    environment._names.add(name)  # noqa: SLF001
+
+
 @cache
 def _nowhere() -> View:
     return initial_view(Program(""))
@@ -116,9 +127,6 @@ class EnvironmentAction(Action):
 
     def __str__(self) -> str:
         return f"{super().__str__()}, whose method first takes the agent's name"
-
-    def invoke(self, values: Sequence[Any], key: str) -> Any:
-        raise ConationError("an environment's action can only be a step of a plan")
 
 
 def actions_of(kind: type[Environment]) -> dict[str, Action]:

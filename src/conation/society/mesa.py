@@ -7,12 +7,13 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from conation.agent.clock import VirtualClock
-from conation.agent.marking import marked
+from conation.actions.marking import marked
+from conation.language.character import Character
 from conation.language.program import Program
 from conation.logic.errors import extra
-from conation.motives.character import Character
+from conation.scheduling import interrupts
 from conation.society.society import Society
+from conation.state.clock import VirtualClock
 
 with extra("mesa"):
     import mesa
@@ -39,7 +40,7 @@ class MesaAgent(mesa.Agent):  # type: ignore[misc]
         """Its `conation.Agent`."""
         self._perceived: dict[str, None] = {}
         for method in marked(self):
-            self.mind.action(method)
+            self.mind.action(method, inline=True)
 
     def percepts(self) -> Iterable[str]:
         """What it perceives now, as literals. Override this."""
@@ -47,6 +48,9 @@ class MesaAgent(mesa.Agent):  # type: ignore[misc]
 
     def step(self) -> None:
         """Take in what has changed among its percepts, and act until it can do no more at this time."""
+        interrupts.holding(self._step)
+
+    def _step(self) -> None:
         society, old = self.model.society, self._perceived
         society.clock.jump_to((_START + self.model.steps * self.step_length).timestamp())
         self._perceived = new = dict.fromkeys([seen] if isinstance(seen := self.percepts() or (), str) else seen)

@@ -5,27 +5,30 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from conation.agent.agent import Agent
-from conation.agent.blueprint import Blueprint
-from conation.agent.clock import VirtualClock
-from conation.agent.cycle import Cycle
-from conation.agent.rounds import STEPS_PER_ROUND, Rounds
-from conation.execution.messages import Message
+from conation.actions.deeds import Deed
+from conation.api.agent import Agent
+from conation.api.door import handle_of
+from conation.execution.mail import Message
 from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.logic.values import to_term
+from conation.persistence.codec import Codec
+from conation.runtime.runtime import Runtime
+from conation.scheduling.scheduler import STEPS_PER_ROUND, Scheduler
+from conation.scheduling.transactions import Transactions
 from conation.society.environment import Violation
 from conation.society.garbage import collecting_for
 from conation.society.station import Report, Station
 from conation.society.watching import Watch
-from conation.state.codec import Codec
+from conation.state.clock import VirtualClock
+from conation.state.compiled import CompiledProgram
 from conation.state.journal import Entry
 
-KINDS = (Entry, Report, Violation)
+KINDS = {kind.__name__: kind for kind in (Deed, Entry, Message, Report, Violation)}
 """Terms are not pickled, since each keeps a hash that holds only in the process that made it."""
 
 
-def _no_creating(program: Program, name: str) -> Cycle:
+def _no_creating(program: Program, name: str) -> Runtime:
     raise ConationError("a society that is split over workers cannot create agents")
 
 
@@ -34,24 +37,24 @@ class Shard:
         """It has every `places`th member of the roll. The others are known by name and number alone."""
         self.clock, self.agents = VirtualClock(plan["start"]), dict[str, Agent]()
         self.codec = Codec(KINDS, [])
-        self.rounds = rounds = Rounds(self.clock, _no_creating)
-        self.station = Station(rounds, plan["environment"])
+        self.scheduler = scheduler = Scheduler(self.clock, _no_creating, Transactions())
+        self.station = Station(scheduler, plan["environment"])
         self.place, self.places, self.is_told = place, places, plan["is_told"]
         self.said: list[tuple[int, Any]] = []
         """What has been printed and journaled, each with the number of its agent."""
         programs = [Program(*texts) for texts in plan["programs"]]
         firsts = {program: number for number, (_, program, *_) in reversed(list(enumerate(plan["members"])))}
         for program, number in firsts.items():
-            Blueprint.of(programs[program]).warned = number % places != place
+            CompiledProgram.of(programs[program]).is_linted = number % places != place
         for number, (name, program, *rest) in enumerate(plan["members"]):
             if number % places == place:
                 self._add(number, name, programs[program], plan["seed"], *rest)
             else:
-                rounds.reserve(name)
+                scheduler.members.reserve(name)
         if plan["watch"]:
             texts, detection, witnesses = plan["watch"]
             self.station.watch(Watch(Program(*texts), detection, witnesses))
-        rounds.between = lambda: None
+        scheduler.between = lambda: None
 
     def _add(
         self,
@@ -74,34 +77,32 @@ class Shard:
         for goal in goals:
             agent.achieve(goal)
         for function in actions:
-            agent.action(function)
-        self.rounds.join(agent._cycle)
-        self.station.admit(agent._cycle)
+            agent.action(function, inline=True)
+        self.scheduler.join(handle_of(agent))
+        self.station.admit(handle_of(agent).runtime)
         self.agents[name] = agent
 
     def round(self, now: float, parcels: list[Any], orders: Any, plays: bool) -> dict[str, Any]:
         """Take the mail and the orders from the last round, and if there is anything to do, play the next."""
-        rounds, woken = self.rounds, list[int]()
-        for sender, number, message in (letter for parcel in parcels for letter in self.codec.decode(parcel)):
-            rounds.mail.append((sender, number, message if len(message) == 3 else Message(*message)))
-        rounds.deliver(woken)
-        rounds.awake.update(set(woken) - rounds.gone)
+        members, change = self.scheduler.members, self.scheduler.transactions.change
+        members.mail += [letter for parcel in parcels for letter in self.codec.decode(parcel)]
+        members.hand_out()
         with collecting_for(len(self.agents)):
-            self.station.apply(self.codec.decode(orders))
+            change(self.station.apply, self.codec.decode(orders))
             self.clock.jump_to(now)
             if plays:
-                rounds.play(STEPS_PER_ROUND, 1)
+                self.scheduler.play_round(STEPS_PER_ROUND)
         outbound: list[list[Any]] = [[] for _ in range(self.places)]
-        for letter in rounds.mail:
+        for letter in members.mail:
             outbound[letter[1] % self.places].append(letter)
-        rounds.mail[:], outbound[self.place] = outbound[self.place], []
+        members.mail[:], outbound[self.place] = outbound[self.place], []
         found = {
-            "report": self.codec.encode(self.station.report()),
+            "report": self.codec.encode(change(self.station.report)),
             "parcels": [self.codec.encode(letters) if letters else None for letters in outbound],
             "said": self.codec.encode(self.said),
-            "is_awake": bool(rounds.awake or rounds.mail),
-            "is_pausing": bool(rounds.pausing),
-            "alarm": rounds.next_alarm(),
+            "is_awake": bool(members.awake or members.mail),
+            "is_pausing": bool(members.pausing),
+            "alarm": members.next_alarm(),
         }
         self.said.clear()
         if self.codec.last_collection:

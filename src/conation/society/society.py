@@ -16,16 +16,19 @@ from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
-from conation.agent.agent import Agent
-from conation.agent.clock import Clock, seconds
-from conation.agent.lock import LOCK
-from conation.agent.rounds import STEPS_PER_ROUND, Rounds
+from conation.api.agent import Agent
+from conation.api.door import handle_of
+from conation.language.character import Character
 from conation.language.program import Program
 from conation.logic.errors import ConationError
-from conation.motives.character import Character
+from conation.scheduling import interrupts
+from conation.scheduling.handle import Handle
+from conation.scheduling.scheduler import STEPS_PER_ROUND, Scheduler
+from conation.scheduling.transactions import Transactions
 from conation.society.environment import Environment, Violation
 from conation.society.garbage import collecting_for
 from conation.society.roll import Given, roll
+from conation.state.clock import Clock, seconds
 from conation.state.journal import Entry
 
 if TYPE_CHECKING:
@@ -53,8 +56,9 @@ class Society:
         self.seed = seed
         self.agents: dict[str, Agent] = {}
         """The members, by name."""
+        self._handles: list[Handle] = []
         self._output, self._told = output, told
-        self._rounds = Rounds(self.clock, lambda program, name: self.add(program, name)[0]._cycle)
+        self._scheduler = Scheduler(self.clock, lambda *given: handle_of(self.add(*given)[0]).runtime, Transactions())
         self._parts: tuple[World, Station] | None = None
         if environment is not None:
             self._found(environment)
@@ -66,21 +70,24 @@ class Society:
 
         if not isinstance(environment, Environment):
             raise ConationError(f"an environment must be an instance of `conation.Environment`; {environment!r} is not")
-        self._parts = world, station = World(environment, self.seed), Station(self._rounds, type(environment))
+        self._parts = world, station = World(environment, self.seed), Station(self._scheduler, type(environment))
         for agent in self.agents.values():
             world.join(agent.name, agent.program)
-            station.admit(agent._cycle)
-        self._rounds.between = self._between_rounds
+            station.admit(handle_of(agent).runtime)
+        self._scheduler.between = self._between_rounds
         return self._parts
 
     def _between_rounds(self) -> None:
         if self._parts is not None:
             world, station = self._parts
-            with LOCK:
-                report, woken = station.report(), list[int]()
-                self._rounds.deliver(woken)
-                self._rounds.awake.update(set(woken) - self._rounds.gone)
-                station.apply(world.turn([report]))
+            interrupts.holding(self._let_world_turn, world, station)
+
+    def _let_world_turn(self, world: World, station: Station) -> None:
+        """The environment's own code runs without the lock."""
+        change = self._scheduler.transactions.change
+        report = change(station.report)
+        change(self._scheduler.members.hand_out)
+        change(station.apply, world.turn([report]))
 
     def add(
         self,
@@ -97,8 +104,14 @@ class Society:
         Each is told the `beliefs`, and starts the `goals`. Either may be a function of the agent's index, from 0, and
         a seeded generator.
         """
-        program, added = source if isinstance(source, Program) else Program(source), []
-        for own, told_of, set_on in roll(name, count, self.seed, beliefs, goals):
+        program = source if isinstance(source, Program) else Program(source)
+        return interrupts.holding(self._add, program, list(roll(name, count, self.seed, beliefs, goals)), character)
+
+    def _add(
+        self, program: Program, roll: list[tuple[str, list[str], list[str]]], character: str | Character | None
+    ) -> list[Agent]:
+        added = []
+        for own, told_of, set_on in roll:
             output, told = (hook and partial(hook, own) for hook in (self._output, self._told))
             agent = Agent(
                 program, name=own, clock=self.clock, seed=self.seed, output=output, told=told, character=character
@@ -119,20 +132,20 @@ class Society:
 
     def join(self, agent: Agent) -> Agent:
         """Take in an agent that was made apart, or restored. From now on it reads the society's clock."""
-        self._rounds.join(agent._cycle)
+        self._scheduler.join(handle_of(agent))
         self.agents[agent.name] = agent
+        self._handles.append(handle_of(agent))
         if self._parts is not None:
             self._parts[0].join(agent.name, agent.program)
-            self._parts[1].admit(agent._cycle)
+            self._parts[1].admit(handle_of(agent).runtime)
         return agent
 
     def remove(self, name: str) -> None:
         """End a member. It drops what it is doing, and gets no more turns or messages."""
         if self.agents.pop(name, None) is None:
             raise ConationError(f"there is no agent `{name}`")
-        with LOCK:
-            if name in self._rounds.numbers:
-                self._rounds.remove(name)
+        if name in self._scheduler.members.numbers:
+            self._scheduler.transactions.change(self._scheduler.members.remove, name)
 
     def watch(self, norms: str | Program, *, detection: float = 1, witnesses: int = 0) -> None:
         """Hold each member's external actions against shared norms, given what it perceives.
@@ -165,25 +178,25 @@ class Society:
         """Run until only the outside world can move any agent, or for so long on the clock."""
         with collecting_for(len(self.agents)):
             self._between_rounds()
-            self._rounds.run(seconds(duration))
+            self._scheduler.run(seconds(duration))
 
     async def arun(self, duration: float | timedelta | None = None) -> None:
         """`run`, inside the caller's event loop."""
         self._between_rounds()
-        await self._rounds.arun(seconds(duration))
+        await self._scheduler.arun(seconds(duration))
 
     def step(self, steps: int = STEPS_PER_ROUND) -> bool:
         """Run one round, in which each agent takes up to so many steps. Says whether a run would go on."""
         self._between_rounds()
-        return self._rounds.step(steps)
+        return self._scheduler.step(steps)
 
     def stop(self) -> None:
         """Have the run return after its present round. Any thread, or a signal handler, may call this."""
-        self._rounds.stop()
+        self._scheduler.stop()
 
     def close(self) -> None:
         """Cancel the async actions that are still running, and close the members' stores."""
-        self._rounds.close()
+        self._scheduler.close(self._handles)
 
     def __enter__(self) -> Self:
         return self

@@ -10,7 +10,7 @@ from inspect import iscoroutinefunction
 from operator import itemgetter
 from typing import Any, Protocol, cast
 
-from conation.agent.clock import VirtualClock, seconds
+from conation.language.character import Character
 from conation.language.program import Program
 from conation.language.quantities import local
 from conation.language.source import ProgramError
@@ -18,13 +18,13 @@ from conation.language.survey import deeds
 from conation.language.syntax import name_of
 from conation.logic.errors import ConationError
 from conation.logic.values import to_python, to_term
-from conation.motives.character import Character
+from conation.persistence.codec import Codec
 from conation.society.environment import Environment, Violation
 from conation.society.roll import Given, roll
 from conation.society.shard import KINDS
 from conation.society.station import Report
 from conation.society.world import World
-from conation.state.codec import Codec
+from conation.state.clock import VirtualClock, seconds
 from conation.state.journal import Entry
 
 _UNSPLIT = (".create_agent", ".kill_agent", ".stopMAS", ".df_")

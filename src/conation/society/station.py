@@ -2,66 +2,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
-from conation.agent.cycle import Cycle
-from conation.agent.readiness import check_patterns
-from conation.agent.rounds import Rounds
-from conation.execution import waiting
-from conation.execution.intentions import Intention, Parts, Wait
+from conation.actions.deeds import Deed
 from conation.logic.errors import Failure
-from conation.logic.terms import Term, from_agent, literal, parts
+from conation.logic.revision import matching
+from conation.logic.terms import Parts, Term, from_agent, literal, parts
+from conation.policy.linking import register
+from conation.runtime.executor import Job
+from conation.runtime.runtime import Runtime
+from conation.scheduling.scheduler import Scheduler
 from conation.society.environment import Environment, Order, Violation, actions_of
 from conation.society.watching import Watch, Watcher, hear_of
+from conation.state.state import State
 
 _PERCEIVED = from_agent("percept")
 
 
 @dataclass
 class Report:
-    calls: list[tuple[str, int, Term]] = field(default_factory=list)
-    """Of the environment's actions, each with the agent's name and the number of its intention."""
+    calls: list[tuple[str, int, Deed, Mapping[str, Term]]] = field(default_factory=list)
+    """Of the environment's actions, each with the agent's name, the call's id, its deed and its arguments."""
     violations: list[Violation] = field(default_factory=list)
 
 
 class Station:
-    def __init__(self, rounds: Rounds, kind: type[Environment]) -> None:
-        self.rounds, self.actions = rounds, actions_of(kind)
-        self.members: dict[str, Cycle] = {}
+    def __init__(self, scheduler: Scheduler, kind: type[Environment]) -> None:
+        self.scheduler, self.actions = scheduler, actions_of(kind)
+        self.members: dict[str, Runtime] = {}
         self._watch: Watch | None = None
         self._watchers: dict[str, Watcher] = {}
         self._busy: dict[Watcher, None] = {}
-        self._calls: dict[tuple[str, int], tuple[Intention, Wait]] = {}
+        self._jobs: dict[tuple[str, int], Job] = {}
 
-    def admit(self, cycle: Cycle) -> None:
+    def admit(self, runtime: Runtime) -> None:
+        """Give a member the environment's actions, and put it under the watch."""
         for action in self.actions.values():
-            check_patterns(cycle, action)
-        cycle.actions.update(self.actions)
-        cycle.mind.gate.changed()
-        self.members[cycle.name] = cycle
+            register(runtime.interpreter.gate, action)
+        self.members[runtime.state.name] = runtime
         if self._watch is not None:
-            self._watchers[cycle.name] = watcher = Watcher(self._watch, cycle, self._busy)
+            self._watchers[runtime.state.name] = watcher = Watcher(self._watch, runtime, self._busy)
             for action in self.actions.values():
-                check_patterns(watcher.record, action)
+                register(watcher.record.gate, action)
 
     def watch(self, watch: Watch) -> None:
         self._watch = watch
-        for cycle in self.members.values():
-            self.admit(cycle)
+        for runtime in self.members.values():
+            self.admit(runtime)
 
     def report(self) -> Report:
         report = Report()
-        for cycle, it in self.rounds.requests:
-            if it.wait is not None:
-                self._calls[cycle.name, it.id] = it, it.wait
-                report.calls.append((cycle.name, it.id, it.wait.term))
-        self.rounds.requests.clear()
+        for job in self.scheduler.requests:
+            if job.executor.is_at_work(job):
+                self._jobs[job.caller, job.id] = job
+                report.calls.append((job.caller, job.id, job.invocation.deed.public, job.invocation.arguments))
+        self.scheduler.requests.clear()
         for watcher in list(self._busy):
             report.violations += (found := watcher.violations())
             if caught := [violation for violation in found if violation.is_caught]:
-                self.rounds.visit(watcher.member, hear_of, caught)
+                self.scheduler.members.visit(watcher.member, hear_of, caught)
         return report
 
     def episodes(self) -> list[Any]:
@@ -74,37 +75,47 @@ class Station:
             for name in self.members if order[0] is None else (order[0],):
                 own.setdefault(name, []).append(order)
         for name, some in own.items():
-            if (cycle := self.members.get(name)) is not None:
-                self.rounds.visit(cycle, self._take, some)
+            if (runtime := self.members.get(name)) is not None:
+                self.scheduler.members.visit(runtime, self._take, some)
 
-    def _take(self, cycle: Cycle, orders: list[Order]) -> None:
+    def _take(self, runtime: Runtime, orders: list[Order]) -> None:
         for _, verb, content in orders:
             if verb == "result":
                 id, result, error = content
-                it, wait = self._calls.pop((cycle.name, id))
-                if it.wait is wait:
-                    waiting.action_ended(cycle.mind, it, result, Failure("action_failed", error) if error else None)
-                    cycle.review_step(it)
+                job = self._jobs.pop((runtime.state.name, id))
+                job.executor.fail(job, Failure("action_failed", error)) if error else job.executor.finish(
+                    job, result, None
+                )
             elif verb == "witness":
-                from conation.agent.witness import observe
+                from conation.runtime.witness import observe
 
-                observe(cycle, *content)
+                observe(runtime.interpreter, *content)
             else:
-                perceive(cycle, verb, percept := parts(content))
+                perceive(runtime.interpreter, runtime.review, verb, percept := parts(content))
                 if self._watch is not None and self._watch.heeds(percept):
-                    watcher = self._watchers[cycle.name]
-                    perceive(watcher.present(), verb, percept)
+                    watcher = self._watchers[runtime.state.name]
+                    perceive(watcher.present(), watcher.record.digest, verb, percept)
                     watcher.record.digest()
                     watcher.look_out()
 
 
-def perceive(cycle: Cycle, verb: str, percept: Parts) -> None:
-    """A percept that stays the same raises no event. One that is replaced is seen to lapse first."""
+class Perceiver(Protocol):
+    @property
+    def state(self) -> State: ...
+    def believe(self, belief: Parts, again: bool = False) -> None: ...
+    def disbelieve(self, pattern: Parts) -> None: ...
+
+
+def perceive(agent: Perceiver, review: Callable[[], None], verb: str, percept: Parts) -> None:
+    """Change a percept. One that stays the same raises no event, and one that is replaced is seen to lapse first."""
     name, args, annots = percept
     if verb == "unperceive":
-        return cycle.forget(literal(name, args, annots + _PERCEIVED))
-    table = cycle.state.beliefs.tables.get(f"{name}/{len(args)}")
-    for row in [row for row in table.rows if row != args] if table and verb == "update" else ():
-        cycle.disbelieve((name, row, _PERCEIVED))
-        cycle.review()
-    return cycle.believe((name, args, annots + _PERCEIVED))
+        for fact in matching(agent.state.beliefs, literal(name, args, annots + _PERCEIVED)):
+            agent.disbelieve(fact)
+        return
+    table = agent.state.beliefs.tables.get(f"{name}/{len(args)}")
+    if table and verb == "update":
+        for row in [row for row in table.rows if row != args]:
+            agent.disbelieve((name, row, _PERCEIVED))
+            review()
+    agent.believe((name, args, annots + _PERCEIVED))

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter, itemgetter
 from typing import Any
 
+from conation.actions.deeds import Deed
+from conation.actions.values import packed_result
 from conation.language.program import Program
 from conation.language.source import ProgramError
 from conation.language.survey import external_actions
 from conation.language.syntax import name_of
 from conation.logic.errors import ConationError, Failure, suggestion
-from conation.logic.terms import Term, parts, predicate
+from conation.logic.terms import Term, predicate
 from conation.logic.unification import match
-from conation.logic.values import to_term
-from conation.society.environment import Environment, Order, Violation, actions_of
+from conation.society.environment import Environment, Order, Violation, actions_of, enrol, orders_of
 from conation.society.station import Report
 from conation.society.watching import Watch
 
@@ -26,7 +27,7 @@ class World:
         self.names: list[str] = []
         self.violations: list[Violation] = []
         self.watch: Watch | None = None
-        self._chance, self._orders = random.Random(f"{seed} order"), environment._orders
+        self._chance, self._orders = random.Random(f"{seed} order"), orders_of(environment)
         self._shared: dict[str, dict[Term, None]] = {}
         """The percepts that are for all, by predicate, to give to those who join later."""
         self._programs: dict[Program, None] = {}
@@ -35,7 +36,7 @@ class World:
 
     def join(self, name: str, program: Program) -> None:
         self.names.append(name)
-        self.environment._names.add(name)
+        enrol(self.environment, name)
         self._programs[program] = None
         self._orders[:0] = [(name, "perceive", term) for terms in self._shared.values() for term in terms]
 
@@ -69,7 +70,7 @@ class World:
         self.start()
         calls = sorted((call for report in reports for call in report.calls), key=itemgetter(0, 1))
         self._chance.shuffle(calls)
-        results = [(agent, "result", (id, *self._outcome(agent, term))) for agent, id, term in calls]
+        results = [(agent, "result", (id, *self._outcome(agent, deed, given))) for agent, id, deed, given in calls]
         for violation in sorted((one for report in reports for one in report.violations), key=attrgetter("agent")):
             self.violations.append(violation)
             if violation.is_caught:
@@ -81,14 +82,13 @@ class World:
                 self._share(verb, term)
         return orders
 
-    def _outcome(self, agent: str, call: Term) -> tuple[Term, str]:
-        name, args, _ = parts(call)
-        action = self.actions[name]
+    def _outcome(self, agent: str, call: Deed, arguments: Mapping[str, Term]) -> tuple[Term, str]:
+        action = self.actions[call.name]
         try:
-            result = action.apply(action.arguments(args), self.environment, agent)
+            result = action.apply(action.values(arguments), self.environment, agent)
             if result is False and not action.returns:
-                return 0, f"the environment refused {call}"
-            return to_term(result if action.returns else None), ""
+                return 0, f"the environment refused {call.shown}"
+            return packed_result(result) if action.returns else 0, ""
         except Exception as error:
             return 0, str(error if isinstance(error, Failure) else action.failure(call, error))
 

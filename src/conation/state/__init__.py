@@ -1,1 +1,1 @@
-"""An agent's tables and their change log. Every row is plain data."""
+"""An agent's tables and who depends on them. Every row is plain data."""

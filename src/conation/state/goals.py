@@ -10,10 +10,10 @@ from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import Literal, TypeAlias
 
+from conation.actions.deeds import Objection, filled
 from conation.language.quantities import Exact, local
 from conation.language.syntax import Attitude
 from conation.logic.terms import TRUE, Struct, Term, Terms, bare, is_a, is_ground
-from conation.state.deeds import Objection, filled
 from conation.state.table import Keys, Row, frozen
 
 Amounts: TypeAlias = Mapping[str, Exact]
@@ -142,6 +142,10 @@ class Restraint(Row):
 
     def groups(self) -> Keys:
         return self.term, Struct("[region]", () if self.region is None else (self.region,))
+
+
+EDITED = Struct("[edited]")
+"""Stands for a motive that an upgrade has changed or removed, among those that an achieved goal satisfies."""
 
 
 @lru_cache(1024)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from conation.language.program import Program
 from conation.language.statements import placed
 from conation.language.syntax import Derivation, Fact
@@ -9,24 +11,24 @@ from conation.logic.beliefs import Beliefs, Table
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import Terms, parts, predicate, sourced
-from conation.state.log import Log
+from conation.state.dependencies import Dependencies
 
 
-class _NoAgent:
-    """Stands where a query expects an agent."""
+class NoAgent:
+    """Stands where a query expects a running agent."""
 
     def admit_call(self, name: str, args: Terms) -> None:
         """There is no gate; a view has no side effects to refuse."""
 
-    def __getattr__(self, name: str) -> None:
+    def __getattr__(self, name: str) -> Any:
         raise Failure("ia_failed", "this can be worked out only in a running agent")
 
 
 def initial_view(program: Program) -> View:
     """The program's beliefs and rules, in the order in which they are written."""
-    beliefs = Beliefs(Log(), {})
+    beliefs = Beliefs(Dependencies(), {})
     tables: dict[str, Table] = beliefs.tables
-    view = View(tables, _NoAgent(), None, False)
+    view = View(tables, NoAgent(), None, False)
     for node in program.statements:
         if isinstance(node, Fact):
             with placed(node.place):

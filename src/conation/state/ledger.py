@@ -8,8 +8,8 @@ from conation.language.quantities import Exact, plain
 from conation.logic.errors import Failure, suggestion
 from conation.logic.terms import Term
 from conation.state.bookings import Booked, Bookings
+from conation.state.dependencies import Dependencies
 from conation.state.goals import Amounts, Way
-from conation.state.log import Log
 from conation.state.table import Keys, Row, Table, frozen
 
 
@@ -42,7 +42,7 @@ class Reservation(Row):
     held: Amounts = field(default_factory=dict)
     drawn: Amounts = field(default_factory=dict)
     acted: int = 0
-    """How many external actions it has started that are not `read_only`."""
+    """How many external actions it has started that are not `read_only`, and how many of its sub-ways have acted."""
     undoing: bool = False
 
     def groups(self) -> Keys:
@@ -60,10 +60,10 @@ def total(*amounts: Amounts) -> dict[str, Exact]:
 class Ledger:
     """Nothing is reserved that is not there."""
 
-    def __init__(self, log: Log) -> None:
-        self.stocks: Table[Stock] = Table(log, "#resources")
-        self.reservations: Table[Reservation] = Table(log, "#reservations")
-        self.bookings = Bookings(log, "#bookings")
+    def __init__(self, dependencies: Dependencies) -> None:
+        self.stocks: Table[Stock] = Table(dependencies, "#resources")
+        self.reservations: Table[Reservation] = Table(dependencies, "#reservations")
+        self.bookings = Bookings(dependencies, "#bookings")
 
     @property
     def amounts(self) -> list[Stock]:
@@ -115,8 +115,11 @@ class Ledger:
         self._change(name, amount=-amount)
 
     def mark_acted(self, id: int | None, more: int = 1) -> None:
+        """Count one more action of a way, or one less. Its parent hears only when that changes whether it has acted."""
         while id is not None and id in self.reservations.rows:
-            id = self.reservations.update(id, acted=max(self.reservations[id].acted + more, 0)).parent
+            old = self.reservations[id]
+            new = self.reservations.update(id, acted=max(old.acted + more, 0))
+            id = new.parent if bool(new.acted) != bool(old.acted) else None
 
     def used_up(self, id: int) -> dict[str, Exact]:
         """What a way takes for good if it succeeds, or has acted and is not undone."""

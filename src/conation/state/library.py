@@ -7,7 +7,7 @@ from copy import copy
 from typing import Any
 
 from conation.language.syntax import Plan
-from conation.state.log import Log
+from conation.state.dependencies import Dependencies
 
 PLANS = "#plans"
 
@@ -15,10 +15,10 @@ PLANS = "#plans"
 class Library:
     """Plans by trigger, each with a number that gives its place in the order."""
 
-    __slots__ = ("by_hash", "code", "filed", "log", "notes", "range")
+    __slots__ = ("by_hash", "code", "dependencies", "filed", "notes", "range")
 
-    def __init__(self, plans: Iterable[Plan] = (), log: Log | None = None) -> None:
-        self.log = log
+    def __init__(self, plans: Iterable[Plan] = (), dependencies: Dependencies | None = None) -> None:
+        self.dependencies = dependencies
         """That of the one agent that may change it; None while it is shared."""
         self.filed: dict[str, dict[int, Plan]] = {}
         self.by_hash: dict[str, Plan] = {}
@@ -33,7 +33,7 @@ class Library:
     def lent(self) -> Library:
         """The same plans, for an agent that may not change them."""
         other = copy(self)
-        other.log = None
+        other.dependencies = None
         return other
 
     def plans(self) -> list[Plan]:
@@ -75,9 +75,9 @@ class Library:
         if plan.key == plan.event + "_":
             self.code.clear()
         self.code.pop(plan.key, None)
-        if self.log is not None:
-            self.log.record(PLANS, None)
-            self.log.mark(PLANS, 0)
+        if self.dependencies is not None:
+            self.dependencies.record(PLANS, None)
+            self.dependencies.mark(PLANS, 0)
 
 
 def _in_order(*files: dict[int, Plan]) -> list[Plan]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from conation.language.syntax import Advice, Modality, Norm, name_of
-from conation.logic.terms import Struct, Term, Terms, bare
+from conation.logic.terms import Struct, Term, Terms, bare, rewrite
 from conation.state.table import Key, Keys, Row, frozen
 
 
@@ -22,6 +22,8 @@ class Enacted(Row):
     """For a permission, the prohibitions that it is an exception to."""
     derived: Terms | None = None
     """For a prohibition, what rules derived of its content when it last looked."""
+    is_new: bool = False
+    """Whether it has yet to look for its first occasions, which a withdrawn norm may have dealt with."""
 
     def groups(self) -> Keys:
         norm = self.norm
@@ -55,17 +57,27 @@ class Instance(Row):
     """For a prohibition that applies because its conditions cannot be judged, why they cannot."""
     standing: bool = True
     """Whether the condition that began it has held ever since, so that it cannot begin another."""
+    superseded: bool = False
+    """Whether it is an obligation whose norm was withdrawn while that condition held."""
 
     def groups(self) -> Keys:
         keys: list[Key] = ["all"]
         if self.state is NormState.ACTIVE:
             keys += self.modality.value, active(self.enacted), active(self.enacted, self.about)
-            keys += [f"doubtful {self.enacted}"] * bool(self.doubt)
+            if self.doubt:
+                keys.append(("doubtful", self.enacted))
             if self.modality is Modality.OBLIGED:
                 keys += ("owed", bare(self.content)), *["unraised"] * (not self.raised)
+        if self.superseded:
+            keys.append(("superseded", likeness(self.content)))
         if self.standing:
-            keys += f"standing {self.enacted}", occasion(self.enacted, self.bindings)
+            keys += ("standing", self.enacted), occasion(self.enacted, self.bindings)
         return tuple(keys)
+
+
+def likeness(content: Term) -> Term:
+    """Return a term that is equal for two contents that differ only in their variables."""
+    return rewrite(content, lambda var: "_") if isinstance(content, Struct) else content
 
 
 def active(enacted: int, about: Terms | None = None) -> Term:
@@ -90,3 +102,12 @@ class Given(Row):
         advice = self.advice
         subject = Struct(advice.move, (name_of(advice.pattern),)) if advice.move in ("use", "do") else "goals"
         return Struct("named", (advice.name,)), subject
+
+
+@frozen
+class Episode(Row):
+    """What someone was seen to do in some circumstances, and whether a sanction followed."""
+
+    deeds: Terms
+    circumstances: Terms
+    is_sanctioned: bool

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from conation.logic.terms import Struct, bare
+from conation.state.goals import GoalRow
 from conation.state.journal import Entry
-from conation.state.state import State
+from conation.state.norms import Instance
+from conation.state.questions import Question
+from conation.state.table import Table
 
 KEPT = 100_000
 """How many of the latest entries are always kept."""
@@ -12,17 +18,22 @@ EVERY = 10_000
 """How many entries are written between trims."""
 
 
-def trim(state: State) -> None:
+def trim(
+    journal: Table[Entry],
+    goals: Table[GoalRow],
+    instances: Table[Instance],
+    questions: Table[Question],
+    rules: Sequence[Table[Any]],
+) -> None:
     """Drop the older entries, but for those about an open goal, obligation or question, or a rule that is in force."""
-    journal = state.journal
-    subjects = {bare(goal.term) for goal in state.goals if goal.is_open}
-    subjects |= {bare(instance.content) for instance in state.instances.group("obliged")}
+    subjects = {bare(goal.term) for goal in goals if goal.is_open}
+    subjects |= {bare(instance.content) for instance in instances.group("obliged")}
 
     def is_needed(entry: Entry) -> bool:
-        if entry.kind == "asked" and entry.to_dict()["question"] in state.questions.rows:
+        if entry.kind == "asked" and entry.to_dict()["question"] in questions.rows:
             return True
         name = Struct("named", entry.subjects)
-        if entry.kind in ("enacted", "advised") and (state.norms.has(name) or state.advice.has(name)):
+        if entry.kind in ("enacted", "advised") and any(table.has(name) for table in rules):
             return True
         return not subjects.isdisjoint(entry.subjects)
 

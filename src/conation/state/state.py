@@ -2,89 +2,192 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+import logging
+from collections.abc import Callable, Collection, MutableSequence
+from datetime import tzinfo
 from functools import cached_property
-from typing import Any
+from hashlib import blake2b
+from typing import Any, TypeAlias
 
+from conation.actions.action import Action
+from conation.language.program import Program
 from conation.logic import beliefs
-from conation.state.deeds import Done, Episode
+from conation.logic.arithmetic import number
+from conation.logic.scope import CLOCK, Read
+from conation.logic.terms import Term, Terms, bare
+from conation.state import retention
+from conation.state.calls import Calls
+from conation.state.clock import Clock
+from conation.state.compiled import CompiledProgram
+from conation.state.dependencies import Dependencies, Subscriber
 from conation.state.goals import GoalRow, Restraint
 from conation.state.journal import Entry
 from conation.state.ledger import Ledger
 from conation.state.library import Library
-from conation.state.log import Log
-from conation.state.norms import Enacted, Given, Instance
+from conation.state.norms import Enacted, Episode, Given, Instance
 from conation.state.questions import Lesson, Question
 from conation.state.table import Table
 from conation.state.timers import Timers
 
+logger = logging.getLogger("conation")
+
+Notice: TypeAlias = tuple[Callable[[Any], object], Any]
+"""A callback of the user's, and its argument."""
+
 
 class State:
-    def __init__(self, facts: Mapping[str, beliefs.Table], library: Library) -> None:
-        self.log = Log()
-        self.beliefs = beliefs.Beliefs(self.log, facts)
-        self.library = library
-        self.is_timed = False
-        """Whether it has ever had a timer."""
+    """Changing it calls none of the user's callbacks. They are queued in `notices`."""
+
+    output: Callable[[str], object] | None = None
+    told: Callable[[Entry], object] | None = None
+    is_fork = False
+    """Whether it is a copy that only deliberates."""
+    has_begun = False
+    """Whether it has ever run, or made a call."""
+    is_timed = False
+    """Whether it has ever had a timer."""
+    as_of: float | None = None
+    """While a command from the inbox is applied, the time when it was posted."""
+    latest = 0.0
+    """The latest time that it has read from its clock, which may since have gone back."""
+    draws = count = 0
+    recorded: frozenset[str] = frozenset()
+    """The names of the actions that `.done` and `.total` ask about."""
+    equipment: frozenset[str] = frozenset()
+    """The names of all the actions that it has ever had."""
+
+    def __init__(self, program: Program, name: str, clock: Clock, seed: int = 0) -> None:
+        compiled = CompiledProgram.of(program)
+        self.program, self.name, self.clock, self.seed = program, name, clock, seed
+        self.character = compiled.character
+        self.dependencies = Dependencies()
+        self.beliefs = beliefs.Beliefs(self.dependencies, compiled.tables)
+        self.library = compiled.library
+        self.actions: dict[str, Action] = {}
+        self.notices: MutableSequence[Notice] = []
+
+    @property
+    def zone(self) -> tzinfo | None:
+        return self.clock.zone
+
+    def now(self) -> float:
+        now = self.clock.now() if self.as_of is None else self.as_of
+        if now > self.latest:
+            self.latest = now
+        return now
+
+    def stamp(self) -> float:
+        """Return the time for something that must not seem older than it is, even if the clock has gone back."""
+        self.now()
+        return self.latest
+
+    def next_number(self) -> int:
+        """Return a number that this agent has not had before."""
+        self.count += 1
+        return self.count
+
+    def random(self) -> float:
+        """Return a number from 0 to 1: a counter keyed by the seed and the agent's name."""
+        self.draws += 1
+        digest = blake2b(f"{self.seed} {self.name} {self.draws}".encode(errors="replace"), digest_size=7).digest()
+        return (int.from_bytes(digest) >> 3) / 2**53
+
+    def print(self, text: str) -> None:
+        self.notices.append((_print, f"[{self.name}] {text}") if self.output is None else (self.output, text))
+
+    def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
+        """Write to the journal."""
+        self.write(kind, text, tuple(map(bare, subjects)), json.dumps(details) if details else "{}")
+
+    def note_once(self, kind: str, text: str, subject: Term, *others: Term) -> None:
+        """Write to the journal, unless that is the last thing that it says about the subject."""
+        last = self.journal.find(bare(subject))
+        if last is None or last.text != text:
+            self.note(kind, text, subject, *others)
+
+    def write(self, kind: str, text: str, subjects: Terms, details: str) -> None:
+        """Write an entry whose subjects are bare, and whose details are JSON."""
+        entry = self.journal.put(Entry(self.journal.next_id(), self.now(), kind, text, subjects, details))
+        if entry.id % retention.EVERY == 0:
+            retention.trim(self.journal, self.goals, self.instances, self.questions, [self.norms, self.advice])
+        if self.told is not None:
+            self.notices.append((self.told, entry))
+        elif kind in ("error", "warning") and not self.is_fork:
+            self.notices.append((logger.warning, f"[{self.name}] {text}"))
+
+    def watch(self, subscriber: Subscriber, reads: Collection[Read], timed: bool = False) -> None:
+        """Replace some subscriptions. A timed subscriber also goes stale when the clock may change an answer."""
+        if reads or subscriber in self.dependencies.reads:
+            self.dependencies.watch(subscriber, [read for read in reads if read[0] != CLOCK])
+        if self.is_timed:
+            self.timers.cancel(subscriber)
+        if timed and (moments := [number(values[0]) for topic, _, values in reads if topic == CLOCK]):
+            self.timers.deadline(subscriber, min(moments))
+
+    @cached_property
+    def registry(self) -> dict[Term, Term]:
+        """Services, subscriptions and the properties of namespaces, which only internal actions read."""
+        return {}
 
     def has(self, table: str) -> bool:
         """Whether a table has been used."""
-        return table in vars(self)
+        return table in self.__dict__
 
     def own_library(self) -> Library:
         """The library, no longer shared, so that it can be changed."""
-        if self.library.log is None:
-            self.library = Library(self.library.plans(), self.log)
+        if self.library.dependencies is None:
+            self.library = Library(self.library.plans(), self.dependencies)
         return self.library
 
     @cached_property
     def goals(self) -> Table[GoalRow]:
-        return Table(self.log, "#goals")
+        return Table(self.dependencies, "#goals")
 
     @cached_property
     def restraints(self) -> Table[Restraint]:
-        return Table(self.log, "#restraints")
+        return Table(self.dependencies, "#restraints")
 
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger(self.log)
+        return Ledger(self.dependencies)
 
     @cached_property
     def norms(self) -> Table[Enacted]:
-        return Table(self.log, "#norms")
+        return Table(self.dependencies, "#norms")
 
     @cached_property
     def instances(self) -> Table[Instance]:
-        return Table(self.log, "#instances")
+        return Table(self.dependencies, "#instances")
 
     @cached_property
     def advice(self) -> Table[Given]:
-        return Table(self.log, "#advice")
+        return Table(self.dependencies, "#advice")
 
     @cached_property
-    def history(self) -> Table[Done]:
-        return Table(self.log, "#history")
+    def calls(self) -> Calls:
+        return Calls(self.dependencies, "#calls")
 
     @cached_property
     def questions(self) -> Table[Question]:
-        return Table(self.log, "#questions")
+        return Table(self.dependencies, "#questions")
 
     @cached_property
     def episodes(self) -> Table[Episode]:
-        return Table(self.log, "#episodes")
+        return Table(self.dependencies, "#episodes")
 
     @cached_property
     def lessons(self) -> Table[Lesson]:
-        return Table(self.log, "#lessons")
+        return Table(self.dependencies, "#lessons")
 
     @cached_property
     def timers(self) -> Timers:
         self.is_timed = True
-        return Timers(self.log)
+        return Timers(self.dependencies)
 
     @cached_property
     def journal(self) -> Table[Entry]:
-        return Table(self.log, "#journal")
+        return Table(self.dependencies, "#journal")
 
     def tables(self) -> dict[str, Table[Any]]:
         """Every table of rows, by topic."""
@@ -99,5 +202,9 @@ class State:
             self.norms,
             self.instances,
         ]
-        tables += [self.restraints, self.advice, self.history, self.questions, self.timers, self.journal]
+        tables += [self.restraints, self.advice, self.calls, self.questions, self.timers, self.journal]
         return {table.topic: table for table in tables}
+
+
+def _print(text: str) -> None:
+    print(text.encode(errors="backslashreplace").decode())

@@ -1,4 +1,4 @@
-"""A table of frozen rows, which writes each change to the log."""
+"""A table of frozen rows, which reports each change to the dependencies."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar, dataclass_transform
 
 from conation.logic.scope import Scope
 from conation.logic.terms import Term
-from conation.state.log import Log
+from conation.state.dependencies import Dependencies
 
 Key: TypeAlias = Term | tuple[str, Term]
 """The name of a group of rows. A pair is quicker than a structure, but only a term can be watched."""
@@ -47,8 +47,8 @@ def changed(old: T, **changes: Any) -> T:
 class Table(Generic[R]):
     """Rows by number, oldest first."""
 
-    def __init__(self, log: Log, topic: str) -> None:
-        self.log = log
+    def __init__(self, dependencies: Dependencies, topic: str) -> None:
+        self.dependencies = dependencies
         self.topic = topic
         self.rows: dict[int, R] = {}
         self.last_id = 0
@@ -109,7 +109,7 @@ class Table(Generic[R]):
                 self._leave(id, {*old}.difference(new))
             for key in new:
                 groups[key][id] = None
-        if self.notes or self.topic in self.log.topics:
+        if self.notes or self.topic in self.dependencies.topics:
             self._tell(id, () if quietly else old + new)
         return row
 
@@ -119,7 +119,7 @@ class Table(Generic[R]):
     def delete(self, id: int) -> R:
         if old := self._keys.pop(id, ()):
             self._leave(id, {*old})
-        if self.notes or self.topic in self.log.topics:
+        if self.notes or self.topic in self.dependencies.topics:
             self._tell(id, old)
         return self.rows.pop(id)
 
@@ -132,9 +132,9 @@ class Table(Generic[R]):
                 del groups[key]
 
     def _tell(self, id: int, keys: Keys) -> None:
-        """With a store, every topic is among the log's, so every change comes here."""
+        """With a store, every topic is among the dependencies', so every change comes here."""
         self.notes.clear()
-        self.log.mark(self.topic, id)
+        self.dependencies.mark(self.topic, id)
         for key in keys:
             if not isinstance(key, tuple):
-                self.log.record(self.topic, (key,))
+                self.dependencies.record(self.topic, (key,))

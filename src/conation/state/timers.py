@@ -7,13 +7,13 @@ import math
 from typing import Self
 
 from conation.logic.terms import Struct
-from conation.state.log import Log, Reader
+from conation.state.dependencies import Dependencies, Subscriber
 from conation.state.table import Keys, Row, Table, frozen
 
 
 @frozen
 class Timer(Row):
-    owner: Reader
+    owner: Subscriber
     due: float
     is_deadline: bool
 
@@ -24,8 +24,8 @@ class Timer(Row):
 class Timers(Table[Timer]):
     """Timers in order of time. Each owner has at most one."""
 
-    def __init__(self, log: Log) -> None:
-        super().__init__(log, "#timers")
+    def __init__(self, dependencies: Dependencies) -> None:
+        super().__init__(dependencies, "#timers")
         self._queue: list[tuple[float, int]] = []
 
     def put(self, row: Timer, quietly: bool = False) -> Timer:
@@ -38,17 +38,26 @@ class Timers(Table[Timer]):
         super().fill_from(other)
         self._queue = list(other._queue)
 
-    def pause(self, owner: Reader, until: float) -> None:
+    def pause(self, owner: Subscriber, until: float) -> None:
         """Set a timer that a run sits out."""
         self.put(Timer(self.next_id(), owner, until, False))
 
-    def deadline(self, owner: Reader, time: float) -> None:
+    def deadline(self, owner: Subscriber, time: float) -> None:
         """Set a timer for the first instant after a time, so that all that happens at that time is in time."""
         self.put(Timer(self.next_id(), owner, math.nextafter(time, math.inf), True))
 
-    def cancel(self, owner: Reader) -> None:
+    def cancel(self, owner: Subscriber) -> None:
         if timer := self.find(Struct("for", owner)):
             self.delete(timer.id)
+
+    def due(self, now: float) -> list[Timer]:
+        """Return the timers that are due, the earliest first."""
+        found, places = [], [0]
+        for at in places:
+            if at < len(self._queue) and self._queue[at][0] <= now:
+                found.append(self._queue[at])
+                places += 2 * at + 1, 2 * at + 2
+        return [self.rows[id] for _, id in sorted(found) if id in self.rows]
 
     def first(self) -> Timer | None:
         while self._queue and self._queue[0][1] not in self.rows:

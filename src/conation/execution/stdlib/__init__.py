@@ -1,5 +1,5 @@
 """The internal actions. Importing this package registers them."""
 
-from conation.execution.stdlib import beliefs, code, containers, desires, numbers, sequences, talk, terms, time
+from conation.execution.stdlib import beliefs, code, containers, desires, history, numbers, sequences, talk, terms, time
 
-__all__ = ["beliefs", "code", "containers", "desires", "numbers", "sequences", "talk", "terms", "time"]
+__all__ = ["beliefs", "code", "containers", "desires", "history", "numbers", "sequences", "talk", "terms", "time"]

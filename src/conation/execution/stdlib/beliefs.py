@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from conation.execution import revision
-from conation.execution.stdlib.register import function, internal, issuer, mind, running
+from conation.actions.deeds import Deed
+from conation.execution import admission
+from conation.execution.stdlib.register import function, internal, issuer, machine, running, state_of
 from conation.execution.steps import stamp
+from conation.logic import revision
 from conation.logic.arithmetic import evaluate
 from conation.logic.builtins import Answers
 from conation.logic.errors import Incalculable
@@ -31,7 +33,6 @@ from conation.logic.terms import (
     substitute,
 )
 from conation.logic.unification import match, overlap
-from conation.state.deeds import Deed
 
 
 def collected(scope: Scope, template: Term, condition: Term) -> list[Term]:
@@ -94,12 +95,14 @@ def _belief(scope: Scope, pattern: Term) -> Answers:
 @internal(".abolish", "step")
 def _abolish(scope: Scope, pattern: Term) -> Answers:
     """Remove every match, from any source; but a plan from another agent removes only that agent's."""
-    m, (own,) = mind(scope), from_agent(issuer(scope))
+    m, (own,) = machine(scope), from_agent(issuer(scope))
     head = pattern.args[0] if isinstance(pattern, Struct) and pattern.name == RULE else pattern
     for fact in _stored(scope, head) if head is pattern else ():
         name, args, annots = parts(fact)
         going = annots if issuer(scope) == SELF else (own,)
-        if match(pattern, fact) is not None and (old := revision.retract(m, predicate(fact), (name, args, going))):
+        if match(pattern, fact) is not None and (
+            old := revision.retract(m.beliefs, predicate(fact), (name, args, going))
+        ):
             m.post("-", old)
     if not is_variable(head) and (table := scope.tables.get(predicate(head))) and table.rules:
 
@@ -112,14 +115,14 @@ def _abolish(scope: Scope, pattern: Term) -> Answers:
 
 
 def _assert(scope: Scope, term: Term, last: bool) -> Answers:
-    m, source = mind(scope), from_agent(issuer(scope))
+    m, source = machine(scope), from_agent(issuer(scope))
     head, body = term.args if isinstance(term := distinct(term), Struct) and term.name == RULE else (term, None)
     belief = stamp(parts(head), source)
-    m.gate.admit(running(scope), [Deed("belief", literal(*belief))])
+    admission.admit(m, running(scope), [Deed("belief", literal(*belief))])
     if body is not None:
         rules, rule = m.state.beliefs.writable(predicate(head)).rules, Rule(literal(*belief), body)
         m.state.beliefs.set_rules(predicate(head), (*rules, rule) if last else (rule, *rules))
-    elif (new := revision.store(m, predicate(head), belief, last)) is not None:
+    elif (new := revision.store(m.beliefs, predicate(head), belief, last)) is not None:
         m.post("+", (*belief[:2], new))
     return True
 
@@ -148,5 +151,5 @@ def _relevant_rules(scope: Scope, head: Term, found: Term) -> Answers:
 @internal(".list_rules", "effect")
 def _list_rules(scope: Scope) -> Answers:
     for rule in _rules(scope):
-        mind(scope).host.output(spell(rule)[2:-2])
+        state_of(scope).print(spell(rule)[2:-2])
     return True

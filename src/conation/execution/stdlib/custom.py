@@ -13,9 +13,12 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from conation.execution.actions import Action
+from conation.actions.action import Action
+from conation.actions.deeds import Deed
+from conation.execution.stdlib.register import machine
 from conation.logic.arithmetic import FUNCTIONS
 from conation.logic.builtins import BUILTINS, Builtin
 from conation.logic.errors import ConationError
@@ -26,7 +29,11 @@ from conation.logic.values import to_term
 F = TypeVar("F", bound=Callable[..., Any])
 
 _MOST_ARGUMENTS = 100
+_END = object()
 _own: set[str] = set()
+
+IS_PURE: ContextVar[bool] = ContextVar("is_pure", default=False)
+"""Whether the user's Python that is running has been called by a condition, and so may change nothing."""
 
 
 def _claimed(name: str, body: Callable[..., Any], returns: bool) -> tuple[Action, range]:
@@ -40,28 +47,43 @@ def _claimed(name: str, body: Callable[..., Any], returns: bool) -> tuple[Action
     return action, range(accepted[0], accepted[-1] + 1)
 
 
-def _results(action: Action, args: Terms) -> Iterator[object]:
-    values = action.arguments(args)
+def _results(action: Action, args: Terms, is_pure: bool) -> Iterator[object]:
+    values = action.values(action.given(args))
     try:
-        result = action.apply(values)
-        yield from result if inspect.isgenerator(result) else [result]
+        result = _calling(is_pure, action.apply, values)
+        if not inspect.isgenerator(result):
+            yield result
+        while inspect.isgenerator(result) and (one := _calling(is_pure, next, result, _END)) is not _END:
+            yield one
     except Exception as error:
-        raise action.failure(literal(action.name, args), error) from error
+        raise action.failure(Deed("action", literal(action.name, args)), error) from error
+
+
+def _calling(is_pure: bool, work: Callable[..., Any], *args: Any) -> Any:
+    token = IS_PURE.set(is_pure or IS_PURE.get())
+    try:
+        return work(*args)
+    finally:
+        IS_PURE.reset(token)
 
 
 def internal_action(name: str, *, returns: bool = False, pure: bool = False) -> Callable[[F], F]:
     """Register an internal action, such as `geo.distance`, before loading the programs that call it.
 
     It fails if it returns False. With `returns`, its result is unified with one more argument, and a
-    generator gives one solution for each value. Only a `pure` one, whose result depends on its arguments
-    alone, can be called by look-ahead and by the conditions of norms and motives.
+    generator gives one solution for each value. Only a `pure` one, which changes nothing,
+    can be called by look-ahead and by the conditions of norms and motives.
     """
 
     def register(body: F) -> F:
         action, arities = _claimed(name, body, returns)
 
         def answer(scope: Scope, *args: Term) -> Iterator[Terms]:
-            for result in _results(action, args):
+            if pure:
+                scope.note(VOLATILE)
+            else:
+                machine(scope).host.flush()
+            for result in _results(action, args, pure):
                 if returns or result is not False:
                     yield (*args[:-1], to_term(result)) if returns else args
 
@@ -79,7 +101,7 @@ def function(name: str) -> Callable[[F], F]:
 
         def answer(scope: Scope, *args: Term) -> Term:
             scope.note(VOLATILE)
-            return to_term(next(_results(action, args)))
+            return to_term(next(_results(action, args, True)))
 
         FUNCTIONS.update({(name, arity): answer for arity in arities})
         return body

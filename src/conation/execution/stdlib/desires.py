@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from conation.execution import failure, lifetimes, messages, selection
+from conation.execution.faults import Unmet
 from conation.execution.intentions import Frame, Intention
-from conation.execution.mind import Mind
-from conation.execution.stdlib.register import internal, mind, running
+from conation.execution.machine import Machine
+from conation.execution.stdlib.register import internal, machine, running
 from conation.language.directives import OWNER
 from conation.language.quoting import label_of, quote_body, quote_trigger
 from conation.logic.builtins import Answers
@@ -30,27 +31,27 @@ from conation.logic.terms import (
 )
 
 
-def _intended(m: Mind) -> Iterator[tuple[Intention, Term]]:
+def _intended(m: Machine) -> Iterator[tuple[Intention, Term]]:
     for it in list(m.intentions.values()):
         for frame in it.own_frames():
             if frame.code.plan.event == "+!":
                 yield it, copied((literal(*frame.goal),))[0]
 
 
-def _pursued(m: Mind, described: bool, suspended: bool) -> list[Terms]:
+def _pursued(m: Machine, described: bool, suspended: bool) -> list[Terms]:
     found = [(it, term) for it, term in _intended(m) if suspended or not it.paused]
     return [(term, _described(it)) if described else (term,) for it, term in found]
 
 
 @internal(".intend", "volatile")
 def _intend(scope: Scope, goal: Term, intention: Term | None = None) -> Answers:
-    return _pursued(mind(scope), intention is not None, suspended=False)
+    return _pursued(machine(scope), intention is not None, suspended=False)
 
 
 @internal(".desire", "volatile")
 def _desire(scope: Scope, goal: Term, intention: Term | None = None) -> Answers:
     """A goal that is intended or suspended, that waits for its plan, or that deliberation has as a candidate."""
-    m = mind(scope)
+    m = machine(scope)
     waiting: list[Term] = [literal(*posted) for event, posted, _ in m.events if event == "+!"]
     for state in ("candidate", "adopted") if m.state.has("goals") else ():
         waiting += [row.term for row in m.state.goals.group(state) if row.intention is None]
@@ -73,13 +74,13 @@ def _described(it: Intention) -> Struct:
 
 @internal(".current_intention", "volatile")
 def _current_intention(scope: Scope, described: Term) -> Answers:
-    it = mind(scope).current
+    it = machine(scope).current
     return it is not None and [(_described(it),)]
 
 
 @internal(".intention", "volatile")
 def _intention(scope: Scope, id: Term, state: Term, *rest: Term) -> Iterator[Terms]:
-    m = mind(scope)
+    m = machine(scope)
     for it in [m.current] if rest[1:] == ("current",) else list(m.intentions.values()):
         if it is not None and it.top is not None:
             word = "suspended" if it.paused else "running" if it.wait is None else "waiting"
@@ -88,7 +89,7 @@ def _intention(scope: Scope, id: Term, state: Term, *rest: Term) -> Iterator[Ter
 
 @internal(".suspended", "volatile")
 def _suspended(scope: Scope, goal: Term, reason: Term) -> Iterator[Terms]:
-    for it, term in _intended(mind(scope)):
+    for it, term in _intended(machine(scope)):
         if it.wait is not None and it.wait.kind == "time":
             yield term, Struct("wait", (it.wait.term,), (Struct("time", (it.wait.term,)),))
         elif it.wait is not None or it.paused:
@@ -97,15 +98,15 @@ def _suspended(scope: Scope, goal: Term, reason: Term) -> Iterator[Terms]:
 
 @internal(".drop_intention", "step")
 def _drop_intention(scope: Scope, goal: Term | None = None) -> Answers:
-    m = mind(scope)
+    m = machine(scope)
     failure.drop(m, m.trunk_of(running(scope))) if goal is None else messages.drop_intentions(m, goal)
     return True
 
 
 @internal(".drop_event", "step")
 def _drop_event(scope: Scope, goal: Term) -> Answers:
-    for dropped in messages.drop_events(mind(scope), goal):
-        lifetimes.report(mind(scope), dropped, "dropped", "finished")
+    for dropped in messages.drop_events(machine(scope), goal):
+        machine(scope).report(dropped, "dropped", "finished")
     return True
 
 
@@ -117,7 +118,7 @@ def _drop_desire(scope: Scope, goal: Term) -> Answers:
 @internal(".drop_all_intentions", "step")
 def _drop_all_intentions(scope: Scope) -> Answers:
     """All but the one that says so."""
-    m = mind(scope)
+    m = machine(scope)
     for it in list(m.intentions.values()):
         if it.trunk is None and it is not m.trunk_of(running(scope)):
             failure.drop(m, it)
@@ -126,7 +127,7 @@ def _drop_all_intentions(scope: Scope) -> Answers:
 
 @internal(".drop_all_events", "step")
 def _drop_all_events(scope: Scope) -> Answers:
-    events = mind(scope).events
+    events = machine(scope).events
     answers = [event for event in events if event[0] == "answer"]
     events.clear()
     events += answers
@@ -140,9 +141,9 @@ def _drop_all_desires(scope: Scope) -> Answers:
 
 @internal(".succeed_goal", "step")
 def _succeed_goal(scope: Scope, goal: Term) -> Answers:
-    m = mind(scope)
+    m = machine(scope)
     for pending in messages.drop_events(m, goal):
-        lifetimes.report(m, pending, "achieved", "finished")
+        m.report(pending, "achieved", "finished")
     for it, frame in lifetimes.serving(m, goal):
         lifetimes.succeed(m, it, frame)
     return True
@@ -150,10 +151,10 @@ def _succeed_goal(scope: Scope, goal: Term) -> Answers:
 
 @internal(".fail_goal", "step")
 def _fail_goal(scope: Scope, goal: Term) -> Answers:
-    m, error = mind(scope), Failure("fail_goal", f"`.fail_goal` ended {goal}")
+    m, error = machine(scope), Failure("fail_goal", f"`.fail_goal` ended {goal}")
     serving = list(lifetimes.serving(m, goal))
     for pending in messages.drop_events(m, goal):
-        failure.fail(m, it := m.intend(), failure.Unmet(pending, error))
+        failure.fail(m, it := m.intend(), Unmet(pending, error))
         m.schedule(it)
     for it, frame in serving:
         if it.id in m.intentions:
@@ -163,7 +164,7 @@ def _fail_goal(scope: Scope, goal: Term) -> Answers:
 
 @internal(".suspend", "step")
 def _suspend(scope: Scope, goal: Term | None = None) -> Answers:
-    m = mind(scope)
+    m = machine(scope)
     for pending in [] if goal is None else messages.drop_events(m, goal):
         selection.start(m, m.intend(), "+!", pending)
     for it in [running(scope)] if goal is None else [it for it, _ in lifetimes.serving(m, goal)]:
@@ -173,12 +174,12 @@ def _suspend(scope: Scope, goal: Term | None = None) -> Answers:
 
 @internal(".resume", "step")
 def _resume(scope: Scope, goal: Term) -> Answers:
-    for it, _ in lifetimes.serving(mind(scope), goal):
-        mind(scope).pause(it, False)
+    for it, _ in lifetimes.serving(machine(scope), goal):
+        machine(scope).pause(it, False)
     return True
 
 
-def _enclosing(m: Mind, it: Intention | None) -> Iterator[tuple[Intention, Frame]]:
+def _enclosing(m: Machine, it: Intention | None) -> Iterator[tuple[Intention, Frame]]:
     """The frames that a step runs under, innermost first: its own, then those whose sub-plan it is."""
     seen: set[int] = set()
     while it is not None and it.id not in seen:
@@ -198,7 +199,7 @@ def _inside(scope: Scope, parent: Term, event: Term, shared: Term, owner: Term) 
     """The context of a sub-plan starts with this: a frame of its parent, and that frame's variables."""
     if isinstance(scope, View):
         raise Unforeseeable("side_effect", "look-ahead does not follow sub-plans")
-    m = mind(scope)
+    m = machine(scope)
     everywhere = ((it, frame) for it in m.intentions.values() for frame in it.frames())
     for it, frame in _enclosing(m, m.current) if event in ("+!", "-!", "+?") else everywhere:
         if frame.code.plan.hash == parent:
@@ -210,7 +211,7 @@ def _inside(scope: Scope, parent: Term, event: Term, shared: Term, owner: Term) 
 
 def done(scope: Scope) -> Answers:
     """End the nearest goal that has a goal condition."""
-    m = mind(scope)
+    m = machine(scope)
     for it, frame in _enclosing(m, running(scope)):
         if frame.code.plan.until is not None:
             lifetimes.succeed(m, it, frame)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from itertools import count
 
-from conation.execution.stdlib.register import function, internal, mind, whole
+from conation.execution.stdlib.register import function, internal, state_of, whole
 from conation.execution.stdlib.sequences import elements
 from conation.logic.arithmetic import Number, number
 from conation.logic.builtins import Answers
@@ -63,7 +63,7 @@ _of_a_list("std_dev", _deviation)
 def _chance(scope: Scope, scale: Term = 1) -> float:
     if isinstance(scope, View):
         raise Unforeseeable("side_effect", "`math.random` has a side effect, so this condition cannot use it")
-    return mind(scope).host.random() * number(scale)
+    return state_of(scope).random() * number(scale)
 
 
 @internal(".random", "effect")

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from conation.execution.intentions import Intention
+from conation.execution.machine import Machine
 from conation.logic.arithmetic import FUNCTIONS, number
 from conation.logic.builtins import BUILTINS, Answers, Builtin, Kind
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
 from conation.logic.spelling import spell
 from conation.logic.terms import SELF, Term
-
-if TYPE_CHECKING:
-    from conation.execution.mind import Mind
+from conation.state.state import State
 
 F = TypeVar("F", bound=Callable[..., Answers])
 G = TypeVar("G", bound=Callable[..., Term])
@@ -39,13 +38,18 @@ def internal(name: str, kind: Kind = "query", **options: Any) -> Callable[[F], F
     return register
 
 
-def mind(scope: Scope) -> Mind:
-    return cast("Mind", scope.host)
+def machine(scope: Scope) -> Machine:
+    return cast("Machine", scope.host)
+
+
+def state_of(scope: Scope) -> State:
+    """Return the state that a query is about. An audit has one too, though it has no interpreter."""
+    return machine(scope).state
 
 
 def running(scope: Scope) -> Intention:
     """The intention whose step this is."""
-    it = mind(scope).current
+    it = machine(scope).current
     assert it is not None
     return it
 
@@ -58,7 +62,7 @@ def issuer(scope: Scope) -> str:
 
 def own_plans_only(scope: Scope, name: str) -> None:
     """A plan that came from another agent does not get this agent's authority."""
-    if not mind(scope).stepping:
+    if not machine(scope).stepping:
         raise Failure("forbidden", f"{name} can only be a step of a plan")
     if (source := issuer(scope)) != SELF:
         raise Failure("forbidden", f"a plan from {source} cannot use {name}")

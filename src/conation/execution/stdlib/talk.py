@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from difflib import get_close_matches
 
-from conation.execution import waiting
+from conation.execution import mail, waiting
 from conation.execution.intentions import Wait
-from conation.execution.messages import AWAITED, ORDERS, PERFORMATIVES, QUESTIONS, Message
-from conation.execution.stdlib.register import internal, issuer, mind, own_plans_only, running, string
+from conation.execution.messages import AWAITED, ORDERS, PERFORMATIVES, QUESTIONS
+from conation.execution.stdlib.register import internal, issuer, machine, own_plans_only, running, state_of, string
 from conation.language.quantities import amount
 from conation.logic.builtins import Answers
 from conation.logic.errors import Failure
@@ -22,7 +22,7 @@ _LITERALS = ("achieve", "unachieve", "signal", "askOne", "askAll", "delegate")
 @internal(".print", "effect")
 @internal(".println", "effect")
 def _print(scope: Scope, *args: Term) -> Answers:
-    mind(scope).host.output("".join(map(text, args)))
+    state_of(scope).print("".join(map(text, args)))
     return True
 
 
@@ -44,7 +44,7 @@ def _log(scope: Scope, level: Term, *args: Term) -> Answers:
 
 @internal(".my_name")
 def _my_name(scope: Scope, name: Term) -> Answers:
-    return [(Atom(mind(scope).host.name),)]
+    return [(Atom(state_of(scope).name),)]
 
 
 def _check_send(receivers: Term, performative: Term, *rest: Term) -> None:
@@ -60,18 +60,20 @@ def send(
     scope: Scope, receivers: Term, kind: Term, content: Term, reply: Term | None = None, timeout: Term | None = None
 ) -> Answers:
     """With a fourth argument, a question waits for its reply, and anything else is a reply to that id."""
-    m, performative, id = mind(scope), parts(kind)[0], "" if reply is None else reply
+    m, performative, id = machine(scope), parts(kind)[0], "" if reply is None else reply
     if performative in ORDERS:
         own_plans_only(scope, f"`{performative}`")
     for term in each(content) if performative in _LITERALS or (performative in ("tell", "untell") and not id) else ():
         parts(term)
     if performative in QUESTIONS:
-        id = Atom(f"{'mid' if reply is None else AWAITED}{m.host.next_number()}")
-    own, names = m.host.name, [text(receiver) for receiver in each(receivers)]
+        id = Atom(f"{'mid' if reply is None else AWAITED}{m.state.next_number()}")
+    own, names = m.state.name, [text(receiver) for receiver in each(receivers)]
     names = [own if name == SELF else name for name in names]
-    for name in names:
+    more = tuple([arg for arg in (reply, timeout) if arg is not None])
+    for receiver, name in zip(each(receivers), names, strict=True):
         source = issuer(scope) if name == own and m.stepping else own
-        m.host.send(Message(own, name, performative, copied((content,))[0], source, id))
+        message = mail.Message(own, name, performative, copied((content,))[0], source, id)
+        mail.send(m, m.current, message, (receiver, kind, content, *more))
     if performative in QUESTIONS and reply is not None:
         if not names:
             return unify(reply, NIL, [])

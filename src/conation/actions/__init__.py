@@ -1,0 +1,1 @@
+"""External actions: their signatures, and the values that they take and give."""

@@ -1,0 +1,378 @@
+"""External actions: Python functions that plans and callers call.
+
+>>> def pay(to: str, amount: float = 10) -> None: ...
+>>> Action(pay).bind({"to": "Ada"}).deed.by_name
+'pay(to="Ada", amount=10)'
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, MappingView
+from contextlib import suppress
+from contextvars import ContextVar
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from conation.actions.deeds import UNKNOWN, Deed, is_unknown
+from conation.actions.parameters import EMPTY, Parameter
+from conation.actions.values import Packer, comparable, judged, masked, rewound, secrets_in, unpacked
+from conation.language.parser import parse_term
+from conation.logic.errors import ConationError, Failure
+from conation.logic.spelling import spell
+from conation.logic.terms import (
+    FLAT,
+    Atom,
+    Collection,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    is_ground,
+    literal,
+    resolve,
+    substitute,
+    subterms,
+    variables,
+)
+
+Given: TypeAlias = Mapping[str, Any]
+"""Arguments as Python values or as terms, by name. The name of one that is given by position is `*0`, `*1`, ..."""
+
+_Kind = inspect.Parameter
+_KEY: ContextVar[str] = ContextVar("key")
+_LONGEST_SHOWN = 200
+
+
+def action_key() -> str:
+    """Inside an action, the key of this call. It is the same if the call is made again, after a crash or a time-out."""
+    if (key := _KEY.get(None)) is None:
+        raise ConationError("only a running action has a key")
+    return key
+
+
+class Action:
+    """A function, and what the agent may assume about it."""
+
+    is_deferred = False
+    """Whether it is an environment's, and so is carried out between rounds."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        returns: bool = False,
+        idempotent: bool = False,
+        read_only: bool = False,
+        effects: Iterable[str] = (),
+        timeout: float | None = None,
+        inline: bool = False,
+    ) -> None:
+        self.function, self.timeout, self.inline = function, timeout, inline
+        self.name: str = name or function.__name__
+        self.returns, self.idempotent, self.read_only = returns, idempotent, read_only
+        self.is_async = inspect.iscoroutinefunction(function)
+        if timeout is not None and not (self.is_async and timeout > 0):
+            raise ConationError(f"a time-out must be above 0, and for an async function; `{self.name}` cannot have it")
+        every = self._parameters()
+        self.parameters = [p for p in every if p.kind not in (_Kind.VAR_POSITIONAL, _Kind.VAR_KEYWORD)]
+        self.more = next((p for p in every if p.kind is _Kind.VAR_POSITIONAL), None)
+        self.required = sum(p.is_required for p in self.parameters)
+        self._named = {p.name: p for p in self.parameters}
+        self._keywords = [p.name for p in self.parameters if p.kind is _Kind.KEYWORD_ONLY]
+        self.effects = [self._effect(text) for text in ([effects] if isinstance(effects, str) else effects)]
+
+    def _parameters(self) -> list[Parameter]:
+        try:
+            found = inspect.signature(self.function, eval_str=True).parameters.values()
+        except NameError as error:
+            raise ConationError(f"cannot read the type hints of action `{self.name}`: {error}") from None
+        return list(map(Parameter.of, found))
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The JSON Schema of its arguments by name."""
+        from pydantic import ConfigDict, Field, PydanticUserError, create_model
+
+        fields: dict[str, Any] = {}
+        for at, p in enumerate(self.parameters):
+            options: dict[str, Any] = {"default_factory": p.factory, "description": p.description, "alias": p.name}
+            options = {word: value for word, value in options.items() if value is not None}
+            options |= {} if p.default is EMPTY else {"default": p.default}
+            fields[f"p{at}"] = Any if p.annotation is EMPTY else p.annotation, Field(**options)
+        try:
+            return dict(create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields).model_json_schema())
+        except PydanticUserError:
+            raise ConationError(f"the action {self} takes a type that JSON cannot give") from None
+
+    def _effect(self, text: str) -> tuple[Term, dict[Var, int]]:
+        """An effect, and for each of its variables the position of the parameter of that name."""
+        term, _ = parse_term(text)
+        positions = {p.name.replace("_", "").lower(): at for at, p in enumerate(self.parameters)}
+        try:
+            return term, {var: positions[var.name.replace("_", "").lower()] for var in variables(term)}
+        except KeyError as error:
+            raise ConationError(f"the effect {text} names {error}, which `{self.name}` does not take") from None
+
+    def __str__(self) -> str:
+        names = [p.name for p in self.parameters] + ["..."] * bool(self.more) + ["Result"] * self.returns
+        return f"{self.name}({', '.join(names)})"
+
+    def accepts(self, arity: int) -> bool:
+        """Whether a plan may call it with so many arguments."""
+        given = arity - self.returns
+        return self.required <= given and (self.more is not None or given <= len(self.parameters))
+
+    def given(self, args: Terms) -> dict[str, Term]:
+        """Return the arguments of a plan's step by name, without the one for the result."""
+        inputs = args[: len(args) - self.returns]
+        if len(args) < self.returns or (self.more is None and len(inputs) > len(self.parameters)):
+            raise Failure("wrong_arguments", f"{len(args)} arguments do not fit the action {self}")
+        named = dict(zip(self._named, map(resolve, inputs), strict=False))
+        return named | {f"*{at}": resolve(inputs[at]) for at in range(len(named), len(inputs))}
+
+    def _by_name(self, given: Given) -> Given:
+        if given.keys() <= self._named.keys():
+            return given
+        named: dict[str, Any] = {}
+        for key, value in given.items():
+            at = int(key[1:]) if key[:1] == "*" and key[1:].isdecimal() else None
+            name = self.parameters[at].name if at is not None and at < len(self.parameters) else key
+            if name in named or not (name in self._named or (at is not None and self.more)):
+                what = f"argument `{name}`" if at is None else f"argument, as its number {at + 1}"
+                raise Failure("wrong_arguments", f"the action {self} has no further {what}")
+            named[name] = value
+        return named
+
+    def _parameter(self, name: str) -> Parameter:
+        found = self._named.get(name, self.more)
+        assert found is not None
+        return found
+
+    def _python(self, parameter: Parameter, arg: Any) -> Any:
+        """An argument as a Python value that its caller can no longer change."""
+        if type(arg) in FLAT:
+            return unpacked(arg) if type(arg) is Atom and parameter.annotation is not str else arg
+        if isinstance(arg, (Struct, Var, Collection)):
+            if not is_ground(arg):
+                raise Failure("wrong_arguments", f"`{self.name}` has no value for `{parameter.name}`")
+            return arg if is_unknown(arg) else unpacked(arg)
+        with _Blaming(self, parameter):
+            if isinstance(arg, (Iterator, MappingView)):
+                return rewound(iter(arg))  # type: ignore[arg-type]
+            Packer().pack(arg)
+            return deepcopy(arg)
+
+    def _validated(self, parameter: Parameter, value: Any) -> Any:
+        return parameter.validated(value)
+
+    def may_be_secret(self, parameter: Parameter) -> bool:
+        """Whether an argument may have a secret in it, at any depth."""
+        return parameter.may_be_secret
+
+    def is_secret(self, parameter: Parameter) -> bool:
+        """Whether the whole of an argument is a secret."""
+        if not self.may_be_secret(parameter):
+            return False
+        with suppress(ConationError):
+            schema = self.schema.get("properties", {}).get(parameter.name)
+            return isinstance(schema, dict) and any(
+                one.get("writeOnly") for one in (schema, *schema.get("anyOf", ())) if isinstance(one, dict)
+            )
+        return False
+
+    def values(self, given: Given) -> dict[str, Any]:
+        """Return some arguments as the function is to get them, without the defaults. Raise a Failure if one is wrong."""
+        given = self._by_name(given)
+        return self._values({name: self._python(self._parameter(name), arg) for name, arg in given.items()})
+
+    def _values(self, given: Given) -> dict[str, Any]:
+        values = {}
+        for name, value in given.items():
+            parameter = self._parameter(name)
+            if type(value) is parameter.annotation or (type(value) is Struct and is_unknown(value)):
+                values[name] = value
+            else:
+                with _Blaming(self, parameter, value):
+                    values[name] = self._validated(parameter, value)
+        for parameter in self.parameters:
+            if parameter.name not in values and parameter.factory is not None:
+                with _Blaming(self, parameter):
+                    values[parameter.name] = parameter.factory()
+            elif parameter.name not in values and parameter.default is EMPTY:
+                raise Failure("wrong_arguments", f"the action {self} needs `{parameter.name}`")
+        return values
+
+    def bind(self, given: Given) -> Invocation:
+        """Validate some arguments, and work out what the gate is to judge. Raise a Failure if one is wrong."""
+        python, arguments, packer = {}, {}, Packer()
+        for name, arg in self._by_name(given).items():
+            python[name] = self._python(self._parameter(name), arg)
+            with _Blaming(self, self._parameter(name)):
+                arguments[name] = Packer().pack(python[name]) if type(arg) is not Atom else arg
+        values, terms = self._values(python), {}
+        for name, value in self._as_taken(values).items():
+            with _Blaming(self, self._parameter(name)):
+                terms[name] = packer.pack(value)
+        portable = {p.name: terms[p.name] if p.name in terms else _default(p, packer) for p in self.parameters} | terms
+        deeds = self._deeds(tuple(map(judged, portable.values())) if packer.is_marked else tuple(portable.values()))
+        if packer.is_marked and (secrets := secrets_in(*portable.values())):
+            texts = {one for one in subterms(*secrets) if type(one) is str and one}
+            for deed, shown in zip(deeds, self._deeds(tuple(map(masked, portable.values()))), strict=True):
+                deed.masked, deed.secrets = shown.term, tuple(sorted(texts, key=len, reverse=True))
+        return Invocation(self, arguments, values, terms, deeds, packer.objects)
+
+    def _as_taken(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The arguments as the function will understand them."""
+        return values
+
+    def _deeds(self, terms: Terms) -> list[Deed]:
+        named = tuple(map(Struct, self._named, zip(terms)))
+        deeds = [
+            Deed("action", literal(self.name, (*terms, Var("Result")) if self.returns else terms, named), self.required)
+        ]
+        for effect, positions in self.effects:
+            deeds.append(Deed("effect", substitute(effect, {var: terms[at] for var, at in positions.items()})))
+        return deeds
+
+    def judged_as(self, parameter: Parameter, arg: Term) -> Term | None:
+        """Return what the gate would see of an argument; None if the action cannot take it."""
+        if parameter.default is not EMPTY and judged(_default(parameter, Packer())) == arg:
+            return arg
+        try:
+            with _Blaming(self, parameter):
+                return judged(Packer().pack(self._validated(parameter, self._python(parameter, arg))))
+        except Failure:
+            return None
+
+    def completed(self, values: dict[str, Any], patterns: Iterable[Term]) -> dict[str, Any]:
+        """Return the values to call it with, given the patterns through which rules read its calls."""
+        return values
+
+    def apply(self, values: Mapping[str, Any], *first: Any) -> Any:
+        """Call the function, with the defaults that the gate saw."""
+        full = {p.name: p.default for p in self.parameters} | dict(values)
+        keywords = {name: full.pop(name) for name in self._keywords}
+        return self.function(*first, *full.values(), **keywords)
+
+    def failure(self, deed: Deed, error: BaseException) -> Failure:
+        """Return an exception from the function as the failure of a step."""
+        place, trace = "", error.__traceback__
+        while trace is not None:
+            code = trace.tb_frame.f_code
+            if code is getattr(self.function, "__code__", None):
+                place = f" at {code.co_filename}:{trace.tb_lineno}"
+            trace = trace.tb_next
+        said = deed.redacted(described(error))
+        return Failure("action_failed", f"{deed.shown} raised {type(error).__name__}{said and ': '}{said}{place}")
+
+
+def described(thing: object) -> str:
+    """Return `str(thing)`, or its type if that raises."""
+    with suppress(Exception):
+        return str(thing)
+    return f"<{type(thing).__name__}>"
+
+
+def _default(parameter: Parameter, packer: Packer) -> Term:
+    """A default may be something that no term can stand for, such as a client. It is the author's, not the caller's."""
+    objects = packer.objects
+    try:
+        return packer.pack(parameter.default)
+    except Failure:
+        return UNKNOWN
+    finally:
+        packer.objects = objects
+
+
+class _Blaming:
+    """Turns whatever goes wrong with an argument into a Failure that names it, and shows it unless it may be secret."""
+
+    __slots__ = ("action", "parameter", "value")
+
+    def __init__(self, action: Action, parameter: Parameter, value: Any = EMPTY) -> None:
+        self.action, self.parameter, self.value = action, parameter, value
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if not isinstance(error, Exception):
+            return
+        action, is_secret, shown = self.action, self.action.may_be_secret(self.parameter), "this"
+        with suppress(Exception):
+            if self.value is not EMPTY and not is_secret:
+                shown = spell(masked(Packer().pack(self.value)))
+        shown = shown if len(shown) <= _LONGEST_SHOWN else shown[:_LONGEST_SHOWN] + "..."
+        cause = str(error) if isinstance(error, Failure) else type(error).__name__ if is_secret else repr(error)
+        raise Failure(
+            "wrong_arguments", f"`{action.name}` cannot take {shown} as `{self.parameter.name}`: {cause}"
+        ) from None
+
+
+@dataclass(eq=False, repr=False)
+class Invocation:
+    """An action with validated arguments."""
+
+    action: Action
+    arguments: dict[str, Term]
+    """As they were given, in portable terms."""
+    values: dict[str, Any]
+    """As the function is to get them."""
+    terms: dict[str, Term]
+    """Those values, in portable terms."""
+    deeds: list[Deed]
+    """What the gate judges: the call, and then its declared effects."""
+    objects: int
+
+    @property
+    def deed(self) -> Deed:
+        return self.deeds[0]
+
+    @cached_property
+    def likeness(self) -> set[Term]:
+        """Two calls are equal if they share one of these: the arguments as they were given, or as they are judged."""
+        given = Struct("given", (self.action.name,), tuple(map(Struct, self.arguments, zip(self.arguments.values()))))
+        return {comparable(judged(given)), comparable(named_form(self.deed.term))}
+
+    def generated(self) -> dict[str, Term]:
+        """Return the values that must be kept beside the given ones, for another process to make the same call."""
+        kept = {name: term for name, term in self.terms.items() if term != self.arguments.get(name)}
+        with suppress(Failure):
+            if kept and self.action.bind(self.arguments).terms != self.terms:
+                return kept
+        return {}
+
+    def run(self, key: str, values: Mapping[str, Any]) -> Any:
+        """Call the function with a copy of these values. If it is async, this gives what is to be awaited."""
+        token = _KEY.set(key)
+        try:
+            result = self.action.apply(
+                {name: one if type(one) in FLAT else deepcopy(one) for name, one in values.items()}
+            )
+        finally:
+            _KEY.reset(token)
+        return self._awaited(result, key) if inspect.isawaitable(result) else result
+
+    async def _awaited(self, work: Awaitable[Any], key: str) -> Any:
+        import asyncio
+
+        token = _KEY.set(key)
+        try:
+            return await asyncio.wait_for(work, self.action.timeout)
+        finally:
+            _KEY.reset(token)
+
+
+def named_form(call: Term) -> Term:
+    """Return a judged call in a form that does not depend on the order of its action's parameters."""
+    if not isinstance(call, Struct):
+        return call
+    return Struct(call.name, tuple([arg for arg in call.args[len(call.annots) :] if type(arg) is not Var]), call.annots)

@@ -1,0 +1,120 @@
+"""Actions whose arguments are described by a JSON Schema, such as another server's tools."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from conation.actions.action import Action
+from conation.actions.deeds import ABSENT, is_unknown
+from conation.actions.parameters import Parameter
+from conation.actions.values import Packer, judged
+from conation.logic.errors import ConationError, Failure, extra
+from conation.logic.terms import Struct, Term, Var, is_literal, parts
+from conation.logic.values import to_python
+
+with extra("mcp"):
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    from conation.actions.defaults import Defaults
+
+
+class SchemaAction(Action):
+    """Its function takes one dict. Nothing is coerced, and an argument that the schema does not name is refused.
+
+    The gate sees the defaults that the schema gives, at any depth. The function gets only those that a rule reads.
+    """
+
+    def __init__(self, function: Callable[..., Any], schema: Mapping[str, Any], **options: Any) -> None:
+        self._schema = dict(schema)
+        kind = validators.validator_for(self._schema, Draft202012Validator)
+        try:
+            kind.check_schema(self._schema)
+        except SchemaError as error:
+            raise ConationError(f"the schema of `{options['name']}` is not valid: {error.message}") from None
+        self._validator = kind(self._schema, registry=Registry())  # An empty registry fetches nothing.
+        self._has_secrets = "writeOnly" in str(self._schema)
+        self._defaults = Defaults(self._validator)
+        super().__init__(function, **options)
+
+    def _parameters(self) -> list[Parameter]:
+        """Those that are required come first."""
+        required = self._schema.get("required", [])
+        properties = {**self._schema.get("properties", {})}
+        properties |= {name: {} for name in required if name not in properties}
+        defaults = {
+            name: one.get("default", ABSENT) if isinstance(one, dict) else ABSENT for name, one in properties.items()
+        }
+        return [
+            *(Parameter(name, one) for name, one in properties.items() if name in required),
+            *(Parameter(name, one, defaults[name]) for name, one in properties.items() if name not in required),
+        ]
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return self._schema
+
+    def may_be_secret(self, parameter: Parameter) -> bool:
+        return self._has_secrets
+
+    def _validated(self, parameter: Parameter, value: Any) -> Any:
+        value = to_python(judged(Packer().pack(value)))
+        if not _is_default(parameter, value):
+            self._check(parameter.annotation, value)
+        return value
+
+    def _check(self, schema: Any, value: Any) -> None:
+        try:
+            error = next(self._validator.evolve(schema=schema).iter_errors(value), None)
+        except Unresolvable as unresolvable:
+            raise Failure("wrong_arguments", f"its schema refers elsewhere ({unresolvable})") from None
+        if error is not None:
+            raise Failure(
+                "wrong_arguments", f"it fails the check `{error.validator}`" if self._has_secrets else error.message
+            )
+
+    def _as_taken(self, values: dict[str, Any]) -> dict[str, Any]:
+        values = {name: value for name, value in values.items() if value != ABSENT}
+        try:
+            if not any(isinstance(value, Struct) and is_unknown(value) for value in values.values()):
+                nulls = [name for name, value in values.items() if value is None is self._named[name].default]
+                self._check(self._schema, {name: value for name, value in values.items() if name not in nulls})
+            whole = self._defaults.completed(self._schema, values)
+            whole = self._defaults.hidden(self._schema, whole) if self._has_secrets else whole
+        except RecursionError:
+            raise Failure("wrong_arguments", f"the defaults in the schema of `{self.name}` have no end") from None
+        except Failure as error:
+            raise Failure("wrong_arguments", f"`{self.name}` cannot take these arguments: {error}") from None
+        return {name: value for name, value in whole.items() if name in self._named}
+
+    def completed(self, values: dict[str, Any], patterns: Iterable[Term]) -> dict[str, Any]:
+        sent = {name: value for name, value in values.items() if value != ABSENT}
+        whole = self._defaults.completed(self._schema, sent)
+        effects = [Struct(self.parameters[at].name, (var,)) for _, used in self.effects for var, at in used.items()]
+        for _, args, annots in (*map(parts, patterns), ("", (), tuple(effects))):
+            by_position = tuple(map(Struct, self._named, zip(args)))
+            sent = _with_read(sent, whole, Struct("object", (), by_position + annots))
+        return sent
+
+    def apply(self, values: Mapping[str, Any], *first: Any) -> Any:
+        return self.function(*first, dict(values))
+
+
+def _is_default(parameter: Parameter, value: Any) -> bool:
+    """Schemas often give a default, such as null, that they themselves forbid."""
+    return bool(value == parameter.default and type(value) is type(parameter.default))
+
+
+def _with_read(sent: Any, whole: Any, pattern: Term) -> Any:
+    """A value with those of its defaults that a pattern reads."""
+    if type(pattern) is Var and pattern.name == "_":
+        return sent
+    if not (isinstance(pattern, Struct) and pattern.name == "object" and isinstance(sent, dict)):
+        return whole
+    found = dict(sent)
+    for key, inner, _ in (parts(annot) for annot in pattern.annots if is_literal(annot)):
+        if key in whole and inner and not (type(inner[0]) is Var and inner[0].name == "_"):
+            found[key] = _with_read(found[key], whole[key], inner[0]) if key in found else whole[key]
+    return found

@@ -1,1 +1,0 @@
-"""The agent: the cycle that joins norms, motives, commitment and execution, and its Python front."""

@@ -1,0 +1,1 @@
+"""`Agent`, `connect`, and what they hand out."""

@@ -1,0 +1,65 @@
+"""`why` and `what_if`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from operator import methodcaller
+from typing import Any
+
+from conation.api import performing
+from conation.api.views import Explanation, Forecast, Goal, Remedy
+from conation.explain.remedies import diagnose
+from conation.explain.why import entries_about, statement_named
+from conation.language.statements import TASK_CLAUSES
+from conation.logic.errors import ConationError, suggestion
+from conation.logic.terms import Struct, Term, bare, is_ground
+from conation.runtime.runtime import Runtime
+from conation.runtime.texts import parsed
+from conation.scheduling.handle import Handle
+
+_VERBS = ("repeal", "enact", "advise", "untell", "tell", "cancel", "suspend", "resume", "delegate")
+
+
+def explain(runtime: Runtime, term: Term, id: int | None) -> Explanation:
+    """Explain the goal with an id, or else whatever a term names."""
+    state = runtime.state
+    entries = entries_about(state, term)
+    goal = state.goals[id] if id else state.goals.find(("open", term))
+    if goal and goal.state in ("candidate", "suspended") and entries:
+        beliefs, remedies = diagnose(runtime, goal.id)
+        return Explanation(term, entries, "", beliefs, list(map(Remedy, remedies)))
+    if found := statement_named(state, term):
+        return Explanation(term, *found)
+    verdict = None
+    if not entries and isinstance(term, (str, Struct)) and is_ground(term):
+        verdict = performing.check(runtime, term, {})
+    return Explanation(term, entries, "" if verdict is None or verdict.allowed else str(verdict))
+
+
+def forecast(original: Runtime, copy: Handle) -> Forecast:
+    """Let a copy that has had some changes deliberate, and return how it then differs."""
+    copy.change(Runtime.settle)
+    before, after = original.state, copy.runtime.state
+    had = {goal.id for goal in before.goals if goal.is_open and goal.way}
+    adopts = [bare(goal.term) for goal in after.goals if goal.is_open and goal.way and goal.id not in had]
+    drops = [bare(goal.term) for goal in after.goals if goal.id in had and not goal.way]
+    entries = [after.journal[id] for id in range(before.journal.last_id + 1, after.journal.last_id + 1)]
+    return Forecast(
+        [Goal(copy, goal.id) for goal in after.goals], adopts, drops, after.questions.group("open"), entries
+    )
+
+
+def given(inputs: Mapping[str, Any], resources: Mapping[str, float]) -> Iterator[Callable[[Any], object]]:
+    """Yield the changes that `what_if` takes as keywords."""
+    for word in inputs:
+        if word not in (known := (*_VERBS, *TASK_CLAUSES, "resources")) and not word[0].isupper():
+            raise ConationError(f"`what_if` takes no `{word}`{suggestion(word, known)}")
+    yield from (methodcaller("set_resource", name, amount) for name, amount in resources.items())
+    values = {name: value for name, value in inputs.items() if name[0].isupper()}
+    for verb in _VERBS:
+        subjects = inputs.get(verb, [])
+        for subject in subjects if isinstance(subjects, (list, tuple)) else [subjects]:
+            is_term = isinstance(subject, str) and verb not in ("enact", "advise")
+            named = parsed(subject)[1] if values and is_term else str(subject)
+            options = {word: inputs[word] for word in TASK_CLAUSES if word in inputs and verb == "delegate"}
+            yield methodcaller(verb, subject, **options, **{name: values[name] for name in values if name in named})

@@ -1,0 +1,137 @@
+"""The methods of `Agent` that give it an input. Each builds a command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from os import PathLike
+from pathlib import Path
+
+from conation.api.door import Door
+from conation.api.views import Goal
+from conation.goals.calendars import own_events
+from conation.logic.errors import ConationError
+from conation.logic.terms import TRUE, Struct, Term
+from conation.logic.values import to_term
+from conation.runtime import commands
+from conation.runtime.commands import OnGoal
+
+
+def _terms(values: Mapping[str, object]) -> dict[str, Term]:
+    return {name: to_term(value) for name, value in values.items()}
+
+
+class Inputs(Door):
+    __slots__ = ()
+
+    def tell(self, belief: str | Struct, /, **values: object) -> None:
+        """Add a belief. Its source is `self` unless it names another."""
+        self._give(commands.Tell(belief, _terms(values)))
+
+    def untell(self, belief: str | Struct, /, **values: object) -> None:
+        """Remove every belief that matches, from whatever source unless one is named."""
+        self._give(commands.Untell(belief, _terms(values)))
+
+    def achieve(self, goal: str | Struct, /, **values: object) -> None:
+        """Start a plain goal, as `!goal` does. It is not deliberated on, but it does pass the gate."""
+        self._give(commands.Achieve(goal, _terms(values)))
+
+    def delegate(
+        self,
+        goal: str | Struct,
+        /,
+        *,
+        priority: float = 0,
+        value: float = 1,
+        by: str | date | None = None,
+        fading: bool = False,
+        commitment: float = 0,
+        when: str | None = None,
+        until: str | None = None,
+        repeat: bool = False,
+        key: str | None = None,
+        source: str | None = None,
+        **values: object,
+    ) -> Goal:
+        """Give the agent a task, as a `task` statement does. The same `key` gives the same goal.
+
+        With a `source`, the task is that one's and not the user's, whatever source its text may claim.
+        """
+        given = {"priority": priority, "value": value, "commitment": commitment, "by": by, "when": when, "until": until}
+        clauses = _terms({word: one for word, one in given.items() if one is not None})
+        clauses |= {word: TRUE for word, wanted in (("fading", fading), ("repeat", repeat)) if wanted}
+        id = self._give(commands.Delegate(goal, _terms(values), clauses, key, source))
+        return Goal(self._handle, id)
+
+    def _on_goal(self, kind: type[OnGoal], goal: Goal | str, values: Mapping[str, object]) -> None:
+        if not isinstance(goal, Goal):
+            self._give(kind(goal, _terms(values)))
+        elif goal == Goal(self._handle, goal.id) or self._handle.runtime.state.is_fork:
+            self._give(kind(goal.term, goal=goal.id))
+        else:
+            raise ConationError(f"{goal.term} is another agent's goal")
+
+    def cancel(self, goal: Goal | str, /, **values: object) -> None:
+        """End a goal. What it reserved comes back, less any penalty. If it was achieved, what it booked is freed."""
+        self._on_goal(commands.Cancel, goal, values)
+
+    def suspend(self, goal: Goal | str, /, **values: object) -> None:
+        """Stop working on a goal until it is resumed. It keeps what it has reserved."""
+        self._on_goal(commands.Suspend, goal, values)
+
+    def resume(self, goal: Goal | str, /, **values: object) -> None:
+        """Take up a suspended goal again."""
+        self._on_goal(commands.Resume, goal, values)
+
+    def advise(self, text: str, /, **values: object) -> None:
+        """Give `advice` statements. One replaces any of the same name."""
+        self._give(commands.Advise(text, _terms(values)))
+
+    def enact(self, text: str, /, **values: object) -> None:
+        """Bring `norm` statements into force. One replaces any of the same name."""
+        self._give(commands.Enact(text, _terms(values)))
+
+    def repeal(self, name: str) -> None:
+        """Withdraw a norm or a piece of advice."""
+        self._give(commands.Repeal(name))
+
+    def witness(self, deeds: Iterable[str], circumstances: Iterable[str] = (), *, sanctioned: bool) -> None:
+        """Show it what someone did, in which circumstances, and whether a sanction followed."""
+        done, facts = ((some,) if isinstance(some, str) else tuple(some) for some in (deeds, circumstances))
+        self._give(commands.Witness(done, facts, bool(sanctioned)))
+
+    def accept(self, name: str, /) -> None:
+        """Bring a proposed norm into force."""
+        self._give(commands.Accept(name))
+
+    def add_plan(self, text: str, /, **values: object) -> None:
+        """Add plans, after those that the agent has."""
+        self._give(commands.AddPlan(text, _terms(values)))
+
+    def set_resource(self, name: str, quantity: float, /) -> None:
+        """Say how much of a resource there is, counting what is reserved."""
+        self._give(commands.SetResource(name, to_term(quantity)))
+
+    def set_busy(
+        self, name: str, times: Iterable[tuple[datetime | str | float, datetime | str | float, str]], /
+    ) -> None:
+        """Replace a calendar's busy times. Each is a start, an end and a title."""
+        self._give(commands.SetBusy(name, to_term(list(times))))
+
+    def load_calendar(self, name: str, /, *paths: str | PathLike[str]) -> None:
+        """Replace a calendar's busy times with those of some `.ics` files. Needs the `calendar` extra."""
+        from conation.goals import ics
+
+        state, rows = self._look(lambda runtime: (runtime.state, own_events(runtime.state, name)))
+        own = {(ics.uid(row, state.name), row.slot.start, row.slot.end) for row in rows}
+        self.set_busy(
+            name, [busy for path in paths for busy in ics.busy_times(Path(path), state.now(), state.zone, own)]
+        )
+
+    def answer(self, id: int, option_id: object) -> None:
+        """Answer an open question with one of its options; or, if it comes from `.ask`, with any value."""
+        self._give(commands.Answer(int(id) if str(id).isdecimal() else id, to_term(option_id)))
+
+    def unlearn(self) -> None:
+        """Forget all that has been learnt from answers."""
+        self._give(commands.Unlearn())

@@ -1,0 +1,147 @@
+"""The methods of `Agent` that show its state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import datetime
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from conation.actions.action import Action
+from conation.api.door import Door
+from conation.api.views import Advised, Booking, Goal, Learnt, NormInstance, Pursuit, Remark, Resource, pursuit
+from conation.goals.calendars import own_events
+from conation.language.program import Program
+from conation.language.quantities import local, plain
+from conation.logic.terms import Term, Var
+from conation.logic.values import to_python
+from conation.policy.linking import lints
+from conation.policy.rules import one_line
+from conation.runtime.runtime import Runtime
+from conation.runtime.texts import parsed, read
+from conation.state.bookings import FOREVER
+from conation.state.journal import Entry
+from conation.state.questions import Question
+from conation.state.state import State
+
+if TYPE_CHECKING:
+    from conation.norms.recognition import Proposal
+
+T = TypeVar("T")
+
+
+class Outputs(Door):
+    __slots__ = ()
+
+    def _read(self, work: Callable[[State], T]) -> T:
+        return self._look(lambda runtime: work(runtime.state))
+
+    @property
+    def actions(self) -> list[Action]:
+        """The registered actions, each with `.name`, `.description`, `.schema`, `.read_only` and `.idempotent`."""
+        return list(self._handle.runtime.state.actions.values())
+
+    @property
+    def program(self) -> Program:
+        """The program that it runs."""
+        return self._current().runtime.state.program
+
+    @property
+    def now(self) -> datetime:
+        """The time on its clock."""
+        state = self._current().runtime.state
+        return local(state.now(), state.zone)
+
+    def query(self, query: str, /, **values: object) -> list[dict[str, Any]]:
+        """Each solution of a condition, as a dict from the names of its variables to their values."""
+        term, given = read(query, values)
+        found = self._look(lambda runtime: runtime.interpreter.scope.view().solutions(term, given))
+        wanted = [var for var in parsed(query)[1].values() if var not in given]
+        return [{var.name: to_python(one[var]) for var in wanted if type(one[var]) is not Var} for one in found]
+
+    def believes(self, query: str, /, **values: object) -> bool:
+        """Whether a condition has a solution."""
+        term, given = read(query, values)
+        return bool(self._look(lambda runtime: runtime.interpreter.scope.view().holds(term, given)))
+
+    @property
+    def proposals(self) -> list[Proposal]:
+        """The norms that would explain the sanctions that it has witnessed. None binds until it is accepted."""
+        from conation.runtime.witness import proposals
+
+        return self._read(proposals)
+
+    def export_calendar(self, name: str, /) -> str:
+        """A calendar's bookings, without its busy times, as the text of an `.ics` file. Needs the `calendar` extra."""
+        from conation.goals import ics
+
+        return self._read(lambda state: ics.exported(own_events(state, name), state.name, state.now()))
+
+    @property
+    def bookings(self) -> list[Booking]:
+        """What the calendars hold, the earliest first."""
+        rows, zone = self._read(lambda state: (list(state.ledger.bookings), state.zone))
+        return [
+            Booking(slot.calendar, local(slot.start, zone), local(slot.end, zone), row.what, row.is_own)
+            for row in sorted(rows, key=lambda row: row.slot.start)
+            if (slot := row.slot).end < FOREVER
+        ]
+
+    def review(self) -> list[Remark]:
+        """The program's traps, and the norms that can conflict, each with an example. Nothing is run."""
+        return self._look(_remarks)
+
+    @property
+    def goals(self) -> list[Goal]:
+        """Every goal that has been a candidate, oldest first."""
+        handle = self._current()
+        return handle.look(lambda runtime: [Goal(handle, row.id) for row in runtime.state.goals])
+
+    @property
+    def resources(self) -> list[Resource]:
+        """How much there is of each resource that has an amount, and how much of it is reserved."""
+        stocks = self._read(lambda state: state.ledger.amounts)
+        return [Resource(one.name, plain(one.amount), plain(one.reserved), plain(one.free)) for one in stocks]
+
+    @property
+    def norms(self) -> list[NormInstance]:
+        """Every instance of a norm, oldest first."""
+        handle = self._current()
+        return handle.look(lambda runtime: [NormInstance(handle, row.id) for row in runtime.state.instances])
+
+    @property
+    def advice(self) -> list[Advised]:
+        """The advice in force, each with `.name` and `.text`."""
+        return self._read(lambda state: [Advised(given.advice.name, one_line(given.advice)) for given in state.advice])
+
+    def beliefs(self, limit: int | None = None, containing: str = "") -> list[Term]:
+        """The facts, with their annotations; or those whose predicate has some text in its name."""
+        return self._look(lambda runtime: list(islice(runtime.interpreter.scope.facts(containing), limit)))
+
+    def intentions(self, limit: int | None = None) -> list[Pursuit]:
+        """What it is in the middle of, each with `.goals`, `.place` and `.waiting`."""
+        return self._look(lambda runtime: list(map(pursuit, islice(runtime.interpreter.intentions.values(), limit))))
+
+    @property
+    def questions(self) -> list[Question]:
+        """The questions that wait for an answer."""
+        return self._read(lambda state: state.questions.group("open"))
+
+    @property
+    def journal(self) -> list[Entry]:
+        """Every decision with its reason, oldest first."""
+        return self._read(lambda state: list(state.journal))
+
+    @property
+    def learnt(self) -> Learnt:
+        """What `autonomy learning` has made of the answers so far."""
+        return self._look(lambda runtime: Learnt(len(runtime.state.lessons.rows), runtime.choices.taste.likings()))
+
+
+def _remarks(runtime: Runtime) -> list[Remark]:
+    from conation.norms.conflicts import clashes
+
+    state, view = runtime.state, runtime.interpreter.scope.view(strict=True)
+    conflicts = clashes(list(state.norms), state.library, view)
+    found = [Remark("warning", str(place), message) for place, message in lints(state)]
+    return found + [Remark("conflict", str(clash.duty.place), str(clash)) for clash in conflicts]

@@ -1,0 +1,316 @@
+"""What the Python API hands out: goals, norms and explanations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from conation.api.door import Door, give, handle_of
+from conation.commitment.reasons import listing
+from conation.execution.intentions import Intention
+from conation.language.quantities import local, plain
+from conation.language.syntax import Modality
+from conation.logic.spelling import text
+from conation.logic.terms import Term, bare, resolve, source_of
+from conation.scheduling.handle import Handle
+from conation.state.goals import GoalRow, GoalState
+from conation.state.journal import Entry
+from conation.state.norms import Instance, NormState
+from conation.state.questions import Question
+
+if TYPE_CHECKING:
+    from conation.explain.remedies import Changes, Premise
+    from conation.norms.consistency import Consistency
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A task, or a goal that a motive or an initiative raised. It always shows the present state."""
+
+    _handle: Handle
+    id: int
+
+    @property
+    def _row(self) -> GoalRow:
+        return self._handle.runtime.state.goals[self.id]
+
+    @property
+    def term(self) -> Term:
+        """The goal itself."""
+        return bare(self._row.term)
+
+    @property
+    def state(self) -> GoalState:
+        """`candidate`, `adopted`, `suspended`, `achieved`, `failed`, `expired` or `cancelled`."""
+        return self._row.state
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has not ended."""
+        return self._row.is_open
+
+    @property
+    def way(self) -> Term | None:
+        """The label of the way that it is being, or was, achieved by."""
+        way = self._row.way
+        return None if way is None else way.name
+
+    @property
+    def reason(self) -> str:
+        """The last decision about it."""
+        entries = self._handle.runtime.state.journal.latest
+        others = ("asked", "answered")
+        return self._handle.transactions.read(
+            lambda: next((e.text for e in entries(self.term) if e.kind not in others), "")
+        )
+
+    @property
+    def source(self) -> str:
+        """Who gave it: `self` for the user and the program."""
+        return source_of(self._row.term)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
+        row = self._row
+        return {
+            "id": self.id,
+            "term": str(self.term),
+            "state": row.state.value,
+            "way": str(row.way.name) if row.way and row.way.is_labelled else None,
+            "origin": row.origin,
+            "source": self.source,
+            "priority": row.priority,
+            "value": plain(row.value),
+            "progress": plain(row.progress),
+            "deadline": row.deadline
+            and local(row.deadline, self._handle.runtime.state.zone).isoformat(timespec="seconds"),
+            "reason": self.reason,
+        }
+
+    def __repr__(self) -> str:
+        return f"<Goal {self.term} {self.state}{'' if self.way is None else f' {self.way}'}>"
+
+
+@dataclass(frozen=True)
+class NormInstance:
+    """A norm, for one binding of its variables. It always shows the present state."""
+
+    _handle: Handle
+    id: int
+
+    @property
+    def _row(self) -> Instance:
+        return self._handle.runtime.state.instances[self.id]
+
+    @property
+    def name(self) -> str:
+        """The name of its norm."""
+        return self._row.name
+
+    @property
+    def modality(self) -> Modality:
+        """`obliged`, `forbidden` or `permitted`."""
+        return self._row.modality
+
+    @property
+    def content(self) -> Term:
+        """What it obliges, forbids or permits."""
+        return self._row.content
+
+    @property
+    def state(self) -> NormState:
+        """`active`, `fulfilled`, `violated` or `lapsed`."""
+        return self._row.state
+
+    @property
+    def deadline(self) -> datetime | None:
+        """When it is due, or ends."""
+        due = self._row.deadline
+        return None if due is None else local(due, self._handle.runtime.state.zone)
+
+    @property
+    def consistency(self) -> Consistency:
+        """`strong`, `weak`, `inconsistent` or `no_plan`: whether all, some or none of the ways are consistent.
+
+        For a prohibition or a permission, those are the ways that it leaves to obligations and intentions.
+        """
+        from conation.explain.grades import graded
+
+        return self._handle.look(lambda runtime: graded(runtime.interpreter, self._row))
+
+    def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
+        row, deadline = self._row, self.deadline
+        enacted = self._handle.runtime.state.norms.rows.get(row.enacted)
+        return {
+            "name": row.name,
+            "text": enacted and " ".join(enacted.norm.text.split()),
+            "modality": row.modality.value,
+            "content": str(row.content),
+            "state": row.state.value,
+            "deadline": deadline and deadline.isoformat(timespec="seconds"),
+        }
+
+    def __repr__(self) -> str:
+        return f"<NormInstance {self.name}: {self.modality} {self.content} {self.state}>"
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something that `Agent.review` has found in a program."""
+
+    kind: str
+    """`warning` or `conflict`."""
+    place: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.kind}: {self.text}"
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """Changes that together get a goal adopted. Give it to `Agent.what_if`, or call it with the agent to make them."""
+
+    _changes: Changes
+
+    def __call__(self, agent: Door) -> None:
+        for change in self._changes:
+            for command in handle_of(agent).change(change.commands):
+                give(agent, command)
+
+    def __str__(self) -> str:
+        return listing(change.text for change in self._changes)
+
+    def __repr__(self) -> str:
+        return f"<Remedy: {self}>"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The journal's entries about something, oldest first. It prints as prose."""
+
+    subject: Term
+    entries: tuple[Entry, ...]
+    now: str = ""
+    """For a norm or a motive, its statement; for an action that the gate would refuse now, why."""
+    beliefs: Sequence[Premise] = ()
+    """For a goal that has no usable way, the beliefs that block it, each with `.term` and `.sources`."""
+    remedies: Sequence[Remedy] = ()
+    """For a goal that waits, the smallest changes that would get it adopted."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
+        return {
+            "subject": str(self.subject),
+            "entries": [entry.to_dict() for entry in self.entries],
+            "now": self.now,
+            "beliefs": [belief.to_dict() for belief in self.beliefs],
+            "remedies": [str(remedy) for remedy in self.remedies],
+        }
+
+    def __str__(self) -> str:
+        lines = [*map(str, self.entries), self.now]
+        lines += [f"That is because {'; '.join(map(str, self.beliefs))}."] * bool(self.beliefs)
+        lines += [f"To have it taken on, {'; or '.join(map(str, self.remedies))}."] * bool(self.remedies)
+        return "\n".join(filter(None, lines)) or f"Nothing has been decided about {self.subject}."
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What an agent would decide after some changes. It prints as prose."""
+
+    goals: list[Goal]
+    """Every goal, as it would be."""
+    adopts: list[Term]
+    drops: list[Term]
+    questions: list[Question]
+    entries: list[Entry]
+    """What the journal would gain."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
+        return {
+            "adopts": [str(term) for term in self.adopts],
+            "drops": [str(term) for term in self.drops],
+            "questions": [question.to_dict() for question in self.questions],
+            "entries": [entry.to_dict() for entry in self.entries],
+        }
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.entries)) or "It would decide nothing new."
+
+
+@dataclass(frozen=True)
+class Advised:
+    """A piece of advice in force."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Pursuit:
+    """An intention: its goals, outermost first; the place of its step in the program; and what it waits for."""
+
+    id: int
+    goals: list[str]
+    place: str
+    waiting: str
+
+
+_AWAITED = {"time": "{} ms", "question": "an answer", "fork": "its branches", "reply": "a reply", "alarm": "its time"}
+_DEEPEST = 10
+
+
+def pursuit(it: Intention) -> Pursuit:
+    frames, wait = it.frames(), it.wait
+    goals = [f"{frame.code.plan.event}{frame.term}" for frame in frames[:_DEEPEST]][::-1]
+    steps, at = (frames[0].code.plan.steps, wait.step if wait else frames[0].step) if frames else ((), 0)
+    waiting = _AWAITED.get(wait.kind, "{}").format(resolve(wait.term)) if wait else ""
+    return Pursuit(it.id, goals, str(steps[at].place) if steps[at:] else "", "being resumed" if it.paused else waiting)
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A resource's amount, which includes what is reserved."""
+
+    name: str
+    amount: float
+    reserved: float
+    free: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Booking:
+    """A time in a calendar: booked for a goal, or with `is_own` false, read from a file."""
+
+    calendar: str
+    start: datetime
+    end: datetime
+    what: Term
+    is_own: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
+        return {**vars(self), "start": self.start.isoformat(), "end": self.end.isoformat(), "what": text(self.what)}
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """What `autonomy learning` has made of the user's answers. It prints as prose."""
+
+    answers: int
+    likings: dict[str, float]
+    """For each trait of an option, the probability that the user likes it."""
+
+    def __str__(self) -> str:
+        sure = [(trait, max(p, 1 - p), p > 0.5) for trait, p in self.likings.items() if abs(p - 0.5) >= 0.1]
+        lines = [f"You {'like' if likes else 'dislike'} {trait} ({min(p, 0.99):.0%} sure)." for trait, p, likes in sure]
+        return "\n".join([f"Learnt from {self.answers} answer{'s' * (self.answers != 1)}.", *lines])

@@ -1,0 +1,1 @@
+"""One deliberation, and what must be weighed again."""

@@ -1,0 +1,251 @@
+"""Deliberating, making the moves that were chosen, and writing down why."""
+
+from __future__ import annotations
+
+from conation.commitment.decision import Decision
+from conation.commitment.problem import Choice
+from conation.commitment.reasons import Obstacle, Reasons, amounts, by, listing
+from conation.deliberation import rest
+from conation.deliberation.deliberation import Deliberation
+from conation.deliberation.dilemmas import told
+from conation.deliberation.prospects import rules
+from conation.execution import selection
+from conation.execution.machine import Machine
+from conation.goals.lifecycle import GoalLifecycle
+from conation.goals.questions import Choices
+from conation.logic.terms import SELF, bare, complement, parts, source_of, sourced, substitute
+from conation.motives.extension import Conflict
+from conation.state.dependencies import DELIBERATION, RECONSIDERATION
+from conation.state.goals import GoalRow, GoalState
+
+
+def deliberate(lifecycle: GoalLifecycle, choices: Choices) -> tuple[Deliberation, set[int]]:
+    """Decide what to pursue, act on that, and subscribe to what it rested on. Also return the goals that got ways."""
+    state, dependencies = lifecycle.state, lifecycle.state.dependencies
+    deliberation = Deliberation(lifecycle, choices)
+    decision = deliberation.decide()
+    for reader in (RECONSIDERATION, DELIBERATION):
+        dependencies.forget(reader)
+    for number, reads in deliberation.region_reads.items():
+        dependencies.forget(("region", number))
+        dependencies.watch(("region", number), reads)
+    state.watch(DELIBERATION, deliberation.reads)
+    for choice in decision.selection:
+        if choice.goal.id > 0 and choice.kind not in ("note", "wait"):
+            deliberation.watch(choice.goal)
+    _make(deliberation, decision)
+    rest.lay_down(state, decision, may_want=deliberation.dilemmas.is_empty)
+    if state.goals.has("weighed") or state.goals.has("wakeful"):
+        for table in (state.ledger.stocks, state.ledger.reservations, state.ledger.bookings, state.goals):
+            deliberation.view.note(table.topic)
+    state.watch(DELIBERATION, deliberation.reads, timed=state.goals.has("weighed"))
+    choices.answer_alone()
+    return deliberation, {choice.goal.id for choice in decision.selection if choice.is_move and choice.way}
+
+
+def _make(deliberation: Deliberation, decision: Decision) -> None:
+    moves, lifecycle, state = _Moves(deliberation, decision), deliberation.lifecycle, deliberation.state
+    chosen = [choice for choice in decision.selection if choice.is_move]
+    chosen.sort(key=lambda choice: (choice.kind == "adopt", choice.goal.origin != "initiative", choice.goal.id))
+    chosen.sort(key=lambda choice: bool(choice.counts_on))
+    for choice in chosen:
+        if choice.kind != "adopt":
+            moves.leave(choice)
+    for choice in chosen:
+        if choice.way is not None:
+            moves.adopt(choice)
+    moves.explain_the_rest()
+    deliberation.choices.use_up({choice.move for choice in chosen})
+    deliberation.choices.keep_only(deliberation.questions)
+    for goal in sorted(state.goals.group("wakeful"), key=lambda goal: bool(goal.counts_on)):
+        moves.pause(goal)
+        if goal.intention is None:
+            _begin_if_ready(lifecycle, goal)
+
+
+def _begin_if_ready(lifecycle: GoalLifecycle, goal: GoalRow) -> None:
+    """A goal begins when all its cost is reserved and the initiatives that it counts on have succeeded."""
+    assert goal.way is not None and goal.reservation is not None
+    state = lifecycle.state
+    if state.ledger.top_up(goal.reservation) and not goal.counts_on:
+        if goal.waiting:
+            state.note("begun", f"Begins {bare(goal.term)}, now that what it waited for is there.", goal.term)
+        begin(lifecycle.machine, state.goals.update(goal.id, intention=lifecycle.machine.intend().id, waiting=""))
+
+
+def begin(machine: Machine, goal: GoalRow) -> None:
+    """Start a goal's way in the intention that was made for it."""
+    if goal.way is not None and (it := machine.intentions.get(goal.intention or 0)):
+        it.goal, it.hold, it.licences = goal.id, goal.reservation, goal.way.objections
+        name, args, annots = parts(substitute(goal.term, {}))
+        selection.start(machine, it, "+!", (name, args, sourced(annots)), goal.way)
+
+
+class _Moves:
+    def __init__(self, deliberation: Deliberation, decision: Decision) -> None:
+        self.deliberation, self.decision = deliberation, decision
+        self.lifecycle, self.state, self.goals = deliberation.lifecycle, deliberation.state, deliberation.state.goals
+        self.reasons = Reasons(decision)
+        self.wishes = {term: wish for outlook in deliberation.outlooks for term, wish in outlook.wishes.items()}
+        self.ids: dict[int, int] = {}
+        """The rows that new initiatives got."""
+
+    def leave(self, choice: Choice) -> None:
+        goal, candidate = choice.goal, choice.candidate
+        assert goal.way is not None
+        why = candidate.displaced or self.reasons.purpose(choice)
+        move = f"Gives up {bare(goal.term)}"
+        if choice.way is not None:
+            move = f"Changes {bare(goal.term)} from {goal.way.name} to {choice.way.name}"
+            if choice.way.identity == goal.way.identity:
+                move = f"Moves {bare(goal.term)} to {self.state.clock.spell(choice.way.slots[-1].start)}"
+        loss = f" That loses {amounts(candidate.loss)}." if candidate.loss else ""
+        sentence = f"{move}, because {why}.{loss}{self._aside(choice)}"
+        if goal.origin == "initiative":
+            self.lifecycle.close(goal, GoalState.CANCELLED, sentence, "dropped")
+        else:
+            self.state.note("changed" if choice.way else "dropped", sentence, goal.term)
+            if choice.way is None:
+                self.lifecycle.report(goal.delegator, goal.term, "waiting", sentence)
+            self.lifecycle.release(self.goals[goal.id], state=GoalState.CANDIDATE, changed=bool(choice.way))
+
+    def adopt(self, choice: Choice) -> None:
+        goal, way, state, lifecycle = choice.goal, choice.way, self.state, self.lifecycle
+        assert way is not None
+        if goal.id < 0:
+            goal = lifecycle.open(goal.term, origin="initiative", value=goal.value, key=goal.key)
+            self.ids[choice.goal.id] = goal.id
+        counts_on = tuple([self.ids.get(other.goal.id, other.goal.id) for other in choice.counts_on])
+        waiting = listing(bare(other.goal.term) for other in choice.counts_on)
+        reservation = state.ledger.reserve(bare(goal.term), way)
+        self.goals.update(
+            goal.id,
+            state=GoalState.ADOPTED,
+            way=way,
+            reservation=reservation,
+            counts_on=counts_on,
+            doubt="",
+            waiting=waiting,
+            obstacles=(),
+        )
+        for breach in sorted(way.breaches):
+            dilemma, how = self.deliberation.dilemmas.licensed[goal.id][breach]
+            name = state.instances[breach].name
+            sentence = f"Decides to break norm {name}, because {told(dilemma, how)}."
+            names = [binding.instance.name for member in dilemma.members for binding in member.norms]
+            state.note("dilemma", sentence, goal.term, *names, **dilemma.to_dict())
+        if choice.kind == "adopt":
+            sentence = f"Takes on {bare(goal.term)}{by(way, state.zone)}, because {self._motive(choice)}."
+            sentence += f" It costs {amounts(way.cost)}." if way.cost else ""
+            for other in self.deliberation.prospects.of(choice.goal).passed_over[:1]:
+                sentence += (
+                    f" It passes over {other.name if other.is_labelled else 'another plan'}, because {other.walls[0]}."
+                )
+            sentence += f" It begins once {waiting} has succeeded." if waiting else ""
+            state.note("adopted", sentence + self._aside(choice), goal.term, way=str(way.name))
+            lifecycle.report(goal.delegator, goal.term, "adopted", sentence)
+
+    def _motive(self, choice: Choice) -> str:
+        goal = choice.goal
+        if goal.origin == "initiative":
+            return self.reasons.purpose(choice)
+        if duties := self.deliberation.duties.get(bare(goal.term)):
+            return f"norm {duties[0].instance.name} obliges it"
+        if goal.origin == "motive" and (wish := self.wishes.get(bare(goal.term))):
+            return f"it is one of its {wish.rule.attitude.word}s (`{wish.rule.text}`)"
+        given = "" if (source := source_of(goal.term)) == SELF else f" from {source}"
+        return f"it is a task{given}" + f" of priority {goal.priority:g}" * bool(goal.priority and not given)
+
+    def _aside(self, choice: Choice) -> str:
+        unproven = " This is the best state found within the work limit; it is not proven best."
+        return unproven if choice in self.decision.unproven else ""
+
+    def pause(self, goal: GoalRow) -> None:
+        is_paused = goal.id in self.decision.paused
+        if is_paused != goal.unpaid:
+            self.lifecycle.pause(self.goals.update(goal.id, unpaid=is_paused), is_paused)
+        if is_paused:
+            self.state.note_once("paused", f"Pauses {bare(goal.term)}, because it no longer fits.", goal.term)
+
+    def explain_the_rest(self) -> None:
+        """Say why each candidate waits and each motive lost, and end the goals that have nothing left."""
+        deliberation = self.deliberation
+        weighed = {choice.goal.id: choice for choice in self.decision.selection if choice.kind != "note"}
+        lost = {c.wanted: (c, o) for o in deliberation.outlooks for c in o.extension.conflicts if not c.loser.is_belief}
+        for goal in {goal.id: goal for goal in self.goals.group("weighed") + self._in_focus()}.values():
+            term, choice = bare(goal.term), weighed.get(goal.id)
+            if choice and choice.kind == "drop":
+                self.lifecycle.reconsider(term)
+            elif goal.origin == "motive" and goal.id not in deliberation.grounds and not self._is_owed(goal):
+                self.lifecycle.close(goal, GoalState.CANCELLED, f"No longer wants {term}.")
+            elif goal.intention is None and not goal.dormant:
+                if term in deliberation.aside:
+                    self._wait(goal, Obstacle(deliberation.aside[term], deliberation.obstacles.get(goal.id, ())))
+                elif choice:
+                    self._wait(goal, deliberation.obstacle(choice.candidate, self.reasons))
+                else:
+                    self._wait(goal, Obstacle(self._lost(lost[term][0]) if term in lost else self._unraised(goal)))
+        for conflict, outlook in lost.values():
+            last = self.state.journal.find(conflict.wanted)
+            is_news = (last is None or last.kind != "outranked") and not self.goals.has(("open", conflict.wanted))
+            if conflict.loser.tag is None and is_news:
+                self._outranked(conflict, deliberation.motives.would_win(conflict, outlook.extension))
+
+    def _in_focus(self) -> list[GoalRow]:
+        """The candidates that were raised by the rules that are taken in."""
+        found = []
+        for number, atoms in self.deliberation.focus.items():
+            terms = [term for atom in atoms or () for term in (atom, complement(atom))]
+            keys = [("region", number)] if atoms is None else [("open", term) for term in terms]
+            goals = [goal for key in keys for goal in self.goals.group(key) if goal.state is GoalState.CANDIDATE]
+            found += sorted((goal for goal in goals if goal.region == number), key=lambda goal: goal.id)
+        return found
+
+    def _is_owed(self, goal: GoalRow) -> bool:
+        return self.state.instances.has(("owed", bare(goal.term)))
+
+    def _outranked(self, conflict: Conflict, characters: list[str] | None) -> None:
+        sentence = (
+            f"Does not pursue its {conflict.loser.attitude.word} {conflict.wanted}, because {self._lost(conflict)}."
+        )
+        if characters and characters != ["realistic"]:
+            sentence += f" It would win under the character {listing(characters, 'or')}."
+        winners = [rule.text for rule in conflict.winners]
+        self.state.note(
+            "outranked", sentence, conflict.wanted, conflict=conflict.type, lost_to=winners, wins_under=characters
+        )
+
+    def _unraised(self, goal: GoalRow) -> str:
+        """Why a motive's goal is in no chosen extension, though nothing there contradicts it."""
+        needed = [term for term in self.deliberation.grounds.get(goal.id, ()) if term in self.deliberation.aside]
+        return f"it is wanted only with {needed[0]}, which waits" if needed else "an equally good motive was chosen"
+
+    def _lost(self, conflict: Conflict) -> str:
+        character, loser = self.state.character, conflict.loser.attitude
+        higher = [
+            rule.attitude for rule in conflict.winners if not rule.is_belief and character.above(rule.attitude, loser)
+        ]
+        return f"{conflict}" + (
+            f". Its character ({character}) puts {higher[0].word}s above {loser.word}s" if higher else ""
+        )
+
+    def _wait(self, goal: GoalRow, obstacle: Obstacle) -> None:
+        """A task whose ways have all failed has failed. Any other goal with no way lies dormant."""
+        deliberation, term = self.deliberation, bare(goal.term)
+        prospect, reason = deliberation.prospects.of(goal), obstacle.text
+        if prospect.exhausted and goal.origin == "task":
+            self.lifecycle.close(goal, GoalState.FAILED, f"Every way to the task {term} has failed.", "error")
+            return
+        if prospect.exhausted:
+            self.state.note("error", f"Every way to {term} has failed. It waits for the world to change.", term)
+        elif reason != goal.waiting:
+            lost = [dilemma for dilemma, _, loser in deliberation.dilemmas.decided if loser.goal == goal.id]
+            names = [b.instance.name for dilemma in lost for member in dilemma.members for b in member.norms]
+            names += [binding.instance.name for binding in deliberation.duties.get(term, ())]
+            details = lost[0].to_dict() if lost else {}
+            sentence = f"Does not take on {term} for now, because {reason}."
+            self.state.note("waiting", sentence, term, *names, **details)
+            self.lifecycle.report(goal.delegator, term, "waiting", sentence)
+        obstacles = (*obstacle.terms, *rules(*prospect.passed_over))
+        self.goals.update(goal.id, quietly=True, waiting=reason, obstacles=obstacles, dormant=bool(prospect.obstacle))
+        deliberation.watch(goal, timed=True)

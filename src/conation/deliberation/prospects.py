@@ -1,0 +1,243 @@
+"""The ways that each goal has, within one deliberation, and why it has none."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from conation.commitment.problem import Candidate, Level
+from conation.execution.machine import Machine
+from conation.goals.lifecycle import holds
+from conation.language.quantities import Exact
+from conation.language.syntax import Attitude
+from conation.logic.errors import Failure
+from conation.logic.scope import Read, View
+from conation.logic.terms import Struct, Term, Terms, bare, complement, parts
+from conation.lookahead.course import Course
+from conation.lookahead.reach import Changeable, has_plan
+from conation.lookahead.slots import is_past
+from conation.lookahead.ways import Lookahead
+from conation.state.goals import GoalRow, Way
+from conation.state.ledger import total
+from conation.state.state import State
+
+MAX_ATTEMPTS = 100
+"""How many ways to one goal may fail before it counts as having no more."""
+
+
+@dataclass(frozen=True)
+class Prospect:
+    ways: tuple[Way, ...]
+    """Those that are applicable, in time and untried, and that meet no wall."""
+    enabled: tuple[tuple[Way, Way], ...] = ()
+    obstacle: str = ""
+    """Why there are none."""
+    exhausted: bool = False
+    passed_over: tuple[Way, ...] = ()
+    """The ways that meet a wall."""
+    found: Sequence[Way] = ()
+    """If it has any to use, all that look-ahead found."""
+
+
+def rules(*ways: Way) -> Terms:
+    """The norms and advice that stand against some ways, as obstacles."""
+    return tuple({Struct("rule", (objection.name,)): None for way in ways for objection in way.objections})
+
+
+def changeable(state: State) -> Changeable:
+    library = state.library
+    effects = tuple([term for action in state.actions.values() for term, _ in action.effects])
+    if (Changeable, effects) not in library.notes:
+        library.notes[Changeable, effects] = Changeable(library.plans(), state.program.motives, effects)
+    found: Changeable = library.notes[Changeable, effects]
+    return found
+
+
+class Prospects:
+    def __init__(self, machine: Machine, view: View) -> None:
+        self.machine = machine
+        self.state = state = machine.state
+        self.view = view
+        self.reads: dict[int, dict[Read, None]] = {}
+        self._found: dict[int, Prospect] = {}
+        self._offers = [
+            GoalRow(-number, term, "initiative", value=0, key=f"initiative {term}")
+            for number, term in enumerate((view.value(initiative.goal) for initiative in state.program.initiatives), 1)
+        ]
+
+    @property
+    def initiatives(self) -> list[GoalRow]:
+        """The adopted ones; and each other that is not wanted anyway, as a row that is stored only if it is adopted."""
+        goals = self.state.goals
+        latest = [goals.find(("key", offer.key or "")) for offer in self._offers]
+        return [
+            row if row and row.is_open else offer
+            for row, offer in zip(latest, self._offers, strict=True)
+            if (row and row.is_open) or not goals.has(("open", bare(offer.term)))
+        ]
+
+    def forget(self) -> None:
+        self._found.clear()
+
+    def ways(self, goal: Term, view: View | None = None) -> list[Way]:
+        """Every applicable way, lawful or not."""
+        return list(Lookahead(self.state, self.machine.gate, view or self.view).ways(goal))
+
+    def of(self, goal: GoalRow) -> Prospect:
+        """What this reads goes into the goal's own `reads`; and for an initiative, into those of whoever asks."""
+        if goal.dormant:
+            return Prospect((), obstacle=goal.waiting)
+        if goal.id not in self._found:
+            outer, self.view = self.view, self._view_of(goal)
+            try:
+                self._found[goal.id] = self._prospect(goal)
+            except Failure as error:
+                self.state.note_once("error", f"Cannot weigh {bare(goal.term)}: {error}", str(error), goal.term)
+                self._found[goal.id] = Prospect((), obstacle=str(error))
+            finally:
+                self.view = outer
+        if self.view.reads is not None and goal.origin == "initiative":
+            self.view.reads.update(self.reads[goal.id])
+        return self._found[goal.id]
+
+    def _view_of(self, goal: GoalRow, strict: bool = False) -> View:
+        return self.view.view(self.reads.setdefault(goal.id, {}), strict=strict)
+
+    def _prospect(self, goal: GoalRow) -> Prospect:
+        if goal.way is None and goal.intention is not None:
+            return Prospect((), obstacle="its `+candidate` plan has not ended")
+        if not holds(goal.when, self.view):
+            return Prospect((), obstacle=f"{goal.when} does not hold")
+        found = self._ways_to(goal)
+        untried = [
+            w for w in found if not goal.tried or (w.identity not in goal.tried and len(goal.tried) < MAX_ATTEMPTS)
+        ]
+        usable = tuple([way for way in untried if not self._flaw(goal, way)])
+        enabled = tuple(self._enabled(goal, [way for way in found if way.stuck is None]))
+        walled = tuple([way for way in untried if way.walls])
+        if usable or enabled:
+            return Prospect(usable, enabled, passed_over=walled, found=found)
+        if untried:
+            return Prospect((), obstacle=min((self._flaw(goal, way) for way in untried), key=len), passed_over=walled)
+        if goal.tried:
+            return Prospect((), obstacle="every way to it has failed", exhausted=True)
+        if has_plan(self.state.library, goal.term):
+            return Prospect((), obstacle="no plan for it applies now")
+        is_action = parts(goal.term)[0] in self.state.actions
+        hint = f". To have it call the action, add `+!{goal.term} <- {goal.term}.`" if is_action else ""
+        return Prospect((), obstacle="there is no plan for it" + hint)
+
+    def _flaw(self, goal: GoalRow, way: Way) -> str:
+        if way.walls:
+            return str(way.walls[0])
+        if way.stuck is not None:
+            return f"it needs {way.stuck}, for which no plan applies now"
+        if not (way.takes or way.slots or way.window):
+            return ""
+        if is_past(way, now := self.state.now()):
+            return "there is no time left for what it would book"
+        slots = [*way.slots, *(way.window.slots(way.window.opens) if way.window else ())]
+        is_late = max(now + way.takes, *(slot.end for slot in slots), now) > self._due(goal)
+        return "no way to it is quick enough for its deadline" if is_late else ""
+
+    def _due(self, goal: GoalRow) -> float:
+        duties = self.state.instances.group(("owed", bare(goal.term)))
+        return min(goal.deadline or math.inf, max((duty.deadline or math.inf for duty in duties), default=math.inf))
+
+    def _ways_to(self, goal: GoalRow, view: View | None = None) -> list[Way]:
+        """No booking that is still to be chosen may end after the deadline."""
+        return [
+            replace(way, window=replace(way.window, closes=due))
+            if way.window and way.window.last_start >= way.window.opens and (due := self._due(goal)) < way.window.closes
+            else way
+            for way in self.ways(goal.term, view)
+        ]
+
+    def _enabled(self, goal: GoalRow, known: Collection[Way]) -> Iterator[tuple[Way, Way]]:
+        """The ways that would be applicable after an initiative."""
+        for initiative in self.initiatives if goal.origin != "initiative" and goal.way is None else ():
+            if bare(initiative.term) in goal.counted_on:
+                continue
+            for first in [initiative.way] if initiative.way else self.of(initiative).ways:
+                course = Course(self.view)
+                for effect in first.effects:
+                    course = course.adding(effect, predicted=True)
+                for way in self._ways_to(goal, course.view) if first.effects else ():
+                    if way.identity not in (*goal.tried, *(one.identity for one in known)) and not self._flaw(
+                        goal, way
+                    ):
+                        yield way, first
+
+    def level(self, attitude: Attitude, priority: float, adopted: bool = False) -> Level:
+        """An adopted goal counts at the higher of its own tier and that of intentions."""
+        attitudes = (attitude, Attitude.INTENTION) if adopted else (attitude,)
+        return -min(map(self.state.character.tier, attitudes)), priority
+
+    def candidate(
+        self,
+        goal: GoalRow,
+        breakable: Collection[int] | None,
+        is_restraint: Callable[[Term], bool],
+        displaced: str = "",
+    ) -> Candidate:
+        """A goal as commitment sees it. Its ways may break only these instances, if any are given, and no restraint."""
+
+        def allowed(way: Way) -> bool:
+            is_new = goal.way is None or self._differs(way, goal.way)
+            is_lawful = breakable is None or not way.objections or way.breaches.issubset(breakable)
+            return is_new and is_lawful and not any(is_restraint(complement(effect)) for effect in way.effects)
+
+        is_closed = displaced or goal.finishing or is_restraint(complement(bare(goal.term)))
+        prospect = Prospect(()) if is_closed else self.of(goal)
+        ways, enabled = (
+            filter(allowed, prospect.ways),
+            (pair for pair in prospect.enabled if allowed(pair[0])),
+        )
+        level, ledger = (
+            self.level(goal.attitude, goal.priority, goal.way is not None),
+            self.state.ledger,
+        )
+        it = self.machine.intentions.get(goal.intention or 0) if goal.way else None
+        holds = [goal.reservation] if it is None else [frame.hold for frame in it.frames()] or [it.hold]
+        reservations = [ledger.reservations[id] for id in holds if id is not None]
+        can_undo = self.machine.plans("+", "dropped/2")
+        losses = [
+            ledger.loss(r.id, undone=bool(can_undo) and self._can_undo(r.goal, r.way, self._view_of(goal)))
+            for r in reservations
+        ]
+        return Candidate(
+            goal,
+            level,
+            self._value(goal),
+            self._view_of(goal, strict=True),
+            tuple(ways),
+            tuple(enabled),
+            held=total(*(reservation.held for reservation in reservations)),
+            loss=total(*losses) if it else {},
+            begun=it is not None,
+            acted=any(reservation.acted for reservation in reservations),
+            displaced=displaced,
+        )
+
+    def kept(self, goal: GoalRow) -> Candidate:
+        """A goal that is not to be moved."""
+        level = self.level(goal.attitude, goal.priority, adopted=True)
+        return Candidate(goal, level, self._value(goal), self._view_of(goal, strict=True))
+
+    def _differs(self, way: Way, present: Way) -> bool:
+        """A plan that has been rewritten under the same label is no reason to leave the begun one."""
+        if way.plan != present.plan:
+            return way.name != present.name or self.state.library.has(present.plan)
+        return way.window is not None or way.identity != present.identity
+
+    def _can_undo(self, goal: Term, way: Way, view: View) -> bool:
+        lookahead = Lookahead(self.state, self.machine.gate, view)
+        return any(not undo.objections for undo in lookahead.ways(Struct("dropped", (goal, way.name)), "+"))
+
+    def _value(self, goal: GoalRow) -> Exact:
+        if not goal.fading or goal.deadline is None or goal.deadline <= goal.created:
+            return goal.value
+        left = max(goal.deadline - self.state.now(), 0) / (goal.deadline - goal.created)
+        return goal.value * round(Fraction(left), 6)

@@ -1,0 +1,1 @@
+"""Why, remedies, what if, and tracing."""

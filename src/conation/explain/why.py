@@ -1,0 +1,27 @@
+"""What the journal says about something."""
+
+from __future__ import annotations
+
+from conation.logic.terms import SELF, Struct, Term, bare, is_ground
+from conation.logic.unification import match
+from conation.policy.rules import one_line
+from conation.state.journal import Entry
+from conation.state.state import State
+
+
+def entries_about(state: State, pattern: Term) -> tuple[Entry, ...]:
+    """Return the entries with a subject that matches a pattern, oldest first."""
+    if is_ground(pattern):
+        return tuple(state.journal.group(pattern))
+    return tuple([entry for entry in state.journal if any(match(pattern, one) is not None for one in entry.subjects)])
+
+
+def statement_named(state: State, name: Term) -> tuple[tuple[Entry, ...], str] | None:
+    """Return the entries about the norm or the motive of this name, and its statement in words."""
+    if norm := state.norms.find(Struct("named", (name,))):
+        issuer = "the program or its user" if norm.issuer == SELF else norm.issuer
+        return entries_about(state, name), f"In force, from {issuer}: `{one_line(norm.norm)}`"
+    if motive := next((motive for motive in state.program.motives if motive.name == name), None):
+        found = {entry.id: entry for about in (name, *motive.head) for entry in entries_about(state, bare(about))}
+        return tuple([found[id] for id in sorted(found)]), f"A motive: `{motive.text}`"
+    return None

@@ -1,0 +1,1 @@
+"""The life of goals, tasks, questions and calendars."""

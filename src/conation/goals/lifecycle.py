@@ -1,0 +1,339 @@
+"""The life of a goal, from candidate to its end. Deliberation decides the moves in between."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from conation.execution import failure, selection
+from conation.execution.faults import Fault, Outcome
+from conation.execution.intentions import Intention
+from conation.execution.machine import Machine
+from conation.execution.mail import send_back
+from conation.goals import resting
+from conation.logic.errors import Failure
+from conation.logic.queries import query
+from conation.logic.scope import Read, View
+from conation.logic.terms import (
+    FROM_SELF,
+    TRUE,
+    Atom,
+    Struct,
+    Term,
+    Var,
+    bare,
+    copied,
+    is_ground,
+    parts,
+    predicate,
+)
+from conation.lookahead.ways import Lookahead
+from conation.motives.regions import regions_of
+from conation.state.dependencies import DELIBERATION, WAYS
+from conation.state.goals import GoalRow, GoalState
+from conation.state.library import PLANS
+from conation.state.norms import NormState
+
+_RELEASED: dict[str, Any] = {
+    "way": None,
+    "reservation": None,
+    "intention": None,
+    "counts_on": (),
+    "ties": (),
+    "obstacles": (),
+    "waiting": "",
+    "rest": "",
+    "finishing": False,
+    "unpaid": False,
+    "progress": 0,
+}
+
+
+def holds(condition: Term, view: View) -> bool:
+    """A condition that cannot be judged does not."""
+    try:
+        return condition is TRUE or query(condition).holds(view)
+    except Failure:
+        return False
+
+
+class GoalLifecycle:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.state = state = machine.state
+        self.table = state.goals
+        self.dependencies = state.dependencies
+        self._just_adopted: Collection[int] = ()
+        """The goals whose reservations made the changes that are being dealt with."""
+        self.routine: set[int] = set()
+        """The goals of a precedent, until anything that their motives read changes or the agent deliberates again.
+
+        To achieve one leaves nothing to look at again: its motives hold and are satisfied, and it kept no other out.
+        """
+        self._common = tuple([(topic, (), ()) for topic in (PLANS, state.norms.topic, state.advice.topic)])
+
+    def open(self, term: Term, **fields: Any) -> GoalRow:
+        """A new candidate. If there is a `+candidate` plan for it, it is weighed when that has ended."""
+        machine = self.machine
+        goal = self.table.put(GoalRow(self.table.next_id(), term, created=self.state.now(), **fields))
+        if goal.deadline is not None:
+            self.state.timers.deadline(("goal", goal.id), goal.deadline)
+        if goal.origin == "task":
+            self.dependencies.invalidate(DELIBERATION)
+            self.dependencies.invalidate(("goal", goal.id))
+        if goal.origin != "initiative" and machine.plans("+", "candidate/1") and not self.state.is_fork:
+            it = machine.intend()
+            it.goal = self.table.update(goal.id, intention=it.id).id
+            selection.start(machine, it, "+", ("candidate", copied((bare(term),)), FROM_SELF))
+        return self.table[goal.id]
+
+    def report(self, delegator: str, term: Term, state: str, reason: str) -> None:
+        """Tell an agent how the task that it gave now stands, in place of what it was told before."""
+        if delegator and self.machine.outbox is not None:
+            for verb, more in (("untell", (Var(), Var())), ("tell", (Atom(state), reason))):
+                send_back(self.machine, delegator, "", verb, Struct("delegated", (bare(term), *more)))
+
+    @contextmanager
+    def after_adopting(self, ids: Collection[int]) -> Iterator[None]:
+        """Count the changes that are dealt with inside this as those goals' own doing."""
+        self._just_adopted = ids
+        try:
+            yield
+        finally:
+            self._just_adopted = ()
+
+    def is_own_doing(self, goal: GoalRow) -> bool:
+        cause = self.machine.cause
+        return goal.id in self._just_adopted or (
+            cause is not None and self.machine.trunk_of(cause).id == goal.intention
+        )
+
+    def watch(self, id: int, reads: Collection[Read], timed: bool = False) -> None:
+        """Have a goal woken when one of these changes, or the plans, the norms or the advice do."""
+        self.dependencies.watch(WAYS, self._common)
+        self.state.watch(("dormant", id), reads, timed)
+
+    def make_routine(self, id: int, reads: Collection[Read]) -> None:
+        """By these reads the goal is not believed and its motives hold, so it needs no review until they change."""
+        self.routine.add(id)
+        self.dependencies.stale.pop(("goal", id), None)
+        self.dependencies.watch(("goal", id), reads)
+
+    def review(self, id: int) -> None:
+        """See what a change in the beliefs means for a goal."""
+        self.routine.discard(id)
+        reads: dict[Read, None] = {}
+        goal, view = self.table.rows[id], self.machine.scope.view(reads)
+        if goal.raised_by and goal.state == "achieved":
+            self._review_satisfied(goal, view)
+        elif goal.is_open and not goal.finishing:
+            self._review_open(goal, view)
+        goal = self.table.rows[id]
+        self.dependencies.watch(("goal", id), reads if goal.raised_by or goal.is_open else ())
+
+    def _review_satisfied(self, goal: GoalRow, view: View) -> None:
+        """A motive raises its goal again when its `when` has lapsed, or the goal is no longer believed."""
+        believed = view.believes(goal.term)
+        lost = goal.believed and not believed
+        raised_by = tuple([motive for motive in goal.raised_by if holds(motive[1], view) and not lost])
+        if (has_lapsed := len(raised_by) < len(goal.raised_by)) or believed != goal.believed:
+            self.table.update(goal.id, raised_by=raised_by, believed=believed)
+        if has_lapsed:
+            self.reconsider(goal.term)
+
+    def _review_open(self, goal: GoalRow, view: View) -> None:
+        is_open_minded = goal.origin == "motive" and self.state.character.style == "open_minded"
+        if goal.origin == "motive" and view.believes(goal.term):
+            self._overtaken(goal, GoalState.ACHIEVED, "has come about")
+        elif goal.until is not None and holds(goal.until, view):
+            self._overtaken(goal, GoalState.EXPIRED, f"is no longer wanted, since {goal.until}")
+        elif is_open_minded and goal.raised_by and not any(holds(when, view) for _, when in goal.raised_by):
+            self._overtaken(goal, GoalState.CANCELLED, "is no longer wanted, since its motive has lapsed")
+        elif not holds(goal.when, view) and goal.way is not None:
+            self._overtaken(goal, GoalState.CANDIDATE, f"is put aside, since {goal.when} no longer holds")
+
+    def _overtaken(self, goal: GoalRow, state: GoalState, reason: str) -> None:
+        """A way whose own step brought that about runs to its end."""
+        if self.is_own_doing(goal):
+            self.table.update(goal.id, finishing=True)
+        else:
+            self.close(goal, state, f"The goal {bare(goal.term)} {reason}.")
+
+    def duty_ended(self, content: Term, state: NormState) -> None:
+        self.dependencies.invalidate(DELIBERATION)
+        self.reconsider(content)
+        for goal in self.table.group(("open", bare(content))):
+            others = self.state.instances.has(("owed", bare(content)))
+            if goal.origin != "motive" or goal.finishing or not goal.duty:
+                continue
+            if state is NormState.FULFILLED:
+                self._overtaken(goal, GoalState.ACHIEVED, "has come about")
+            elif not others and not goal.raised_by:
+                ending = GoalState.EXPIRED if state is NormState.VIOLATED else GoalState.CANCELLED
+                self._overtaken(goal, ending, "is given up, since its norm has ended")
+
+    def time_is_up(self, id: int) -> None:
+        goal = self.table[id]
+        self.close(goal, GoalState.EXPIRED, f"The deadline for {bare(goal.term)} has passed.")
+
+    def cancel(self, goal: GoalRow) -> None:
+        if goal.is_open:
+            self.close(goal, GoalState.CANCELLED, f"The goal {bare(goal.term)} is cancelled.")
+
+    def decline(self, goal: GoalRow) -> None:
+        """The user does not want a doubtful goal taken on."""
+        state = GoalState.FAILED if goal.tried else GoalState.CANCELLED
+        self.close(goal, state, f"Leaves {bare(goal.term)}, since the answer is no.")
+
+    def suspend(self, goal: GoalRow) -> None:
+        """Stop working on a goal. It keeps its way and its reservation."""
+        if goal.state in (GoalState.CANDIDATE, GoalState.ADOPTED):
+            self._disturb(goal)
+            self.table.update(goal.id, state=GoalState.SUSPENDED, rest="")
+            self.pause(goal, True)
+            self.reconsider(goal.term)
+            self.state.note("suspended", f"Suspends {bare(goal.term)}.", goal.term)
+            self.dependencies.invalidate(DELIBERATION)
+
+    def resume(self, goal: GoalRow) -> None:
+        if goal.state is GoalState.SUSPENDED:
+            self.table.update(
+                goal.id,
+                state=GoalState.ADOPTED if goal.way else GoalState.CANDIDATE,
+                waiting="",
+                dormant=False,
+            )
+            self.pause(goal, False)
+            self.state.note("resumed", f"Resumes {bare(goal.term)}.", goal.term)
+            self.dependencies.invalidate(DELIBERATION)
+
+    def pause(self, goal: GoalRow, paused: bool) -> None:
+        if it := self.machine.intentions.get(goal.intention or 0):
+            self.machine.pause(it, paused)
+
+    def release(self, goal: GoalRow, **changes: Any) -> GoalRow:
+        """Give up a goal's way, if it has one."""
+        machine = self.machine
+        self._disturb(goal)
+        released = self.table.update(goal.id, **_RELEASED | changes)
+        if it := machine.intentions.get(goal.intention or 0):
+            it.goal = None
+            if goal.way is not None:
+                failure.drop(machine, it)
+            if it.acted and released.is_open and not released.doubt and not machine.plans("+", "dropped/2"):
+                released = self.table.update(goal.id, doubt="its last way had already acted, and was not undone")
+        elif goal.intention is None and goal.reservation is not None:
+            self.state.ledger.close(goal.reservation, {})
+        return released
+
+    def close(self, goal: GoalRow, state: GoalState, sentence: str, kind: str = "") -> None:
+        """Take a goal to a state in which it has no way, and say why."""
+        is_achieved = state == "achieved"
+        self.state.note(kind or str(state), sentence, goal.term)
+        is_routine = is_achieved and goal.id in self.routine
+        self.report(goal.delegator, goal.term, "waiting" if state == "candidate" else str(state), sentence)
+        if not is_routine and (not is_achieved or goal.origin != "task" or goal.intention in self.machine.intentions):
+            self.dependencies.invalidate(DELIBERATION)
+        if state == "candidate":
+            self.release(goal, state=state)
+            return
+        kept = {"way": goal.way, "progress": 1} if is_achieved else {"raised_by": ()}
+        self.release(goal, state=state, ended=self.state.now(), **kept)
+        if is_routine:
+            return
+        self.state.watch(("dormant", goal.id), ())
+        self.reconsider(goal.term)
+        self.dependencies.invalidate(("goal", goal.id))
+        if goal.deadline is not None:
+            self.state.timers.cancel(("goal", goal.id))
+        if goal.origin == "initiative":
+            self._initiative_ended(goal, state)
+
+    def _initiative_ended(self, initiative: GoalRow, state: GoalState) -> None:
+        for goal in self.table.group("adopted") + self.table.group("suspended"):
+            if initiative.id in goal.counts_on:
+                others = tuple([id for id in goal.counts_on if id != initiative.id])
+                goal = self.table.update(
+                    goal.id, counts_on=others, counted_on=(*goal.counted_on, bare(initiative.term))
+                )
+                if state is not GoalState.ACHIEVED:
+                    sentence = f"Puts {bare(goal.term)} aside, because it counted on {bare(initiative.term)}."
+                    self.close(goal, GoalState.CANDIDATE, sentence, "dropped")
+
+    def ended(self, it: Intention, outcome: Outcome) -> None:
+        """The intention of a goal's way, or of its `+candidate` plan, is over."""
+        goal = self.table[it.goal or 0]
+        if goal.way is None:
+            self.table.update(goal.id, intention=None)
+            self.dependencies.invalidate(DELIBERATION)
+            if isinstance(outcome, Fault):
+                self.state.note("error", str(outcome), goal.term, error=outcome.kind)
+        elif outcome == "succeeded" and goal.duty and self._is_still_owed(goal):
+            self._way_failed(
+                goal, it, Fault("unfulfilled", "its failure was handled, but the duty remains", None, "", (), ())
+            )
+        elif outcome == "succeeded":
+            self.close(goal, GoalState.ACHIEVED, f"Has achieved {bare(goal.term)}.")
+        elif isinstance(outcome, Fault):
+            self._way_failed(goal, it, outcome)
+        else:
+            self.close(goal, GoalState.CANCELLED, f"The goal {bare(goal.term)} is dropped by a plan.")
+
+    def _is_still_owed(self, goal: GoalRow) -> bool:
+        owed = self.state.instances.group(("owed", bare(goal.term)))
+        return any(instance.id <= goal.duty for instance in owed)
+
+    def _is_seen_to_be_forbidden(self, goal: GoalRow) -> bool:
+        """If so, its way need not count as tried: it will wait until it is lawful."""
+        ways = Lookahead(self.state, self.machine.gate, self.machine.scope.view()).ways(goal.term)
+        with suppress(Failure):
+            alike = [way for way in ways if goal.way and way.identity == goal.way.identity]
+            return all(way.objections and goal.way and way.objections != goal.way.objections for way in alike)
+        return False
+
+    def _way_failed(self, goal: GoalRow, it: Intention, fault: Fault) -> None:
+        assert goal.way is not None
+        self.dependencies.invalidate(DELIBERATION)
+        self.state.note("way failed", f"A way to {bare(goal.term)} has failed: {fault}", goal.term, error=fault.kind)
+        if goal.origin == "initiative":
+            self.close(goal, GoalState.FAILED, f"The initiative {bare(goal.term)} has failed.")
+        elif fault.kind == "declined":
+            self.suspend(self.release(goal, state=GoalState.CANDIDATE))
+        else:
+            is_waiting = fault.kind == "too_late" or (fault.kind == "forbidden" and self._is_seen_to_be_forbidden(goal))
+            tried = goal.tried if is_waiting else (*goal.tried, goal.way.identity)
+            doubt = "its last way had already acted when it failed" if it.acted else ""
+            self.release(goal, state=GoalState.CANDIDATE, tried=tried, doubt=doubt)
+
+    def wake(self, id: int) -> None:
+        """Something has changed that a goal's plans, or advice about it, read. Ways that failed may try again."""
+        self.state.watch(("dormant", id), ())
+        goal = self.table[id]
+        if goal.dormant:
+            self.table.update(id, quietly=True, dormant=False, tried=() if goal.origin == "motive" else goal.tried)
+        resting.rouse(self.state, [goal])
+        if goal.is_open:
+            self.dependencies.invalidate(DELIBERATION)
+
+    def rouse(self, goals: Collection[GoalRow]) -> None:
+        """Have the next deliberation weigh these, if they resting."""
+        if resting.rouse(self.state, goals):
+            self.dependencies.invalidate(DELIBERATION)
+
+    def _disturb(self, goal: GoalRow) -> None:
+        """A goal is to leave its state and its rest, so those that may have waited for that rest no longer."""
+        if self.table.has("wanting"):
+            self.rouse(resting.tied(self.state, goal.ties, ["wanting"]))
+        if goal.rest:
+            resting.unsubscribe(self.state, goal.id)
+
+    def reconsider(self, term: Term) -> None:
+        """Have the next deliberation take in the rules that are about a goal."""
+        if self.state.program.motives:
+            regions, term = regions_of(self.state.program), bare(term)
+            for number in regions.about(term):
+                is_instance = number in regions.families and is_ground(term)
+                self.dependencies.invalidate(
+                    ("region", number), (predicate(term), parts(term)[1]) if is_instance else None
+                )

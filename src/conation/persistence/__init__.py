@@ -1,0 +1,1 @@
+"""Records, saving them, and bringing them to a new format or a new program."""

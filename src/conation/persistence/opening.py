@@ -1,0 +1,52 @@
+"""Opening a store in order to run its agent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from os import PathLike
+
+from conation.language.program import Program
+from conation.persistence.checkpointer import Checkpointer, loaded
+from conation.persistence.format import StoreError
+from conation.persistence.records import Records
+from conation.persistence.sqlite import Store
+from conation.persistence.upgrade import upgrade
+from conation.runtime.runtime import Runtime
+from conation.state.clock import Clock
+from conation.state.state import State
+
+
+def opened(
+    path: str | PathLike[str],
+    program: Program | None,
+    clock: Clock | None,
+    new: Callable[[Program], Runtime],
+    configure: Callable[[State], None],
+) -> Checkpointer:
+    """Return the agent in a store, or a `new` one if there is none. All that it does here is saved at once, or not at all.
+
+    A stored agent first finds its calls in doubt, and then takes its inbox, the deadlines that have passed, and any
+    change of program.
+    """
+    store = Store(path, as_runner=True, may_create=program is not None)
+    try:
+        records, posted = store.read()
+        if records:
+            kept = loaded(store, records, clock, program)
+            configure(kept.state)
+        elif program:
+            kept = Records(new(program), [program])
+        else:
+            raise StoreError(f"{store.name} holds no agent yet")
+        runtime, programs, checkpointer = kept.runtime, kept.codec.programs, Checkpointer(store, kept)
+        runtime.executor.recover()
+        checkpointer.take(posted)
+        runtime.catch_up()
+        if records and len(programs) > sum(kind == "program" for kind, _, _ in records):
+            upgrade(runtime, programs[:-1])
+            configure(kept.state)
+        checkpointer.save(whole=not records)
+        return checkpointer
+    except BaseException:
+        store.close()
+        raise

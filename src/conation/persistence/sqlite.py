@@ -1,0 +1,368 @@
+"""A store in an SQLite file: records that one runner writes, and an inbox that anyone may add to.
+
+All of it is JSON, with checksums.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+from conation.logic.errors import AlreadyRunning
+from conation.persistence import migrations, wal
+from conation.persistence.format import Posted, Record, StoreError
+from conation.persistence.locks import FileLock, is_locked
+
+APPLICATION_ID = int.from_bytes(b"cona")
+_SCHEMA = (
+    wal.TABLE,
+    f"INSERT INTO stamp VALUES ('', '{wal.UNSTAMPED}')",
+    """CREATE TABLE records (
+        agent TEXT, kind TEXT, key, data TEXT NOT NULL, sum INTEGER NOT NULL, PRIMARY KEY (agent, kind, key)
+    ) WITHOUT ROWID""",
+    "CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT, data TEXT NOT NULL, sum INTEGER NOT NULL)",
+)
+_AGENT = ""
+"""The key of a store's only agent."""
+_PATIENCE = 30
+"""How many seconds a writer waits for another."""
+_PROBE = 0.2
+"""How many seconds a runner waits for the lock, which others hold for a moment to see whether it is free."""
+_QUIET = 0.4
+"""After so many seconds without a write, the log is folded into the file."""
+_IN_USE = {"": (0x40000002, 510), "-shm": (128, 1)}
+"""The bytes of each file that SQLite keeps locked, so that no other process deletes or resets the log under it."""
+
+_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Store:
+    """A file that is not a sound store of a known format is refused before anything is written to it."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, as_runner: bool, may_create: bool = False, may_migrate: bool = True
+    ) -> None:
+        self.name, self.path, self._process = os.fspath(path), Path(path).resolve(), os.getpid()
+        self._mutex = threading.RLock()
+        self._written, self._timer = 0.0, threading.Timer(0, int)
+        self._held = _Held(self.path)
+        self._release = weakref.finalize(self, self._held.release)
+        try:
+            with self._trying("open"):
+                self._open(as_runner, may_create, may_migrate)
+        except BaseException:
+            self.close()
+            raise
+
+    def _beside(self, suffix: str) -> Path:
+        return Path(f"{self.path}{suffix}")
+
+    def _open(self, as_runner: bool, may_create: bool, may_migrate: bool) -> None:
+        _drop_inherited(self.path)
+        version = self._version()
+        if version is None and not may_create:
+            raise StoreError(f"there is no store {self.name}; make it with `conation run FILE --store {self.name}`")
+        must_migrate = may_migrate and version is not None and version < migrations.current()
+        if as_runner or must_migrate:
+            self._lock(must_migrate)
+        if version is None and self._version() is None:
+            with _draft(self.path) as db:
+                for statement in (*_SCHEMA, wal.RESTAMP, f"PRAGMA application_id = {APPLICATION_ID}"):
+                    db.execute(statement)
+                db.execute(f"PRAGMA user_version = {migrations.current()}")
+        self._db = self._held.db = _connect(self.path, "rw")
+        self._db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+        self._pragma("user_version")
+        for suffix, place in _IN_USE.items():
+            if self._beside(suffix).exists():
+                self._held.pins.append((pin := FileLock(self._beside(suffix), os.O_RDONLY), place))
+                pin.share(*place)
+        if must_migrate:
+            self._migrate()
+            if not as_runner and self._held.lock:
+                self._held.lock.close()
+
+    def _pragma(self, name: str) -> Any:
+        return self._db.execute(f"PRAGMA {name}").fetchone()[0]
+
+    def _version(self) -> int | None:
+        """None if there is no file, or an empty one."""
+        if not self.path.exists() or not self.path.stat().st_size:
+            return None
+        if self._peek("PRAGMA application_id") != APPLICATION_ID:
+            raise StoreError(f"{self.name} is not a conation store; it was left as it is")
+        self._set_aside_foreign_log()
+        version = int(self._peek("PRAGMA user_version", with_log=self._beside("-wal").exists()))
+        if version > migrations.current():
+            raise StoreError(
+                f"{self.name} has format {version}, from a newer conation; this reads {migrations.current()}"
+            )
+        return version
+
+    def _peek(self, query: str, with_log: bool = False) -> Any:
+        """In the middle of a checkpoint the header counts pages that only the log has; `writable_schema` allows it."""
+        with closing(_connect(self.path, "ro" if with_log else "ro&immutable=1")) as db:
+            db.execute("PRAGMA writable_schema = ON")
+            return db.execute(query).fetchone()[0]
+
+    def _set_aside_foreign_log(self) -> None:
+        """A log that another process is writing changes under this check, and is then left alone."""
+        log = self._beside("-wal")
+
+        def look() -> tuple[bytes, str]:
+            is_stamped = self._peek("PRAGMA user_version") > 1
+            return wal.header(log), self._peek("SELECT current FROM stamp") if is_stamped else wal.UNSTAMPED
+
+        with suppress(sqlite3.DatabaseError, FileNotFoundError, TypeError):
+            if wal.header(log) and wal.is_foreign(log, (seen := look())[1]) and look() == seen:
+                self._beside("-shm").unlink(missing_ok=True)
+                log.replace(self._beside("-wal.foreign"))
+
+    def _lock(self, is_old: bool) -> None:
+        self._held.lock = FileLock(self._beside("-lock"))
+        if (is_old and _is_run_in_format_1(self._beside("-lock"))) or not self._held.lock.acquire(_PROBE):
+            hint = "reach it with the commands that take --store, or with `conation.connect`"
+            raise AlreadyRunning(f"the agent in {self.name} is already running; {hint}")
+
+    def _migrate(self) -> None:
+        """Bring the file to the present format, in one transaction."""
+        with self._transaction("IMMEDIATE"):
+            version = self._pragma("user_version")
+            try:
+                records, inbox = migrations.migrated(version, self._records(version), self._inbox())
+            except (LookupError, TypeError, ValueError) as error:
+                raise sqlite3.DatabaseError(f"{type(error).__name__}: {error}") from error
+            for statement in ("DROP TABLE records", "DROP TABLE inbox", *(_SCHEMA if version == 1 else _SCHEMA[2:])):
+                self._db.execute(statement)
+            self._write(records, ())
+            for _, command in inbox:
+                self._post(command)
+            self._db.execute(f"PRAGMA user_version = {migrations.current()}")
+            self._restamp()
+
+    def check_process(self) -> None:
+        """Raise an error in a process that has inherited the store."""
+        if os.getpid() != self._process:
+            hint = "open it after the fork, in one process, and reach it from the others with `conation.connect`"
+            raise StoreError(f"the store {self.name} was opened before this process was forked; {hint}")
+
+    @contextmanager
+    def _trying(self, verb: str) -> Iterator[None]:
+        self.check_process()
+        try:
+            with self._mutex:
+                yield
+        except (OSError, sqlite3.OperationalError) as error:
+            raise StoreError(f"cannot {verb} {self.name}: {getattr(error, 'strerror', None) or error}") from None
+        except sqlite3.ProgrammingError:
+            raise StoreError(f"the store {self.name} has been closed") from None
+        except sqlite3.DatabaseError as error:
+            is_other = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_NOTADB
+            problem = "not a conation store" if is_other else f"damaged ({error})"
+            raise StoreError(f"{self.name} is {problem}; it was left as it is") from None
+
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[None]:
+        with self._db:
+            self._db.execute(f"BEGIN {kind}")
+            yield
+
+    def read(self) -> tuple[list[Record], list[Posted]]:
+        """Return the records in order of kind and key, and the inbox, as they were at one moment."""
+        with self._trying("read"), self._transaction("DEFERRED"):
+            return self._records(migrations.current()), self._inbox()
+
+    def _records(self, version: int) -> list[Record]:
+        if (verdict := self._pragma("quick_check(1)")) != "ok":
+            raise sqlite3.DatabaseError(" ".join(verdict.split()))
+        order = "kind, key" if version == 1 else "agent, kind, key"
+        rows = self._db.execute(f"SELECT kind, key, CAST(data AS BLOB), sum FROM records ORDER BY {order}")
+        return [
+            (
+                json.loads(f'"{kind}"') if version > 1 and "\\" in kind else kind,
+                key,
+                _checked(f"{kind} {key}", data, sum),
+            )
+            for kind, key, data, sum in rows
+        ]
+
+    def inbox(self) -> list[Posted]:
+        with self._trying("read"):
+            return self._inbox()
+
+    def _inbox(self) -> list[Posted]:
+        rows = self._db.execute("SELECT id, CAST(data AS BLOB), sum FROM inbox ORDER BY id").fetchall()
+        return [(id, _checked("", data, sum)) for id, data, sum in rows]
+
+    def data_version(self) -> int:
+        """Return a number that differs once another connection has written."""
+        with self._trying("read"):
+            return int(self._pragma("data_version"))
+
+    def has_runner(self) -> bool:
+        with self._trying("read"):
+            return is_locked(self._beside("-lock"))
+
+    def write(self, records: Iterable[Record], taken: Sequence[int] = ()) -> None:
+        """Save records and take commands from the inbox, all or none, and wait until that is on the disk."""
+        with self._trying("write to"), self._transaction("IMMEDIATE"):
+            self._write(records, taken)
+            self._restamp()
+
+    def _write(self, records: Iterable[Record], taken: Sequence[int]) -> None:
+        kept, gone = [], []
+        for (kind, key), data in {(_dumps(kind)[1:-1], key): data for kind, key, data in records}.items():
+            if data is None:
+                gone.append((_AGENT, kind, key))
+            else:
+                kept.append((_AGENT, kind, key, text := _dumps(data), _sum(f"{kind} {key}", text.encode())))
+        if gone:
+            self._db.executemany("DELETE FROM records WHERE agent = ? AND kind = ? AND key = ?", gone)
+        if taken:
+            self._db.executemany("DELETE FROM inbox WHERE id = ?", [(id,) for id in taken])
+        self._db.executemany("REPLACE INTO records VALUES (?, ?, ?, ?, ?)", kept)
+
+    def post(self, command: Any) -> None:
+        """Put an encoded command in the inbox, and wait until that is on the disk."""
+        with self._trying("write to"), self._transaction("IMMEDIATE"):
+            self._post(command)
+            self._restamp()
+
+    def _post(self, command: Any) -> None:
+        row = _AGENT, (data := _dumps(command)), _sum("", data.encode())
+        self._db.execute("INSERT INTO inbox (agent, data, sum) VALUES (?, ?, ?)", row)
+
+    def _restamp(self) -> None:
+        self._db.execute(wal.RESTAMP)
+        if not self._written:
+            self._fold_after(_QUIET)
+        self._written = time.monotonic()
+
+    def _fold_after(self, seconds: float) -> None:
+        self._timer = threading.Timer(seconds, self._fold)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def _fold(self) -> None:
+        """Once the store is quiet, make the file whole without its log, and empty that. It waits for no reader."""
+        with suppress(StoreError, RuntimeError), self._trying("write to"):
+            written, self._written = self._written, 0
+            if (left := written + _QUIET - time.monotonic()) <= 0:
+                self._pragma("busy_timeout = 0")
+                try:
+                    left = _QUIET if self._pragma("wal_checkpoint(TRUNCATE)") else 0
+                finally:
+                    self._pragma(f"busy_timeout = {_PATIENCE * 1000}")
+            if left > 0:
+                self._fold_after(left)
+                self._written = written
+
+    def back_up(self, target: Path) -> None:
+        """Copy the store, as it is at one moment, to a file that is whole by itself. Only a store is overwritten."""
+        if target.resolve() == self.path:
+            raise StoreError(f"{target} is the store itself; give another file")
+        old = Store(target, as_runner=True, may_migrate=False) if target.exists() and target.stat().st_size else None
+        try:
+            with self._trying("back up"), _draft(target.resolve()) as db:
+                self._db.backup(db)
+                if self._pragma("user_version") > 1:
+                    db.executescript(f"{wal.RESTAMP}; {wal.RESTAMP}")
+                if old is not None:
+                    old._held.disconnect()
+        finally:
+            if old is not None:
+                old.close()
+
+    def close(self) -> None:
+        if os.getpid() == self._process:
+            with self._mutex:
+                self._timer.cancel()
+                self._release()
+
+
+class _Held:
+    """What a store must give back, even if it is never closed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.process = path, os.getpid()
+        self.db: sqlite3.Connection | None = None
+        self.lock: FileLock | None = None
+        self.pins: list[tuple[FileLock, tuple[int, int]]] = []
+        """Copies of SQLite's own locks, which last when this process opens and closes the files."""
+        _held.add(self)
+
+    def disconnect(self) -> None:
+        for pin, place in self.pins:
+            pin.share(*place, is_held=False)
+        if self.db is not None:
+            self.db.close()
+        for pin, _ in self.pins:
+            pin.close()
+
+    def release(self) -> None:
+        if os.getpid() == self.process:
+            self.disconnect()
+            if self.lock is not None:
+                self.lock.close()
+
+
+_held: weakref.WeakSet[_Held] = weakref.WeakSet()
+
+
+def _drop_inherited(path: Path) -> None:
+    """While a connection that came with a fork is open, SQLite takes this process to hold its parent's locks."""
+    for one in list(_held):
+        if one.path == path and one.process != os.getpid() and one.db is not None and not one.db.in_transaction:
+            one.db.close()
+            one.db = None
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    uri = f"{path.as_uri()}?mode={mode}"
+    return sqlite3.connect(uri, timeout=_PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[sqlite3.Connection]:
+    """A database that is made apart, is readable by its owner only, and then appears whole at a path."""
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    os.close(handle)
+    try:
+        with closing(sqlite3.connect(draft)) as db:
+            yield db
+            db.executescript("PRAGMA journal_mode = WAL")
+        for suffix in ("-wal", "-shm"):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _is_run_in_format_1(lock: Path) -> bool:
+    """Such a runner holds an SQLite transaction on the lock file, and must not have its store migrated under it."""
+    try:
+        with closing(sqlite3.connect(lock, timeout=0)) as db:
+            db.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
+def _sum(label: str, data: bytes) -> int:
+    return crc32(data, crc32(label.encode(errors="replace")))
+
+
+def _checked(label: str, data: bytes, sum: int) -> Any:
+    if not isinstance(data, bytes) or _sum(label, data) != sum:
+        raise sqlite3.DatabaseError(f"the record `{label or 'inbox'}` does not match its checksum")
+    return json.loads(data)

@@ -1,0 +1,67 @@
+"""The tag under which each kind of object is stored. A class may be renamed; its tag may not."""
+
+from __future__ import annotations
+
+from conation.actions.deeds import Deed, Objection
+from conation.execution.intentions import Wait
+from conation.execution.mail import Message
+from conation.language.syntax import Attitude, Modality
+from conation.logic.rules import Rule
+from conation.runtime import commands
+from conation.state.bookings import Booked
+from conation.state.calls import Call, CallState
+from conation.state.goals import GoalRow, GoalState, Restraint, Slot, Way, Window
+from conation.state.journal import Entry
+from conation.state.ledger import Reservation, Stock
+from conation.state.norms import Enacted, Episode, Given, Instance, NormState
+from conation.state.questions import Lesson, Option, Question
+from conation.state.timers import Timer
+
+STATE: dict[str, type] = {
+    "Attitude": Attitude,
+    "Booked": Booked,
+    "Call": Call,
+    "CallState": CallState,
+    "Deed": Deed,
+    "Enacted": Enacted,
+    "Entry": Entry,
+    "Episode": Episode,
+    "Given": Given,
+    "GoalRow": GoalRow,
+    "GoalState": GoalState,
+    "Instance": Instance,
+    "Lesson": Lesson,
+    "Message": Message,
+    "Modality": Modality,
+    "NormState": NormState,
+    "Objection": Objection,
+    "Option": Option,
+    "Question": Question,
+    "Reservation": Reservation,
+    "Restraint": Restraint,
+    "Rule": Rule,
+    "Slot": Slot,
+    "Stock": Stock,
+    "Timer": Timer,
+    "Wait": Wait,
+    "Way": Way,
+    "Window": Window,
+}
+COMMANDS: dict[str, type] = {
+    "accept": commands.Accept,
+    "achieve": commands.Achieve,
+    "add_plan": commands.AddPlan,
+    "advise": commands.Advise,
+    "answer": commands.Answer,
+    "cancel": commands.Cancel,
+    "delegate": commands.Delegate,
+    "enact": commands.Enact,
+    "repeal": commands.Repeal,
+    "resume": commands.Resume,
+    "set_busy": commands.SetBusy,
+    "set_resource": commands.SetResource,
+    "suspend": commands.Suspend,
+    "tell": commands.Tell,
+    "unlearn": commands.Unlearn,
+    "untell": commands.Untell,
+}

@@ -1,0 +1,197 @@
+"""Bringing a stored agent from one program to the next. Only the differences are applied, and they are reported."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import takewhile
+from typing import TypeVar
+
+from conation.commitment.reasons import listing
+from conation.goals import tasks
+from conation.language.character import character_of
+from conation.language.program import Program
+from conation.language.quantities import plain
+from conation.language.source import ProgramError
+from conation.language.statements import placed
+from conation.language.syntax import Advice, Derivation, Fact, Norm, only
+from conation.logic.rules import Rule
+from conation.logic.terms import SELF, Term, bare, parts, predicate, sourced
+from conation.motives.regions import regions_of
+from conation.policy import rules
+from conation.runtime.runtime import Runtime
+from conation.state.compiled import CompiledProgram
+from conation.state.dependencies import DELIBERATION
+from conation.state.goals import EDITED
+from conation.state.ledger import Stock
+
+T = TypeVar("T")
+R = TypeVar("R", Norm, Advice)
+
+
+def upgrade(runtime: Runtime, earlier: Sequence[Program]) -> None:
+    """Apply a change of program. The runtime already has the new program, and still has the state that the old one left."""
+    runtime.state.note("upgraded", "The program has changed.")
+    rules.record(runtime.interpreter.gate, CompiledProgram.of(runtime.state.program).recorded)
+    _resources(runtime, earlier)
+    for step in (_plans, _derivations, _rules, _facts, _motives, _goals):
+        step(runtime, earlier[-1], runtime.state.program)
+    runtime.state.dependencies.invalidate(DELIBERATION)
+    runtime.review()
+
+
+def _only_in(some: Iterable[T], others: Iterable[T], key: Callable[[T], object]) -> list[T]:
+    left = Counter(map(key, others))
+    found = []
+    for one in some:
+        left[key(one)] -= 1
+        found += [one] * (left[key(one)] < 0)
+    return found
+
+
+def _compared(
+    runtime: Runtime, what: str, old: Sequence[T], new: Sequence[T], key: Callable[[T], str]
+) -> tuple[list[T], list[T]]:
+    """What has gone, and what has come."""
+    gone, come = _only_in(old, new, key), _only_in(new, old, key)
+    for verb, some in (("no longer has", gone), ("now has", come)):
+        if some:
+            runtime.state.note(
+                "upgraded", f"It {verb} the {what}{'s' * bool(some[1:])} {listing(f'`{key(x)}`' for x in some)}."
+            )
+    return gone, come
+
+
+def _words(text: str) -> str:
+    return " ".join(text.split()).rstrip(". ")
+
+
+def _resources(runtime: Runtime, earlier: Sequence[Program]) -> None:
+    """One that has gone stays in the ledger, since begun ways may hold it and it may come back."""
+    stocks, new = runtime.state.ledger.stocks, runtime.state.program
+    declared = {name: resource for program in earlier for name, resource in program.resources.items()}
+    for name in earlier[-1].resources:
+        if name not in new.resources:
+            runtime.state.note(
+                "warning", f"The program no longer has {name}. No other resource takes over its use or bookings."
+            )
+    for name, resource in new.resources.items():
+        stock, was = stocks.find(name), declared.get(name)
+        if stock is None or was is None:
+            stocks.put(Stock(stocks.next_id(), name, resource.amount, resource.reusable, resource.is_calendar))
+            runtime.state.note("upgraded", f"It now has the resource {name}.")
+        elif stock.is_calendar != resource.is_calendar:
+            raise ProgramError(resource.place, f"the stored agent has `{name}` as another kind of resource; rename it")
+        elif (was.amount, was.reusable) != (resource.amount, resource.reusable):
+            amount = resource.amount + stock.amount - was.amount
+            stocks.update(stock.id, amount=amount, reusable=resource.reusable)
+            runtime.state.note("upgraded", f"The amount of {name} goes from {plain(stock.amount)} to {plain(amount)}.")
+
+
+def _plans(runtime: Runtime, old: Program, new: Program) -> None:
+    """Plans that were added as it ran stay, and those that were removed stay away."""
+    _compared(runtime, "plan", old.plans, new.plans, lambda plan: _words(plan.text))
+    library = runtime.interpreter.own_library()
+    present, written = library.plans(), {plan.hash for plan in old.plans}
+    removed = written - {plan.hash for plan in present}
+    first = list(takewhile(lambda plan: plan.hash not in written, present)) if written - removed else []
+    last = [plan for plan in present[len(first) :] if plan.hash not in written]
+    library.replace([*first, *(plan for plan in new.plans if plan.hash not in removed), *last])
+
+
+def _spelt(rule: Rule) -> str:
+    return f"{rule.head} :- {rule.body}"
+
+
+def _derivations(runtime: Runtime, old: Program, new: Program) -> None:
+    before, after = ([node.rule for node in only(Derivation, program.statements)] for program in (old, new))
+    gone, come = _compared(runtime, "rule", before, after, _spelt)
+    beliefs = runtime.state.beliefs
+    for key in {predicate(rule.head): None for rule in gone + come}:
+        added = _only_in(beliefs.writable(key).rules, before, _spelt)
+        beliefs.set_rules(key, [*(rule for rule in after if predicate(rule.head) == key), *added])
+
+
+def _facts(runtime: Runtime, old: Program, new: Program) -> None:
+    before, after = (only(Fact, program.statements) for program in (old, new))
+    gone, come = _compared(runtime, "fact", before, after, lambda fact: str(fact.term))
+    for change, facts in ((runtime.interpreter.disbelieve, gone), (runtime.interpreter.believe, come)):
+        for fact in facts:
+            name, args, annots = parts(runtime.interpreter.scope.value(fact.term))
+            change((name, args, sourced(annots)))
+
+
+def _rules(runtime: Runtime, old: Program, new: Program) -> None:
+    """All that have gone are withdrawn first, since a norm may have become advice of the same name."""
+    state, gate = runtime.state, runtime.interpreter.gate
+    repealed, enacted = _rulings(runtime, old.norms, new.norms, {one.norm.name: one.norm for one in state.norms})
+    withdrawn, given = _rulings(runtime, old.advice, new.advice, {one.advice.name: one.advice for one in state.advice})
+    for norm in repealed:
+        rules.repeal(gate, norm.name, SELF)
+    for advice in withdrawn:
+        rules.withdraw(gate, advice.name)
+    rules.enact(gate, enacted, SELF, quietly=True)
+    rules.advise(gate, given, SELF, quietly=True)
+
+
+def _rulings(
+    runtime: Runtime, old: Sequence[R], new: Sequence[R], in_force: Mapping[str, R]
+) -> tuple[list[R], list[R]]:
+    """The statements to withdraw and to apply. None may take the place of one that was given at run time."""
+    gone, come = _compared(runtime, "statement", old, new, lambda one: _words(one.text))
+    texts = {name: _words(one.text) for name, one in in_force.items()}
+    gone = [one for one in gone if texts.get(one.name) == _words(one.text)]
+    for one in come:
+        if one.name in texts and all(one.name != other.name for other in gone) and texts[one.name] != _words(one.text):
+            raise ProgramError(
+                one.place, f"the stored agent was given `{texts[one.name]}`; repeal that, or rename this"
+            )
+    return gone, come
+
+
+def _motives(runtime: Runtime, old: Program, new: Program) -> None:
+    """The regions of the rules have other numbers now, so every open goal is weighed afresh."""
+    state = runtime.state
+    gone = {motive.text for motive in _compared(runtime, "motive", old.motives, new.motives, lambda one: one.text)[0]}
+    if (character := character_of(new)) != character_of(old) or character.style != character_of(old).style:
+        runtime.state.character = character
+        runtime.state.note("upgraded", f"Its character is now {character}.")
+    if new.autonomy != old.autonomy:
+        runtime.state.note("upgraded", f"Its autonomy is now {new.autonomy}.")
+    for reader in [
+        reader for reader in (*state.dependencies.reads, *state.dependencies.stale) if reader[0] == "region"
+    ]:
+        state.dependencies.forget(reader)
+    for number in range(len(regions_of(new).rules)):
+        state.dependencies.invalidate(("region", number))
+    for restraint in state.restraints:
+        state.restraints.delete(restraint.id)
+    for goal in state.goals:
+        if goal.is_open:
+            runtime.goals.wake(goal.id)
+            state.goals.update(goal.id, region=None, ties=())
+        if any(_text_of(motive) in gone for motive, _ in goal.raised_by):
+            raised_by = tuple([(EDITED if _text_of(one) in gone else one, when) for one, when in goal.raised_by])
+            state.goals.update(goal.id, raised_by=raised_by)
+
+
+def _text_of(instance: Term) -> Term:
+    """The statement of a motive's instance, as a goal records it."""
+    return instance if instance == EDITED else parts(instance)[1][0]
+
+
+def _goals(runtime: Runtime, old: Program, new: Program) -> None:
+    """A task that has gone from the program stays open, as one that the user gave would."""
+    runtime.begin((), _compared(runtime, "initial goal", old.goals, new.goals, lambda goal: f"!{goal.term}")[1])
+    spelt = {
+        task: " ".join(map(str, [task.goal, *sum(sorted(task.clauses.items()), ())])) for task in old.tasks + new.tasks
+    }
+    gone, come = _compared(runtime, "task", old.tasks, new.tasks, spelt.__getitem__)
+    added = _only_in(come, gone, lambda task: str(task.goal))
+    for task in come:
+        with placed(task.place):
+            term = runtime.interpreter.scope.value(task.goal)
+            if task in added:
+                tasks.delegate(runtime.goals, term, task.clauses)
+            elif goal := runtime.state.goals.find(("open", bare(term))):
+                tasks.revise(runtime.state, goal, task.clauses)

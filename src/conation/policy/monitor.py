@@ -1,0 +1,336 @@
+"""The instances of the norms in force: when they begin, and how they end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Protocol
+
+from conation.actions.deeds import Deed, Objection
+from conation.language.survey import literals
+from conation.language.syntax import Modality, Norm, name_of
+from conation.logic.beliefs import RULES
+from conation.logic.errors import Failure
+from conation.logic.scope import VOLATILE, Read, Scope, View
+from conation.logic.terms import (
+    Parts,
+    Term,
+    Terms,
+    bare,
+    from_agent,
+    is_a,
+    is_ground,
+    is_literal,
+    is_plain,
+    literal,
+    parts,
+    predicate,
+    substitute,
+)
+from conation.logic.unification import match
+from conation.norms import lifecycle, verdicts
+from conation.norms.dilemmas import Binding
+from conation.state.dependencies import DELIBERATION, Changes, Subscriber
+from conation.state.norms import Enacted, Instance, NormState, active, likeness, occasion
+from conation.state.state import State
+from conation.state.table import changed
+
+_VERBS = {
+    Modality.OBLIGED: "obliges it to achieve",
+    Modality.FORBIDDEN: "forbids",
+    Modality.PERMITTED: "permits",
+}
+
+
+KINDS = {"instance": 0, "norm": 1, "derived": 2}
+"""The kinds of subscriber that it has, in the order in which they look again."""
+
+
+class Believer(Protocol):
+    def believe(self, belief: Parts, again: bool = False) -> None:
+        """Add a verdict, a sanction or a reward. With `again`, its event comes even if it is known."""
+
+
+class NormMonitor:
+    """It changes only tables, so the gate may call it in the middle of a step.
+
+    Whoever has goals and plans hears of the rest later, as the stale subscriber `("duty", id)` for an obligation that
+    has ended and `("ban", id)` for a prohibition that has begun.
+    """
+
+    on_violation: Callable[..., None] | None = None
+    """Called with a broken norm's name, its content and any sanction."""
+
+    def __init__(self, state: State, scope: Scope, believer: Believer) -> None:
+        self.state, self.scope, self.believer = state, scope, believer
+        self.norms, self.instances = state.norms, state.instances
+
+    def refresh(self) -> None:
+        """Bring the instances up to the present beliefs, calls and time."""
+        state, dependencies = self.state, self.state.dependencies
+        if dependencies.topics.get(VOLATILE):
+            for subscriber in self.volatile():
+                dependencies.invalidate(subscriber)
+        if dependencies.stale:
+            dependencies.drain(KINDS, self.look_again)
+        if state.is_timed and (first := state.timers.first()) and first.due <= state.now():
+            for timer in state.timers.due(state.now()):
+                if timer.owner[0] == "instance" and timer.id in state.timers.rows:
+                    self.time_is_up(state.timers.delete(timer.id).owner[1])
+                    dependencies.drain(KINDS, self.look_again)
+
+    def volatile(self) -> list[Subscriber]:
+        """Return the prohibitions and permissions that have read the clock or called the user's Python."""
+        found = []
+        for kind, id in sorted(self.state.dependencies.subscribers(VOLATILE)):
+            if kind in ("norm", "instance"):
+                modality = self.norms[id].norm.modality if kind == "norm" else self.instances[id].modality
+                found += [(kind, id)] if modality is not Modality.OBLIGED else []
+        return found
+
+    def look_again(self, kind: str, id: int, changes: Changes) -> None:
+        if kind == "norm":
+            self._look_for_occasions(id, changes)
+        elif kind == "instance":
+            self._review(id)
+        else:
+            self._look_at_derived(id)
+
+    def add(self, enacted: Enacted) -> None:
+        """Begin to follow a norm."""
+        self.norms.put(enacted)
+        self.state.dependencies.invalidate(("norm", enacted.id))
+        if enacted.norm.modality is Modality.FORBIDDEN and is_literal(enacted.norm.content):
+            self.state.dependencies.invalidate(("derived", enacted.id))
+
+    def withdraw(self, enacted: Enacted) -> None:
+        """End a norm and its instances. What its obligations came to is kept for a norm that may succeed it."""
+        for instance in self.instances.group(active(enacted.id)):
+            self._end(instance, NormState.LAPSED)
+        for instance in self.instances.group(("standing", enacted.id)):
+            self.instances.update(instance.id, standing=False, superseded=instance.modality is Modality.OBLIGED)
+            self.state.dependencies.forget(("instance", instance.id))
+        self.norms.delete(enacted.id)
+        for kind in ("norm", "derived"):
+            self.state.dependencies.forget((kind, enacted.id))
+
+    def _view(self, norm: Norm, reads: dict[Read, None]) -> View:
+        return self.scope.view(reads, strict=norm.modality is not Modality.OBLIGED)
+
+    def _look_for_occasions(self, id: int, changes: Changes) -> None:
+        """Begin an instance for each binding for which a norm's conditions have come to hold.
+
+        If they read only facts, it need look only where these changes may have made a difference.
+        """
+        enacted, reads = self.norms[id], dict[Read, None]()
+        norm, view, tables = enacted.norm, self._view(enacted.norm, reads), self.state.beliefs.tables
+        triggers, doubtful = lifecycle.conditions(norm).triggers, self.instances.find(("doubtful", id))
+        is_direct = triggers.are_direct(tables)
+        found, doubt = [], ""
+        try:
+            found = lifecycle.occasions(norm, view, changes if is_direct and not doubtful else None)
+        except Failure as error:
+            doubt = str(error)
+            self.state.note_once("warning", f"The conditions of norm {norm.name} cannot be judged: {doubt}.", norm.name)
+        if not (is_direct and changes):
+            self.state.dependencies.watch(
+                ("norm", id), [(key, (), ()) for key in triggers.literals] if is_direct else reads
+            )
+        if doubt and not doubtful and norm.modality is Modality.FORBIDDEN:
+            self._begin(enacted, {}, doubt)
+        elif doubtful and not doubt:
+            self._end(doubtful, NormState.LAPSED)
+        if enacted.is_new and not doubt:
+            self._inherit(self.norms.update(id, is_new=False), found)
+        for named in found:
+            if not self.instances.has(occasion(id, named)):
+                self._begin(enacted, named)
+
+    def _inherit(self, enacted: Enacted, occasions: list[dict[str, Term]]) -> None:
+        """Give a new obligation the fulfilled instances that a withdrawn one had for the same content and occasion."""
+        heirs, seen = [], set[int]()
+        for named in occasions:
+            with suppress(Failure):
+                content, values = self._content(enacted.norm, named), set(named.values())
+                earlier = [
+                    one
+                    for one in self.instances.group(("superseded", likeness(content)))
+                    if values <= set(one.bindings.values()) or values >= set(one.bindings.values())
+                ]
+                seen.update(one.id for one in earlier)
+                if earlier and all(one.state is NormState.FULFILLED for one in earlier):
+                    heirs.append((earlier[0], named))
+        for id in sorted(seen):
+            self.instances.update(id, superseded=False)
+        for old, named in heirs:
+            id = self.instances.next_id() if self.instances[old.id].standing else old.id
+            own = {"enacted": enacted.id, "name": enacted.norm.name, "bindings": named}
+            self.instances.put(changed(old, id=id, standing=True, superseded=False, **own))
+            self.state.dependencies.invalidate(("instance", id))
+
+    def _content(self, norm: Norm, named: dict[str, Term]) -> Term:
+        """What an obligation demands for these bindings, with its arithmetic done."""
+        return literal(*parts(self.scope.view().value(norm.content, lifecycle.bindings_of(norm, named))))
+
+    def _begin(self, enacted: Enacted, named: dict[str, Term], doubt: str = "") -> None:
+        norm, state = enacted.norm, self.state
+        view = self.scope.view()
+        content, deadline = substitute(norm.content, lifecycle.bindings_of(norm, named)), None
+        try:
+            if norm.modality is Modality.OBLIGED:
+                content = self._content(norm, named)
+            start = state.stamp() if norm.modality is Modality.FORBIDDEN else state.now()
+            deadline = lifecycle.deadline_of(norm, named, view, start, state.zone)
+        except Failure as error:
+            state.note("error", f"{norm.place}: norm {norm.name} cannot be worked out: {error}", norm.name)
+            if norm.modality is not Modality.FORBIDDEN:
+                return
+        id, rules = self.instances.next_id(), lifecycle.conditions(norm)
+        about = tuple([named.get(var.name, var) for var in rules.about])
+        instance = Instance(
+            id,
+            enacted.id,
+            norm.name,
+            norm.modality,
+            content,
+            named,
+            deadline,
+            about * all(map(is_plain, about)),
+            doubt=doubt,
+            standing=not doubt,
+        )
+        self.instances.put(instance)
+        if deadline is not None:
+            self.state.timers.deadline(("instance", id), deadline)
+        if norm.modality is Modality.OBLIGED or rules.begins != "true":
+            limit = (
+                ""
+                if deadline is None
+                else f", {'by' if norm.modality == 'obliged' else 'until'} {state.clock.spell(deadline)}"
+            )
+            state.note(
+                "active",
+                f"Norm {norm.name} now {_VERBS[norm.modality]} {content}{limit}.",
+                norm.name,
+                content,
+            )
+        if norm.modality is Modality.OBLIGED:
+            self.state.dependencies.invalidate(DELIBERATION)
+        elif norm.modality is Modality.FORBIDDEN:
+            self.state.dependencies.invalidate(("ban", id))
+        if not doubt:
+            self._review(id)
+
+    def _review(self, id: int) -> None:
+        """See whether an instance is fulfilled or has lapsed, and whether its occasion still stands."""
+        instance, reads = self.instances[id], dict[Read, None]()
+        norm = self.norms[instance.enacted].norm
+        view = self._view(norm, reads)
+        if instance.standing and not lifecycle.holds(norm, lifecycle.conditions(norm).begins, instance, view):
+            instance = self.instances.update(id, standing=False)
+        state = lifecycle.state_of(norm, instance, view) if instance.state is NormState.ACTIVE else instance.state
+        self.state.dependencies.watch(("instance", id), reads if instance.standing or state is NormState.ACTIVE else ())
+        if state is not instance.state:
+            self._close(instance, state)
+
+    def time_is_up(self, id: int) -> None:
+        instance = self.instances[id]
+        self._close(instance, NormState.VIOLATED if instance.modality is Modality.OBLIGED else NormState.LAPSED)
+
+    def _close(self, instance: Instance, state: NormState, content: Term | None = None) -> None:
+        """End an instance, with its sanction or reward."""
+        binding = Binding(self.norms[instance.enacted], instance)
+        content = instance.content if content is None else content
+        name, kept = instance.name, instance.modality is Modality.FORBIDDEN and not instance.broken
+        if state is NormState.LAPSED:
+            self.state.note("lapsed", f"Norm {name} no longer {_VERBS[instance.modality]} {content}.", name, content)
+        elif state is NormState.FULFILLED:
+            self.state.note("fulfilled", f"Has fulfilled norm {name}: {content}.", name, content)
+        else:
+            self.state.note("violated", f"Has broken norm {name}: {content} was not done in time.", name, content)
+        self._end(instance, state)
+        if state is not NormState.LAPSED or kept:
+            outcome = binding.outcome("violated" if state == "violated" else "fulfilled", content, self.scope.view())
+            self._add(binding, outcome[1:] if kept else outcome)
+
+    def _end(self, instance: Instance, state: NormState) -> None:
+        if not (ended := self.instances.update(instance.id, state=state)).standing:
+            self.state.dependencies.forget(("instance", instance.id))
+        if instance.deadline is not None:
+            self.state.timers.cancel(("instance", instance.id))
+        if instance.modality is Modality.OBLIGED:
+            self.state.dependencies.invalidate(("duty", ended.id))
+
+    def _add(self, binding: Binding, beliefs: Terms) -> None:
+        if self.on_violation and beliefs and is_a(beliefs[0], "violated", 2):
+            self.on_violation(binding.instance.name, parts(beliefs[0])[1][1], *beliefs[1:])
+        source = from_agent(binding.enacted.issuer)
+        for belief in beliefs:
+            name, args, annots = parts(belief)
+            annots = annots and tuple([annot for annot in annots if name_of(annot) != "source"])
+            is_verdict = name in ("violated", "fulfilled")
+            if is_verdict:
+                self._renew(belief)
+            self.believer.believe((name, args, annots + source), again=is_verdict)
+
+    def _renew(self, verdict: Term) -> None:
+        """A second violation is a new occasion for a duty to make amends, though the belief is the same."""
+        if not self.scope.believes(verdict):
+            return
+        for enacted in self.norms:
+            norm = enacted.norm
+            for trigger in (bare(term) for term in literals(norm.after) if name_of(term) == name_of(verdict)):
+                for instance in self.instances.group(("standing", enacted.id)):
+                    if match(trigger, verdict, lifecycle.bindings_of(norm, instance.bindings)) is not None:
+                        self.instances.update(instance.id, standing=False)
+                        self.state.dependencies.invalidate(("norm", enacted.id))
+
+    def _violate(self, instance: Instance, deed: Term, how: str, **details: str) -> None:
+        if not self.instances[instance.id].broken:
+            self.instances.update(instance.id, broken=True)
+        binding = Binding(self.norms[instance.enacted], instance)
+        outcome = binding.outcome("violated", deed, self.scope.view())
+        sanction = f" The sanction is {outcome[1]}." if outcome[1:] else ""
+        self.state.note("violated", f"{how} norm {instance.name}: {deed}.{sanction}", instance.name, deed, **details)
+        self._add(binding, outcome)
+
+    def observe(self, deed: Deed) -> None:
+        """What comes from outside cannot be refused, but it may be a violation. For a belief, doubt is no proof."""
+        view = self.scope.view(strict=True)
+        for _, instance, doubt in verdicts.breaches(self.state, deed, view):
+            if deed.kind == "action" or not doubt:
+                content = deed.shown if parts(deed.term)[1] or deed.kind != "action" else deed.term
+                self._violate(instance, content, "Has come to believe something that breaks", doubt=doubt)
+
+    def _look_at_derived(self, id: int) -> None:
+        """A prohibition is violated too when rules come to derive its content."""
+        enacted, reads = self.norms[id], dict[Read, None]()
+        content, view = bare(enacted.norm.content), self.scope.view(reads)
+        key, found = predicate(content), list[Term]()
+        if key in view.tables and view.tables[key].rules:
+            with suppress(Failure):
+                found = [substitute(content, solution) for solution in view.solutions(content)]
+        found = list({term: None for term in found if is_ground(term) and parts(term)[1] not in view.tables[key].rows})
+        self.state.dependencies.watch(("derived", id), [*reads, (RULES, (0,), (key,))])
+        if tuple(found) != enacted.derived:
+            self.norms.update(id, derived=tuple(found))
+        for term in [term for term in found if term not in enacted.derived] if enacted.derived is not None else ():
+            self.observe(Deed("belief", term))
+
+    def breach(self, objection: Objection) -> None:
+        """Record that a breakable prohibition is knowingly broken."""
+        self._violate(self.instances[objection.instance or 0], objection.deed, "Knowingly breaks")
+
+    def obliging(self, deed: Deed) -> Iterator[Instance]:
+        """Yield the active obligations that a deed would fulfil."""
+        for enacted, _ in verdicts.concerning(self.state, Modality.OBLIGED, deed.name):
+            for instance in verdicts.instances_about(self.state, enacted, deed):
+                if match(instance.content, deed.seen_by(instance.content)) is not None:
+                    yield instance
+
+    def succeeded(self, deed: Deed) -> None:
+        if deed.kind in ("goal", "action"):
+            for instance in list(self.obliging(deed)):
+                self._close(
+                    instance, NormState.FULFILLED, instance.content if is_ground(instance.content) else deed.shown
+                )

@@ -1,0 +1,153 @@
+"""The internal actions that reach goals, resources, norms and the user."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from conation.execution import waiting
+from conation.execution.intentions import Wait
+from conation.execution.stdlib.register import internal, machine, own_plans_only, running, state_of
+from conation.goals import questions, tasks
+from conation.language.quantities import amount, plain, share
+from conation.language.statements import TASK_CLAUSES
+from conation.logic.builtins import Answers
+from conation.logic.errors import Failure, suggestion
+from conation.logic.scope import Scope
+from conation.logic.spelling import text
+from conation.logic.terms import (
+    FALSE,
+    NIL,
+    TRUE,
+    Atom,
+    Term,
+    Var,
+    bare,
+    copied,
+    each,
+    is_ground,
+    is_list,
+    items,
+    parts,
+    unlisted,
+)
+from conation.logic.unification import match
+from conation.runtime.runtime import Runtime
+from conation.state.dependencies import DELIBERATION, RECONSIDERATION
+from conation.state.goals import GoalRow, by_term
+from conation.state.questions import Question
+
+
+def runtime_of(scope: Scope) -> Runtime:
+    return cast("Runtime", machine(scope).host)
+
+
+def _goals(scope: Scope, pattern: Term) -> list[GoalRow]:
+    """The goals that a pattern may match, newest first."""
+    group = by_term(bare(pattern)) if is_ground(pattern) else "all"
+    return state_of(scope).goals.read(group, scope)[::-1]
+
+
+def _check_delegate(goal: Term, clauses: Term = NIL) -> None:
+    for clause in unlisted(clauses)[0] if is_list(clauses) else ():
+        if not isinstance(clause, Var) and (word := parts(clause)[0]) not in TASK_CLAUSES:
+            raise Failure("wrong_arguments", f"a task has no clause `{word}`{suggestion(word, TASK_CLAUSES)}")
+
+
+@internal(".delegate", "step", check=_check_delegate)
+def _delegate(scope: Scope, goal: Term, clauses: Term = NIL) -> Answers:
+    own_plans_only(scope, ".delegate")
+    goal, clauses = copied((goal, clauses))
+    tasks.delegate(
+        runtime_of(scope).goals, goal, {name: args[0] if args else TRUE for name, args, _ in map(parts, items(clauses))}
+    )
+    return True
+
+
+@internal(".cancel", "step")
+def _cancel(scope: Scope, pattern: Term) -> Answers:
+    own_plans_only(scope, ".cancel")
+    for goal in _goals(scope, pattern):
+        if match(pattern, goal.term) is not None:
+            runtime_of(scope).goals.cancel(state_of(scope).goals[goal.id])
+    return True
+
+
+@internal(".reconsider", "effect")
+def _reconsider(scope: Scope) -> Answers:
+    for reader in (RECONSIDERATION, DELIBERATION):
+        state_of(scope).dependencies.invalidate(reader)
+    return True
+
+
+@internal(".report_progress", "step")
+def _report_progress(scope: Scope, progress: Term) -> Answers:
+    done = share(progress, "progress")
+    if (goal := machine(scope).trunk_of(running(scope)).goal) is not None:
+        state_of(scope).goals.update(goal, progress=done)
+    return True
+
+
+@internal(".spend", "step")
+def _spend(scope: Scope, resource: Term, spent: Term) -> Answers:
+    ledger = state_of(scope).ledger
+    ledger.spend(running(scope).hold, ledger.stock(resource).name, amount(spent, "an amount to spend"))
+    return True
+
+
+@internal(".goal")
+def _goal(scope: Scope, pattern: Term, state: Term) -> Answers:
+    return [(*copied((goal.term,)), Atom(goal.state.value)) for goal in _goals(scope, pattern)]
+
+
+@internal(".progress")
+def _progress(scope: Scope, pattern: Term, progress: Term) -> Answers:
+    return [(*copied((goal.term,)), plain(goal.progress)) for goal in _goals(scope, pattern) if goal.is_open]
+
+
+@internal(".cost")
+def _cost(scope: Scope, pattern: Term, resource: Term, cost: Term) -> Answers:
+    ways = [(goal.term, goal.way) for goal in _goals(scope, pattern) if goal.way and goal.is_open]
+    return [(*copied((term,)), Atom(name), plain(n)) for term, way in ways for name, n in way.cost.items()]
+
+
+@internal(".available")
+def _available(scope: Scope, resource: Term, free: Term) -> Answers:
+    ledger = state_of(scope).ledger
+    scope.note(ledger.stocks.topic)
+    stocks = ledger.amounts if isinstance(resource, Var) else [ledger.stock(resource)]
+    return [(Atom(stock.name), plain(stock.free)) for stock in stocks]
+
+
+@internal(".norm")
+def _norm(scope: Scope, name: Term, modality: Term, content: Term, state: Term) -> Answers:
+    instances = state_of(scope).instances.read("all", scope)
+    return [(Atom(i.name), Atom(i.modality.value), *copied((i.content,)), Atom(i.state.value)) for i in instances]
+
+
+@internal(".ask", "step")
+def _ask(scope: Scope, question: Term, answer: Term) -> Answers:
+    own_plans_only(scope, ".ask")
+    it = running(scope)
+    id = questions.ask(state_of(scope), Question(0, text(question), (), "value", it.id))
+    waiting.begin(machine(scope), it, Wait("question", waiting.step_of(it), answer, "ask", question=id))
+    return True
+
+
+@internal(".witness", "step")
+def _witness(scope: Scope, deeds: Term, circumstances: Term, is_sanctioned: Term) -> Answers:
+    from conation.runtime.witness import observe
+
+    own_plans_only(scope, ".witness")
+    if is_sanctioned not in (TRUE, FALSE):
+        raise Failure("wrong_arguments", f"the last argument of `.witness` is true or false, not {is_sanctioned}")
+    observe(machine(scope), tuple(each(deeds)), tuple(each(circumstances)), is_sanctioned == TRUE)
+    return True
+
+
+@internal(".accept_norm", "step")
+def _accept_norm(scope: Scope, name: Term) -> Answers:
+    from conation.runtime.witness import accept
+
+    own_plans_only(scope, ".accept_norm")
+    accept(machine(scope).gate, text(name))
+    return True

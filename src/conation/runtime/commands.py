@@ -1,0 +1,257 @@
+"""Every input, as plain data. Python, the command line, the page, MCP and the inbox all give the same commands.
+
+A command that is refused raises a `ConationError` from `apply`, and has changed nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from conation.execution import answers
+from conation.execution.messages import from_source
+from conation.goals import calendars, questions, tasks
+from conation.language.quantities import amount
+from conation.language.slips import check_no_variables
+from conation.language.syntax import Advice, Norm, Plan
+from conation.logic.errors import ConationError, suggestion
+from conation.logic.revision import matching
+from conation.logic.terms import SELF, Atom, Term, bare, bound, instantiate, is_ground, literal, parts, resolve, sourced
+from conation.logic.unification import match, subsumes
+from conation.policy import rules
+from conation.runtime.runtime import Runtime
+from conation.runtime.texts import parsed, read, read_literal
+from conation.state.dependencies import DELIBERATION
+from conation.state.goals import GoalRow
+
+
+@dataclass
+class Command:
+    def apply(self, runtime: Runtime) -> Any:
+        raise NotImplementedError
+
+
+@dataclass
+class Worded(Command):
+    """A command with an AgentSpeak text, and values for its variables."""
+
+    text: Any
+    """A string, or a term that has been read already."""
+    values: Mapping[str, Term] = field(default_factory=dict)
+
+    def term(self, runtime: Runtime) -> Term:
+        return read_literal(self.text, self.values, runtime.interpreter.scope)
+
+
+@dataclass
+class Tell(Worded):
+    def apply(self, runtime: Runtime) -> None:
+        name, args, annots = parts(term := self.term(runtime))
+        if not is_ground(term):
+            raise ConationError(f"cannot tell {term}: give each variable a value, or write it as a small-lettered name")
+        runtime.interpreter.believe((name, args, sourced(annots)))
+
+
+@dataclass
+class Untell(Worded):
+    is_typed: bool = False
+    """Whether a person or a model wrote it, who may not know that a capital letter makes a variable."""
+
+    def apply(self, runtime: Runtime) -> None:
+        pattern, state = self.term(runtime), runtime.state
+        if self.is_typed:
+            check_no_variables(pattern, "a belief to remove")
+        facts = list(matching(state.beliefs, pattern))
+        for fact in facts:
+            runtime.interpreter.disbelieve(fact)
+        if self.is_typed and facts:
+            count = f", which removes {len(facts)} beliefs" if facts[1:] else ""
+            state.note("told", f"Is told that {pattern} is not so{count}.", pattern)
+
+
+@dataclass
+class Achieve(Worded):
+    def apply(self, runtime: Runtime) -> None:
+        name, args, annots = parts(self.term(runtime))
+        runtime.interpreter.post("+!", (name, args, sourced(annots)))
+
+
+@dataclass
+class Delegate(Worded):
+    clauses: Mapping[str, Term] = field(default_factory=dict)
+    """Those of a `task` statement. `when` and `until` are texts, whose variables `values` binds too."""
+    key: str | None = None
+    source: str | None = None
+
+    def apply(self, runtime: Runtime) -> int:
+        """Return the goal's id."""
+        clauses, own = dict(self.clauses), dict(self.values)
+        for word in clauses.keys() & {"when", "until"}:
+            names = parsed(text := str(clauses[word]))[1]
+            term, bindings = read(text, {name: value for name, value in self.values.items() if name in names})
+            clauses[word] = resolve(instantiate(term, bound(bindings)))
+            own = {name: value for name, value in own.items() if name not in names or name in parsed(str(self.text))[1]}
+        term = read_literal(self.text, own, runtime.interpreter.scope)
+        term = term if self.source is None else literal(*from_source(term, self.source))
+        return tasks.delegate(runtime.goals, term, clauses, self.key).id
+
+
+@dataclass
+class OnGoal(Worded):
+    """It is about the goal with the id. Without one, it is about the newest open goal that its text matches."""
+
+    goal: int | None = None
+
+    def row(self, runtime: Runtime) -> GoalRow:
+        """Return the goal. An id that was given to a copy of the agent counts only if its goal has the same text."""
+        goals, pattern = runtime.state.goals, self.term(runtime)
+        if (row := goals.rows.get(self.goal or 0)) and _is_same(pattern, bare(row.term)):
+            return row
+        for row in reversed(goals.group("open")):
+            if match(pattern, row.term) is not None if self.goal is None else _is_same(pattern, bare(row.term)):
+                return row
+        hint = suggestion(str(pattern), [str(bare(row.term)) for row in goals.group("open")])
+        raise ConationError(f"there is no open goal {pattern}{hint}")
+
+    def term(self, runtime: Runtime) -> Term:
+        """A goal's own term is data, and is not read again."""
+        return super().term(runtime) if self.goal is None else self.text
+
+
+def _is_same(a: Term, b: Term) -> bool:
+    return subsumes(a, b) and subsumes(b, a)
+
+
+@dataclass
+class Cancel(OnGoal):
+    def apply(self, runtime: Runtime) -> None:
+        pattern = self.term(runtime)
+        is_open = (row := runtime.state.goals.rows.get(self.goal or 0)) is not None and row.is_open
+
+        def is_meant(booked: Term) -> bool:
+            return match(pattern, booked) is not None if self.goal is None else _is_same(pattern, booked)
+
+        if is_open or not calendars.free(runtime.state, is_meant):
+            runtime.goals.cancel(self.row(runtime))
+
+
+@dataclass
+class Suspend(OnGoal):
+    def apply(self, runtime: Runtime) -> None:
+        runtime.goals.suspend(self.row(runtime))
+
+
+@dataclass
+class Resume(OnGoal):
+    def apply(self, runtime: Runtime) -> None:
+        runtime.goals.resume(self.row(runtime))
+
+
+@dataclass
+class Advise(Worded):
+    may_replace: bool = True
+
+    def apply(self, runtime: Runtime) -> None:
+        pieces = runtime.state.program.read(Advice, self.text, self.values)
+        rules.advise(runtime.interpreter.gate, pieces, SELF, may_replace=self.may_replace)
+
+
+@dataclass
+class Enact(Worded):
+    may_replace: bool = True
+
+    def apply(self, runtime: Runtime) -> None:
+        norms = runtime.state.program.read(Norm, self.text, self.values)
+        rules.enact(runtime.interpreter.gate, norms, SELF, may_replace=self.may_replace)
+
+
+@dataclass
+class AddPlan(Worded):
+    def apply(self, runtime: Runtime) -> None:
+        for plan in runtime.state.program.read(Plan, self.text, self.values):
+            runtime.interpreter.add_plan(plan)
+
+
+@dataclass
+class Repeal(Command):
+    name: str
+
+    def apply(self, runtime: Runtime) -> None:
+        if not rules.withdraw(runtime.interpreter.gate, self.name):
+            rules.repeal(runtime.interpreter.gate, self.name, SELF)
+
+
+@dataclass
+class Accept(Command):
+    name: str
+
+    def apply(self, runtime: Runtime) -> None:
+        from conation.runtime.witness import accept
+
+        accept(runtime.interpreter.gate, self.name)
+
+
+@dataclass
+class Witness(Command):
+    deeds: tuple[Any, ...]
+    circumstances: tuple[Any, ...]
+    is_sanctioned: bool
+
+    def apply(self, runtime: Runtime) -> None:
+        from conation.runtime.witness import observe
+
+        deeds, facts = (
+            tuple([Worded(text).term(runtime) for text in some]) for some in (self.deeds, self.circumstances)
+        )
+        observe(runtime.interpreter, deeds, facts, self.is_sanctioned)
+
+
+@dataclass
+class SetResource(Command):
+    name: str
+    amount: Term
+
+    def apply(self, runtime: Runtime) -> None:
+        ledger = runtime.state.ledger
+        ledger.stocks.update(ledger.stock(self.name).id, amount=amount(self.amount, "an amount"))
+        runtime.state.dependencies.invalidate(DELIBERATION)
+
+
+@dataclass
+class SetBusy(Command):
+    name: str
+    times: Term
+
+    def apply(self, runtime: Runtime) -> None:
+        calendars.set_busy(runtime.goals, self.name, self.times)
+
+
+@dataclass
+class Unlearn(Command):
+    def apply(self, runtime: Runtime) -> None:
+        runtime.choices.unlearn()
+
+
+@dataclass
+class Answer(Command):
+    question: int
+    reply: Term
+    asked: str | None = None
+    """The question's text, if its id was read from a copy of the agent. No other question gets the answer."""
+
+    def apply(self, runtime: Runtime) -> None:
+        state = runtime.state
+        found = state.questions.rows.get(self.question)
+        if found and self.asked not in (None, found.text):
+            raise ConationError(f"question {self.question} is not the one that was answered")
+        if found and found.kind not in ("confirmation", "doubt", "value") and not (state.is_fork or state.as_of):
+            runtime.settle()
+        question, option = questions.take_answer(state, self.question, self.reply)
+        if option is not None and question.kind not in ("confirmation", "doubt"):
+            return runtime.choices.choose(question, option)
+        state.questions.delete(question.id)
+        reply = self.reply if option is None else Atom(option.id)
+        if call := state.calls.find(("question", question.id)):
+            return runtime.executor.answer(call, reply)
+        return answers.give(runtime.interpreter, int(str(question.about)), question.id, reply)

@@ -1,0 +1,452 @@
+"""Moving calls on, from due to their end. A plan's call and a caller's take the same path.
+
+    due ---> started ---> succeeded, failed
+     |^         |
+     |held   in doubt ---> due, succeeded, refused
+     v
+    refused
+
+Nothing here calls a function. `start_next` and `perform` give a `Job`, which their caller runs once the start is on
+disk and the lock is let go, and whose outcome it brings to `finish`.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from conation.actions.action import Action, Invocation, described, named_form
+from conation.actions.deeds import Objection
+from conation.actions.doubts import doubt_of
+from conation.actions.values import judged, masked, packed_result
+from conation.execution import admission, waiting
+from conation.execution.intentions import Intention, Wait
+from conation.execution.interpreter import Interpreter
+from conation.goals import questions
+from conation.logic.errors import Failure
+from conation.logic.spelling import spell
+from conation.logic.terms import Struct, Term, literal, parts
+from conation.logic.unification import unify
+from conation.policy.linking import readings
+from conation.runtime.invocations import Invocations
+from conation.state.calls import Call, Calls, CallState
+from conation.state.questions import Option, Question
+from conation.state.state import State
+from conation.state.table import changed
+
+MAX_ATTEMPTS = 3
+"""How often an action that is safe to repeat is started before the user is asked."""
+_STOPPED = "was under way when the agent stopped"
+_OPTIONS = (
+    Option("done", "it happened; go on"),
+    Option("retry", "it did not happen; do it now"),
+    Option("failed", "it did not happen; the step fails"),
+)
+
+
+class Caller(Protocol):
+    """An agent whose calls are in the table: its owner, or one that the owner has created."""
+
+    @property
+    def state(self) -> State: ...
+    @property
+    def interpreter(self) -> Interpreter: ...
+    def review(self, cause: Intention | None = None) -> None: ...
+    def wake(self) -> None: ...
+    def cancel(self, call: int) -> bool: ...
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    """A call that has been judged and recorded as started."""
+
+    executor: Executor
+    id: int
+    caller: str
+    """The name of the agent that makes it."""
+    invocation: Invocation
+    key: str
+    values: dict[str, Any]
+
+    def run(self) -> Any:
+        """Call the function. If it is async, return what is to be awaited."""
+        return self.invocation.run(self.key, self.values)
+
+
+@dataclass(frozen=True, slots=True)
+class Stopped:
+    """Why a call has not started."""
+
+    against: list[Objection | Failure]
+    question: int | None = None
+
+
+class Executor:
+    def __init__(self, owner: Caller) -> None:
+        self.owner, self.state, self.calls = owner, owner.state, owner.state.calls
+        self.is_busy = False
+        """Whether one of its plain actions is at work for a run. The next waits for that."""
+        self._callers: dict[str, Caller] = {}
+        self._invocations = Invocations(self.calls)
+        self._due: deque[int] = deque()
+        self._behind: deque[int] = deque()
+        """The due calls that wait for the plain action that is at work."""
+        self._copies: dict[int, list[tuple[Calls, int]]] = {}
+        """The rows that a created agent's call has in other tables, for their limits."""
+
+    def recover(self) -> None:
+        """Take up the calls of a stored agent. Those that were at work when it stopped are in doubt."""
+        for call in self.calls.open():
+            self._invocations.wait(call)
+            if call.state is CallState.STARTED:
+                self._doubt(call, _STOPPED)
+            elif call.answer is not None:
+                self.answer(call, call.answer)
+        self.requeue()
+
+    def requeue(self) -> None:
+        """Look again at every call that is due, since an action has come or an intention has been resumed."""
+        self._due.clear()
+        self._behind.clear()
+        for call in self.calls.group(("state", CallState.DUE)):
+            action = self._action(call)
+            if call.doubt and action is not None and not _is_repeatable(action):
+                self._ask(call)
+            else:
+                self._queue(call)
+
+    def request(self, caller: Caller, it: Intention, invocation: Invocation, result: Term | None) -> None:
+        """Have an intention wait for a call: an equal one that no plan waits for, or else a new one."""
+        twin = next((call for call in self._invocations.equal_to(invocation) if call.intention is None), None)
+        if twin is None:
+            self._queue(call := self._open(caller, invocation, it.id), caller)
+        else:
+            call = self.calls.update(twin.id, caller=self._name(caller), intention=it.id)
+            if call.attempts and not invocation.action.read_only:
+                caller.interpreter.state.ledger.mark_acted(it.hold)
+        name, args, _ = parts(call.deed.term)
+        term = literal(name, args if result is None else (*args[:-1], result))
+        wait = Wait("action", waiting.step_of(it), term, since=self.state.now(), call=call.id, is_joined=bool(twin))
+        waiting.hold(caller.interpreter, it, wait)
+
+    def perform(self, caller: Caller, invocation: Invocation) -> Job | Stopped:
+        """Start a call from outside, unless an equal one waits. One that only reads may try that one again."""
+        twin = next(self._invocations.equal_to(invocation), None)
+        if twin is None:
+            return self._start(self._open(caller, invocation, None), invocation.action, is_attended=True)
+        if twin.state is CallState.IN_DOUBT and twin.intention is None and invocation.action.read_only:
+            questions.withdraw(self.state, twin.question)
+            return self._start(self.calls.update(twin.id, doubt=""), invocation.action, is_attended=True)
+        if twin.state is CallState.HELD and (against := caller.interpreter.gate.judge(invocation.deeds)):
+            return Stopped([*against], twin.question)
+        if twin.state in (CallState.HELD, CallState.IN_DOUBT):
+            verb = "is held" if twin.state is CallState.HELD else "may have happened"
+            said = f"an equal call {verb}; the user has question {twin.question} about that, so do not make it again"
+        else:
+            said = "an equal call is about to be made, or is being made, so do not make it again"
+        return Stopped([Failure("in_doubt", said)], twin.question)
+
+    def _name(self, caller: Caller) -> str:
+        if caller is self.owner:
+            return ""
+        self._callers[caller.state.name] = caller
+        return caller.state.name
+
+    def _open(self, caller: Caller, invocation: Invocation, intention: int | None) -> Call:
+        call = Call(
+            self.calls.next_id(),
+            invocation.deed.public,
+            CallState.DUE,
+            is_counted=False,
+            arguments=invocation.arguments,
+            generated=invocation.generated() if self.state.dependencies.unsaved is not None else {},
+            objects=invocation.objects,
+            caller=self._name(caller),
+            intention=intention,
+        )
+        self._invocations.keep(call.id, invocation)
+        return self.calls.put(call)
+
+    def _caller(self, call: Call) -> Caller:
+        """A created agent does not survive a restart, and then its calls are its maker's."""
+        return self._callers.get(call.caller, self.owner)
+
+    def _waiter(self, call: Call) -> Intention | None:
+        it = self._caller(call).interpreter.intentions.get(call.intention or 0)
+        return it if it is not None and it.wait is not None and it.wait.call == call.id else None
+
+    def _action(self, call: Call) -> Action | None:
+        return self._caller(call).state.actions.get(call.deed.name)
+
+    def _queue(self, call: Call, in_turn: Caller | None = None) -> None:
+        """The call starts in its caller's next turn, or at once if that is `in_turn`."""
+        self._due.append(call.id)
+        caller = in_turn or self._caller(call)
+        caller.interpreter.is_calling = True
+        if in_turn is None:
+            caller.wake()
+
+    def rest(self) -> None:
+        """Say that the plain action which was at work has ended."""
+        self.is_busy = False
+        if self._behind and (call := self.calls.rows.get(self._behind[0])):
+            self._caller(call).interpreter.is_calling = True
+            self._caller(call).wake()
+        elif self._behind:
+            self.requeue()
+
+    def has_due(self) -> bool:
+        """Whether `start_next` has any call to look at."""
+        return bool(self._due or (self._behind and not self.is_busy))
+
+    def is_next_deferred(self) -> bool:
+        """Whether the only call that is due is an environment's, which waits for the end of the round anyway."""
+        call = self.calls.rows.get(self._due[0]) if len(self._due) == 1 else None
+        action = self._action(call) if call else None
+        return action is not None and action.is_deferred
+
+    def start_next(self) -> Job | None:
+        """Judge the calls that are due, until one may start. One whose action is missing stays due."""
+        while queue := self._due if self.is_busy or not self._behind else self._behind:
+            call = self.calls.rows.get(queue.popleft())
+            if call is None or call.state is not CallState.DUE or ((it := self._waiter(call)) and it.paused):
+                continue
+            if (action := self._action(call)) is None:
+                said = f"Cannot make the call {call.deed.by_name} until it has the action `{call.deed.name}`."
+                self.state.note_once("warning", said, call.deed.shown)
+            elif self.is_busy and not (action.is_async or action.is_deferred):
+                self._behind.append(call.id)
+            elif isinstance(job := self._start(call, action), Job):
+                return job
+        return None
+
+    def _start(self, call: Call, action: Action, is_attended: bool = False) -> Job | Stopped:
+        """Judge a call as of now, and start it, hold it or refuse it."""
+        caller, it = self._caller(call), self._waiter(call)
+        interpreter = caller.interpreter
+        try:
+            invocation = self._invocations.of(call, action)
+        except Failure as error:
+            return self._stop(call, error, [error], is_attended)
+        verdicts = interpreter.gate.verdicts(invocation.deeds, call if call.attempts else None)
+        against = [objection for objections in verdicts for objection in objections]
+        if against and (walls := admission.walls(it, against)):
+            return self._stop(call, admission.refused(interpreter, walls[0]), [*against], is_attended)
+        if call.is_approved and it and it.wait and (late := waiting.overtaken(interpreter, it, it.wait.since)):
+            return self._stop(call, late, [late], is_attended)
+        asking = [objection for objection in against if objection.force == "confirm"]
+        is_other = not _is_as_shown(call, invocation)
+        if call.doubt and (is_other or not _is_repeatable(action) or (asking and not call.is_approved)):
+            return Stopped([*against], self._ask(call))
+        if is_other or (asking and not call.is_approved):
+            return Stopped([*asking], self._hold(call, invocation, None if is_other else asking[0]))
+        if call.doubt:
+            said = f"Calls {call.deed.shown} again, with the same key, because it {call.doubt}."
+            self.state.note("retried", said, call.deed.shown)
+        if not call.attempts:
+            self._begin(call, invocation, verdicts)
+        call = self.calls.restamp(
+            call,
+            self.state.stamp(),
+            deed=invocation.deed.public,
+            state=CallState.STARTED,
+            is_counted=self.owner.interpreter.gate.counts(call.deed),
+            key=call.key or os.urandom(16).hex(),
+            attempts=call.attempts + 1,
+            is_repeatable=_is_repeatable(action),
+            doubt="",
+        )
+        values = action.completed(invocation.values, readings(interpreter.gate, action.name))
+        return Job(self, call.id, caller.state.name, invocation, call.key, values)
+
+    def _begin(self, call: Call, invocation: Invocation, verdicts: list[list[Objection]]) -> None:
+        """What follows from a call's first start."""
+        caller, it, action = self._caller(call), self._waiter(call), invocation.action
+        admission.let_through(caller.interpreter, it, invocation.deeds, verdicts)
+        if it is not None and it.hold is not None and not action.read_only:
+            caller.state.ledger.mark_acted(it.hold)
+        if it is not None and it.top is not None and action.is_async:
+            caller.interpreter.report(it.top.goal, "waiting")
+        if caller is not self.owner:
+            gates = [gate for gate in caller.interpreter.gate.chain() if gate.maker is not None]
+            rows = [(gate.state.calls, gate.count(invocation.deed)) for gate in gates]
+            self._copies[call.id] = [(table, row.id) for table, row in rows if row]
+
+    def _hold(self, call: Call, invocation: Invocation, advice: Objection | None) -> int:
+        deed = invocation.deed.public
+        reason = f"of advice {advice.name}" if advice else "its action has changed since the call was shown"
+        subjects = [deed.shown, advice.name] if advice else [deed.shown]
+        question = questions.confirm(self.state, deed.by_name, reason, Struct("call", (call.id,)), *subjects)
+        self.calls.update(call.id, deed=deed, state=CallState.HELD, is_approved=False, question=question)
+        self._invocations.wait(call)
+        if (it := self._waiter(call)) and it.top:
+            self._caller(call).interpreter.report(it.top.goal, "waiting")
+        return question
+
+    def _stop(self, call: Call, error: Failure, against: list[Objection | Failure], is_attended: bool) -> Stopped:
+        """A call may not start. If an earlier try may have happened, the user must still be asked about that."""
+        if call.doubt:
+            return Stopped(against, self._ask(call))
+        self._end(call, CallState.REFUSED, error, is_attended=is_attended)
+        return Stopped(against)
+
+    def is_at_work(self, job: Job) -> bool:
+        """Whether a call's end is still to be recorded. It is not if the call has been cancelled."""
+        call = self.calls.rows.get(job.id)
+        return call is not None and call.state is CallState.STARTED
+
+    def finish(
+        self, job: Job, result: object, error: BaseException | None, is_attended: bool = False
+    ) -> Failure | None:
+        """Record how a call has ended. Return what its caller is to be told, unless it has succeeded."""
+        if not self.is_at_work(job):
+            return None
+        call, invocation = self.calls[job.id], job.invocation
+        if error is None:
+            if call.intention is None and not is_attended:
+                said = invocation.deed.redacted(described(result))
+                self.state.note("performed", f"Has performed {call.deed.shown}.", call.deed.shown, result=said)
+            return self._end(
+                call,
+                CallState.SUCCEEDED,
+                None,
+                packed_result(result) if invocation.action.returns else None,
+                is_attended,
+            )
+            return None
+        if not (doubt := invocation.deed.redacted(doubt_of(error))):
+            return self.fail(job, invocation.action.failure(invocation.deed, error), is_attended)
+        if not is_attended:
+            self._doubt(call, doubt)
+            return None
+        asked = f"the user has question {self._ask(changed(call, doubt=doubt))} about that, so do not make it again"
+        return Failure("in_doubt", f"{call.deed.shown} {doubt}, and may have happened; {asked}")
+
+    def fail(self, job: Job, failure: Failure, is_attended: bool = False) -> Failure:
+        """Record that a call which is at work has failed. It still counts, since it may have had its effect."""
+        if self.is_at_work(job):
+            self._end(self.calls[job.id], CallState.FAILED, failure, is_attended=is_attended)
+        return failure
+
+    def take_back(self, job: Job, is_attended: bool = False) -> None:
+        """Record that a call was started, but that its function was never called. A run's is due again."""
+        if is_attended:
+            self._end(self.calls[job.id], CallState.REFUSED, None, is_attended=True)
+        else:
+            self._queue(self.calls.update(job.id, state=CallState.DUE))
+
+    def _doubt(self, call: Call, doubt: str) -> None:
+        """A call that is safe to repeat becomes due again. About any other, the user is asked."""
+        it = self._waiter(call)
+        if call.is_repeatable and call.attempts < MAX_ATTEMPTS and not (it and it.paused):
+            self._invocations.wait(call)
+            self._queue(self.calls.update(call.id, state=CallState.DUE, doubt=doubt))
+        else:
+            self._ask(changed(call, doubt=doubt))
+
+    def _ask(self, call: Call) -> int:
+        """Ask whether a call has happened; or, once that is known, what it gave."""
+        what, about = call.deed.by_name, Struct("call", (call.id,))
+        question = Question(0, f"Did {what} happen? It {call.doubt}. Its key is {call.key}.", _OPTIONS, "doubt", about)
+        if call.needs_result:
+            question = Question(0, f"What did {what} give?", (), "value", about)
+        caller, it = self._caller(call), self._waiter(call)
+        goal = it and caller.interpreter.trunk_of(it).goal
+        id = questions.ask(self.state, question, call.deed.shown, *([caller.state.goals[goal].term] if goal else ()))
+        self._invocations.wait(self.calls.put(changed(call, state=CallState.IN_DOUBT, question=id)))
+        return id
+
+    def answer(self, call: Call, reply: Term) -> None:
+        """Act on the user's answer to the question about a call."""
+        call, it = self.calls.update(call.id, answer=None), self._waiter(call)
+        has_result = isinstance(call.deed.term, Struct) and not call.deed.term.ground
+        if call.needs_result:
+            self._end(call, CallState.SUCCEEDED, None, reply)
+        elif reply == "done" and has_result and it is not None:
+            self._ask(changed(call, needs_result=True))
+        elif reply == "done":
+            self._end(call, CallState.SUCCEEDED, None)
+        elif reply in ("yes", "retry"):
+            self._queue(self.calls.update(call.id, state=CallState.DUE, is_approved=True, doubt=""))
+        elif reply == "no":
+            self._end(call, CallState.REFUSED, Failure("declined", f"the user declined {call.deed.shown}"))
+        else:
+            self._end(
+                call,
+                CallState.REFUSED,
+                Failure("action_failed", f"the user says that {call.deed.shown} did not happen"),
+            )
+
+    def abandon(self, wait: Wait) -> None:
+        """An intention no longer waits for its call. One that may have happened stays, with nobody waiting for it."""
+        if (call := self.calls.rows.get(wait.call or 0)) is None or not call.is_open:
+            return
+        call, action = self.calls.update(call.id, intention=None), self._action(call)
+        if wait.is_joined:
+            return
+        if call.state is CallState.STARTED:
+            self.calls.update(call.id, is_repeatable=False)
+            if (action and action.is_deferred) or self.owner.cancel(call.id):
+                self._end(call, CallState.FAILED, None, is_attended=True)
+        elif not call.doubt or (action and action.read_only):
+            questions.withdraw(self.state, call.question)
+            self._close(call, CallState.FAILED if call.doubt else CallState.REFUSED, None)
+        elif call.state is CallState.DUE:
+            self._ask(call)
+
+    def _close(self, call: Call, state: CallState, result: Term | None) -> None:
+        """Erase a call's arguments. Its row stays only if a rule counts it."""
+        self._invocations.forget(call)
+        for table, id in ((self.calls, call.id), *self._copies.pop(call.id, ())):
+            row = table[id]
+            if row.is_counted and state is not CallState.REFUSED:
+                table.put(Call(id, row.deed, state, row.time, result=result))
+            else:
+                table.delete(id)
+
+    def _end(
+        self, call: Call, state: CallState, error: Failure | None, result: Term | None = None, is_attended: bool = False
+    ) -> None:
+        """End a call, and let the intention that waits for it go on. The result is a portable term."""
+        caller, it, action = self._caller(call), self._waiter(call), self._action(call)
+        interpreter, deeds = caller.interpreter, [call.deed]
+        with suppress(Failure):
+            deeds = self._invocations.of(call, action).deeds if action and state is CallState.SUCCEEDED else deeds
+        self._close(call, state, None if result is None else masked(result))
+        if state is CallState.SUCCEEDED:
+            interpreter.gate.succeeded(deeds[0])
+        if it is None:
+            if error is not None and not is_attended:
+                self.state.note("error", str(error), call.deed.shown, error=error.kind)
+        else:
+            if state is CallState.REFUSED and call.attempts and not (action and action.read_only):
+                caller.state.ledger.mark_acted(it.hold, -1)
+            waiting.resume(interpreter, it, waiting.raising(error) if error else lambda wait: _take(wait, result))
+            if (
+                it.top is not None
+                and it.top.step == it.top.code.end
+                and interpreter.ready
+                and interpreter.ready[-1] is it
+            ):
+                interpreter.ready.insert(0, interpreter.ready.pop())
+            caller.wake()
+        if not is_attended:
+            caller.review(it)
+
+
+def _is_repeatable(action: Action) -> bool:
+    return action.idempotent or action.read_only
+
+
+def _is_as_shown(call: Call, invocation: Invocation) -> bool:
+    """Whether an invocation has the very arguments that the row has, by name if the row has names."""
+    shown, now = call.deed.term, invocation.deed.public.term
+    return shown is now or named_form(shown) == named_form(now if parts(shown)[2] else invocation.deed.shown)
+
+
+def _take(wait: Wait, result: Term | None) -> None:
+    if result is not None and not unify(parts(wait.term)[1][-1], judged(result), []):
+        raise Failure("action_failed", f"{wait.term} returned {spell(masked(result))}")

@@ -1,0 +1,67 @@
+"""The Python values of the open calls, and which of the calls that wait are equal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from conation.actions.action import Action, Invocation
+from conation.logic.errors import Failure
+from conation.logic.terms import Term
+from conation.state.calls import Call, Calls
+
+
+class Invocations:
+    """A cache over the table of calls. After a restart, each is made again from its row's arguments."""
+
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
+        self._bound: dict[int, Invocation] = {}
+        self._alike: dict[Term, dict[int, None]] = {}
+        self._unfiled: dict[str, dict[int, None]] = {}
+        """By action, the calls that wait and are not yet in `_alike`."""
+
+    def keep(self, id: int, invocation: Invocation) -> None:
+        self._bound[id] = invocation
+
+    def of(self, call: Call, action: Action) -> Invocation:
+        """Return a call's invocation, or raise a Failure if the action can no longer be given its arguments."""
+        invocation = self._bound.get(call.id)
+        if invocation is None or invocation.action is not action:
+            invocation = action.bind({**call.arguments, **call.generated})
+            if invocation.objects < call.objects:
+                cause = "its arguments were Python objects, which only type hints can rebuild after a restart"
+                raise Failure("wrong_arguments", f"{call.deed.by_name} cannot be made as it was shown: {cause}")
+            invocation.arguments = dict(call.arguments)
+            if self._unfile(call.id):
+                self.wait(call)
+            self._bound[call.id] = invocation
+        return invocation
+
+    def wait(self, call: Call) -> None:
+        """From now until it ends, let an equal call find this one."""
+        self._unfiled.setdefault(call.deed.name, {})[call.id] = None
+
+    def equal_to(self, invocation: Invocation) -> Iterator[Call]:
+        """Yield the calls that wait and are equal to an invocation, the oldest first."""
+        for id in self._unfiled.pop(invocation.action.name, ()):
+            with suppress(Failure, KeyError):
+                for form in self.of(self._calls[id], invocation.action).likeness:
+                    self._alike.setdefault(form, {})[id] = None
+        if self._alike:
+            ids = {id for form in invocation.likeness for id in self._alike.get(form, ())}
+            yield from (self._calls[id] for id in sorted(ids))
+
+    def forget(self, call: Call) -> None:
+        self._unfile(call.id)
+        self._bound.pop(call.id, None)
+        self._unfiled.get(call.deed.name, {}).pop(call.id, None)
+
+    def _unfile(self, id: int) -> bool:
+        forms = self._bound[id].likeness if self._alike and id in self._bound else ()
+        filed = [form for form in forms if id in self._alike.get(form, ())]
+        for form in filed:
+            del self._alike[form][id]
+            if not self._alike[form]:
+                del self._alike[form]
+        return bool(filed)

@@ -1,0 +1,221 @@
+"""One agent's loop: take in what has changed, deliberate if that matters, and take a step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from conation.actions.action import Invocation
+from conation.actions.deeds import Objection
+from conation.execution import lifetimes, waiting
+from conation.execution.faults import Fault, Outcome
+from conation.execution.intentions import Intention, detached
+from conation.execution.interpreter import Interpreter
+from conation.execution.machine import Event
+from conation.goals import questions, tasks
+from conation.goals.lifecycle import GoalLifecycle
+from conation.goals.questions import Choices
+from conation.language.statements import placed
+from conation.language.syntax import InitialGoal
+from conation.logic.errors import ConationError
+from conation.logic.scope import VOLATILE
+from conation.logic.terms import SELF, Term, parts, sourced
+from conation.motives.regions import regions_of
+from conation.policy import monitor, rules
+from conation.runtime.executor import Executor
+from conation.state.compiled import CompiledProgram
+from conation.state.dependencies import MAX_RIPPLES, Changes
+from conation.state.ledger import Stock
+from conation.state.state import State
+
+if TYPE_CHECKING:
+    from conation.deliberation.precedents import Precedents
+
+_KINDS = (*monitor.KINDS, "duty", "ban", "goal", "ways", "dormant", "rest", "until", "wait")
+_ORDER = {kind: at for at, kind in enumerate(_KINDS)}
+
+
+class Driver(Protocol):
+    """What a runtime needs from whoever gives it its turns."""
+
+    def wake(self, runtime: Any) -> None: ...
+
+    def flush(self) -> None:
+        """Deliver the notices so far."""
+
+    def cancel(self, executor: Executor, call: int) -> bool:
+        """Cancel a call that is at work, and return whether that could be done."""
+
+
+class Runtime:
+    """Joins one agent's state, interpreter, goals and calls. A part is made when it is first needed."""
+
+    driver: Driver | None = None
+    maker: Runtime | None = None
+    """The agent that created this one."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.interpreter = Interpreter(state, self)
+        self.mailbox: list[Any] = []
+        """Messages; and goals from other agents, as events."""
+
+    @cached_property
+    def goals(self) -> GoalLifecycle:
+        return GoalLifecycle(self.interpreter)
+
+    @cached_property
+    def choices(self) -> Choices:
+        return Choices(self.goals)
+
+    @cached_property
+    def executor(self) -> Executor:
+        """A created agent has its maker's, so its calls are in its maker's table."""
+        return Executor(self) if self.maker is None else self.maker.executor
+
+    @cached_property
+    def _precedents(self) -> Precedents:
+        from conation.deliberation.precedents import Precedents
+
+        return Precedents(self.goals, self.choices)
+
+    def boot(self) -> None:
+        """Apply the program's statements to a new state."""
+        state, program, gate = self.state, self.state.program, self.interpreter.gate
+        compiled = CompiledProgram.of(program)
+        for resource in program.resources.values():
+            stocks = state.ledger.stocks
+            stocks.put(Stock(stocks.next_id(), resource.name, resource.amount, resource.reusable, resource.is_calendar))
+        rules.record(gate, compiled.recorded)
+        if program.norms:
+            rules.enact(gate, program.norms, SELF, quietly=True)
+        if program.advice:
+            rules.advise(gate, program.advice, SELF, quietly=True)
+        self.begin([(sign, detached(belief), key) for sign, belief, key in compiled.events], program.goals)
+        for task in program.tasks:
+            with placed(task.place):
+                tasks.delegate(self.goals, self.interpreter.scope.value(task.goal), task.clauses)
+        for region in range(len(regions_of(program).rules) if program.motives else 0):
+            state.dependencies.invalidate(("region", region))
+        self.review()
+
+    def adopt(self, child: Runtime) -> None:
+        """Give a created agent this one's actions, and put it under this one's rules."""
+        child.maker = self
+        child.state.actions.update(self.state.actions)
+        child.interpreter.gate.bind_to(self.interpreter.gate)
+
+    def begin(self, events: Iterable[Event], goals: Iterable[InitialGoal]) -> None:
+        """Queue some events, and then some of a program's initial goals."""
+        self.interpreter.events += events
+        for goal in goals:
+            with placed(goal.place):
+                name, args, annots = parts(self.interpreter.scope.value(goal.term))
+            self.interpreter.post("+!", (name, args, sourced(annots)))
+
+    def is_behind(self) -> bool:
+        """Whether `catch_up` might change anything."""
+        state, dependencies = self.state, self.state.dependencies
+        if state.is_timed and (timer := state.timers.first()) and timer.due <= state.now():
+            return True
+        if dependencies.stale and any(kind in _ORDER for kind, _ in dependencies.stale):
+            return True
+        return bool(
+            dependencies.topics.get(VOLATILE) and state.has("norms") and self.interpreter.gate.monitor.volatile()
+        )
+
+    def catch_up(self) -> None:
+        """Bring the norms, goals and waits up to now. Timers go off in order."""
+        state, gate = self.state, self.interpreter.gate
+        self.review()
+        while state.is_timed and (timer := state.timers.first()) and timer.due <= state.now():
+            kind, id = state.timers.delete(timer.id).owner
+            if kind == "wait":
+                waiting.time_is_up(self.interpreter, self.interpreter.intentions[id])
+            elif kind == "instance":
+                gate.monitor.time_is_up(id)
+            elif kind == "goal":
+                self.goals.time_is_up(id)
+            else:
+                state.dependencies.invalidate((kind, id))
+            self.review()
+        if state.dependencies.topics.get(VOLATILE) and state.has("norms"):
+            gate.monitor.refresh()
+            self.review()
+
+    def review(self, cause: Intention | None = None) -> None:
+        """Let every stale subscriber but deliberation look again. `cause` is the intention that made the changes."""
+        interpreter = self.interpreter
+        if interpreter.stale:
+            outer, interpreter.cause = interpreter.cause, cause
+            try:
+                self.state.dependencies.drain(_ORDER, self._look_again)
+            finally:
+                interpreter.cause = outer
+
+    def _look_again(self, kind: str, id: int, changes: Changes) -> None:
+        interpreter = self.interpreter
+        if kind == "goal":
+            self.goals.review(id)
+        elif kind == "wait":
+            waiting.recheck(interpreter, interpreter.intentions[id])
+        elif kind == "until":
+            lifetimes.recheck(interpreter, id)
+        elif kind in monitor.KINDS:
+            interpreter.gate.monitor.look_again(kind, id, changes)
+        elif kind == "duty":
+            self.goals.duty_ended(self.state.instances[id].content, self.state.instances[id].state)
+        elif kind == "ban":
+            lifetimes.enforce(interpreter, self.state.instances[id].name)
+        elif kind == "ways":
+            for goal in self.state.goals.group("open"):
+                self.goals.wake(goal.id)
+        else:
+            self.goals.wake(id)
+
+    def settle(self, cause: Intention | None = None) -> None:
+        """Review, and then deliberate until nothing is stale."""
+        self.review(cause)
+        stale, ripples = self.interpreter.stale, 0
+        while stale:
+            if (ripples := ripples + 1) > MAX_RIPPLES:
+                raise ConationError(f"{self.state.name} cannot settle on its goals: each decision undoes the last")
+            adopted = self._precedents.deliberate()
+            if stale:
+                with self.goals.after_adopting(adopted):
+                    self.review()
+
+    def wake(self) -> None:
+        """Ask for a turn."""
+        if self.driver is not None:
+            self.driver.wake(self)
+
+    def flush(self) -> None:
+        if self.driver is not None:
+            self.driver.flush()
+
+    def cancel(self, call: int) -> bool:
+        return self.driver is not None and self.driver.cancel(self.executor, call)
+
+    def confirm(self, it: Intention, objection: Objection) -> int:
+        deed, name = objection.deed, objection.name
+        return questions.confirm(self.state, str(deed), f"of advice {name}", it.id, deed, name)
+
+    def call(self, it: Intention, invocation: Invocation, result: Term | None) -> None:
+        self.executor.request(self, it, invocation, result)
+
+    def resumed(self, it: Intention) -> None:
+        self.executor.requeue()
+
+    def abandon(self, it: Intention) -> None:
+        if it.wait is not None and it.wait.call is not None:
+            self.executor.abandon(it.wait)
+        elif it.wait is not None:
+            questions.withdraw(self.state, it.wait.question)
+
+    def ended(self, it: Intention, outcome: Outcome) -> None:
+        if it.goal is not None:
+            self.goals.ended(it, outcome)
+        elif isinstance(outcome, Fault):
+            self.state.note("error", str(outcome), *outcome.subjects, error=outcome.kind)

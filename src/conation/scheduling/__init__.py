@@ -1,0 +1,1 @@
+"""Locks, rounds, and the threads and event loop in which actions work."""

@@ -1,1 +1,0 @@
-"""The SQLite file in which an agent is kept."""
