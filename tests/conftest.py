@@ -1,6 +1,10 @@
 import os
+import signal
 
 from hypothesis import HealthCheck, settings
+
+# A shell starts a background job with Ctrl-C ignored, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "ci",

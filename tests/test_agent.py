@@ -141,18 +141,16 @@ def test_an_unhandled_failure_is_logged(caplog):
 
 
 def test_deliberation_runs_only_when_what_it_read_has_changed(monkeypatch):
-    from conation.deliberation import deliberation
+    from conation.deliberation import moves
 
     agent, runs = ran("task buy(book). +!buy(X) : in_stock(X)."), []
-    monkeypatch.setattr(
-        deliberation, "deliberate", lambda *args, real=deliberation.deliberate: runs.append(real(*args))
-    )
+    monkeypatch.setattr(moves, "deliberate", lambda *args, real=moves.deliberate: runs.append(1) or real(*args))
     agent.tell("in_stock(pen)")
     agent.run()
     assert runs == []
     agent.tell("in_stock(book)")
     agent.run()
-    assert agent.goals[0].state == "achieved"
+    assert (bool(runs), agent.goals[0].state) == (True, "achieved")
 
 
 def test_authorities_rank_below_the_program_and_each_other():

@@ -136,9 +136,12 @@ def test_ctrl_c_stops_an_endless_loop(tmp_path):
     (tmp_path / "a.asl").write_text("!g. !h. +!g <- !g. +!h <- .print(started).")
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-u", *COMMAND[1:], "run", "a.asl"], cwd=tmp_path, **streams) as process:
-        assert process.stdout.readline() == "[a] started\n"
-        process.send_signal(signal.SIGINT)
-        assert (process.wait(30), process.stderr.read()) == (130, "Stopped.\n")
+        try:
+            assert process.stdout.readline() == "[a] started\n"
+            process.send_signal(signal.SIGINT)
+            assert (process.wait(30), process.stderr.read()) == (130, "Stopped.\n")
+        finally:
+            process.kill()
 
 
 def test_a_plain_program_imports_no_solver():

@@ -26,8 +26,8 @@ def test_the_conflict_found_is_minimal(clashes):
 
 
 def order_of(source):
-    cycle = handle_of(Subject(source)).runtime
-    return WorseOrder(cycle.program.worse, cycle.interpreter.scope.view())
+    runtime = handle_of(Subject(source)).runtime
+    return WorseOrder(runtime.state.program.worse, runtime.interpreter.scope.view())
 
 
 def reaches(edges, a, b, nodes):

@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import START, Subject
 
+from conation.api.door import handle_of
+
 HOURS = range(9, 13)
 BUSY = 10
 

@@ -130,7 +130,9 @@ def test_a_failure_names_its_cause_and_place(body, message):
 def test_a_last_call_runs_in_constant_memory():
     agent = Subject("+!loop(0) <- act(done). +!loop(N) <- !loop(N - 1).")
     depths = []
-    agent.action(lambda what: depths.append(len(handle_of(agent).runtime.interpreter.current.frames())), name="act")
+    agent.action(
+        lambda what: depths.append(len(handle_of(agent).runtime.interpreter.intentions[1].frames())), name="act"
+    )
     agent.achieve("loop(1000000)")
     agent.run()
     assert depths == [1]

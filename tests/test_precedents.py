@@ -11,7 +11,7 @@ from support import Subject, filled, ran
 import conation
 from conation import Environment, Program, Society, VirtualClock
 from conation.api.door import handle_of
-from conation.deliberation import cases, precedents
+from conation.deliberation import cases, moves, precedents
 from conation.interfaces.demos import commons
 
 GOALS = st.sampled_from(["a", "a", "b", "~a"])
@@ -135,7 +135,7 @@ def test_what_tells_one_case_from_another(program, first, second):
 
 @pytest.fixture
 def in_full():
-    with patch.object(precedents, "deliberate", side_effect=precedents.deliberate) as counted:
+    with patch.object(moves, "deliberate", side_effect=moves.deliberate) as counted:
         yield counted
 
 

@@ -18,6 +18,7 @@ from support import START, Subject
 import conation
 from conation import Agent, ConationError, VirtualClock
 from conation.api.door import handle_of
+from conation.persistence import migrations
 from conation.state import retention
 
 HERE = Path(__file__).parent
@@ -70,14 +71,19 @@ def test_a_file_that_is_not_a_sound_store_is_refused_and_left_untouched(db, spoi
 
 def test_migrations_run_in_order_and_all_or_none(db, monkeypatch):
     Subject(SHOP, store=db).close()
-    steps = [lambda db: db.execute("CREATE TABLE a (x)"), lambda db: db.execute("INSERT INTO b VALUES (1)")]
-    monkeypatch.setattr(format, "MIGRATIONS", steps)
-    with pytest.raises(ConationError, match="no such table"):
+    steps = [
+        *migrations.MIGRATIONS,
+        lambda saved, inbox: saved["agent"][0].update(name="a"),
+        lambda saved, inbox: {}[0],
+    ]
+    monkeypatch.setattr(migrations, "MIGRATIONS", steps)
+    before = sql(db, "SELECT * FROM records")
+    with pytest.raises(ConationError, match="KeyError"):
         Subject(SHOP, store=db)
-    assert sql(db, "PRAGMA user_version") == [(1,)]
-    steps[1] = lambda db: db.execute("INSERT INTO a VALUES (1)")
-    Subject(SHOP, store=db).close()
-    assert (sql(db, "PRAGMA user_version"), sql(db, "SELECT x FROM a")) == ([(3,)], [(1,)])
+    assert (sql(db, "PRAGMA user_version"), sql(db, "SELECT * FROM records")) == ([(2,)], before)
+    steps[-1] = lambda saved, inbox: saved["agent"][0].update(name=saved["agent"][0]["name"] + "b")
+    with Subject(SHOP, store=db) as agent:
+        assert (sql(db, "PRAGMA user_version"), agent.name) == ([(4,)], "ab")
 
 
 def test_a_second_runner_is_refused_until_the_first_has_closed(db):
@@ -148,7 +154,8 @@ def test_an_action_in_doubt_is_asked_about(db, answer, calls, printed):
     agent, keys = crashed(db, PAY)
     agent.run()
     assert (
-        agent.questions[0].text == f"Did pay(5) happen? It was under way when the agent stopped. Its key is {keys[0]}."
+        agent.questions[0].text
+        == f"Did pay(amount=5) happen? It was under way when the agent stopped. Its key is {keys[0]}."
     )
     agent.answer(agent.questions[0].id, answer)
     agent.run()
@@ -389,7 +396,7 @@ def test_a_store_of_format_1_opens_whole(db):
         with pytest.raises(ConationError, match="there is no action `send`"):
             agent.run()
         agent.action(lambda: None, name="send")
-        assert {question.kind for question in agent.questions} == {"confirmation", "value", "choice"}
+        assert {question.kind for question in agent.questions} == {"confirmation", "value", "choice", "doubt"}
         assert agent.learnt.answers == 1
         assert agent.believes('price("Café", 0.5)[source(shop)] & cheap("Café") & posted & .done(act(paid), _)')
         assert [f"{booking.start:%d %H}" for booking in agent.bookings] == ["01 09"]
@@ -433,9 +440,10 @@ def test_the_commands_reach_an_agent_whether_or_not_it_is_running(db):
             assert conation_says("answer", "2", "red", "--store", db)[0] == 1
             assert conation_says("answer", "1", "red", "--store", db) == (0, "")
             assert next(line for line in runner.stdout if line.startswith("[")) == "[me] 50red\n"
-        finally:
             runner.send_signal(signal.SIGINT)
-        assert runner.wait(30) == 130
+            assert runner.wait(30) == 130
+        finally:
+            runner.kill()
     assert conation_says("log", "-n", "1", "--store", db)[1].endswith("Has achieved buy(50).\n")
     for command in (
         ("tell", "p"),

@@ -110,7 +110,7 @@ class Together(RuleBasedStateMachine):
         async def send(message):
             sent.append(message)
 
-        asyncio.run(application(self.agent, "t")(scope, receive, send))
+        asyncio.run(application(lambda: self.agent, "t")(scope, receive, send))
         assert sent[0]["status"] == 200, sent
         return json.loads(sent[1]["body"])
 
@@ -189,7 +189,8 @@ class Together(RuleBasedStateMachine):
         for (job, amount), times in Counter(one[:2] for one in self.payments.values() if one[1]).items():
             assert (
                 amount <= 15
-                or self.agreed[f"Go ahead with pay({job},{amount})? I ask because of advice large."] >= times
+                or self.agreed[f"Go ahead with pay(job={job}, amount={amount})? I ask because of advice large."]
+                >= times
             )
             assert times - 1 <= sum(yes for text, yes in self.agreed.items() if f"job({job}," in text)
         adopted = {

@@ -34,9 +34,10 @@ def served(folder, program=PROGRAM):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[-1]
-        finally:
             server.send_signal(signal.SIGINT)
-        assert server.wait(30) == 0
+            assert server.wait(30) == 0
+        finally:
+            server.kill()
 
 
 @pytest.fixture

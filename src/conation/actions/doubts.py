@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from conation.logic.errors import ConationError
 
+STOPPED = "was under way when the agent stopped"
+
 _SENT = {
     *("ReadTimeout", "WriteTimeout", "ReadError", "WriteError", "RemoteProtocolError"),  # httpx, httpcore, requests
     *("ReadTimeoutError", "ChunkedEncodingError", "RemoteDisconnected", "IncompleteRead"),  # urllib3, http.client
@@ -23,13 +25,18 @@ class InDoubt(ConationError):
     """An action raises this to say that it cannot tell whether it has had its effect."""
 
 
+def is_exit(error: BaseException | None) -> bool:
+    """Whether an exception is one, such as `KeyboardInterrupt`, that is meant to end the program."""
+    return not isinstance(error, Exception | None) and type(error).__name__ != "CancelledError"
+
+
 def doubt_of(error: BaseException) -> str:
     """Return why a call that ended with this exception may have happened, or "" if it simply failed.
 
     The exceptions that led to it count too, since libraries wrap them.
     """
     if not isinstance(error, Exception):
-        return "was broken off" if type(error).__name__ == "CancelledError" else "was under way when the agent stopped"
+        return STOPPED if is_exit(error) else "was broken off"
     names = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
     is_late = any("Timeout" in name for name in names)
     if not (names & _SENT or ((is_late or names & _UNANSWERED) and not names & _NEVER_SENT)):

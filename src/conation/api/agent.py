@@ -26,6 +26,7 @@ import conation.scheduling.builtins  # noqa: F401
 from conation.actions.action import Action
 from conation.actions.marking import action_of
 from conation.api import performing
+from conation.api.door import handle_of
 from conation.api.inputs import Inputs
 from conation.api.outputs import Outputs
 from conation.api.performing import Performance
@@ -111,7 +112,7 @@ class Agent(Inputs, Outputs):
     @classmethod
     def _of(cls, runtime: Runtime) -> Self:
         agent = cls.__new__(cls)
-        agent._handle = Handle(runtime)
+        agent._handle = Handle(runtime)  # noqa: SLF001
         return agent
 
     def _scheduler(self) -> Scheduler:
@@ -139,8 +140,8 @@ class Agent(Inputs, Outputs):
     def _created(self, program: Program, name: str) -> Runtime:
         own = self._handle.runtime.state
         new = Agent(program, name=name, clock=own.clock, seed=own.seed, output=own.output, told=own.told)
-        self._scheduler().join(new._handle)
-        return new._handle.runtime
+        self._scheduler().join(handle_of(new))
+        return handle_of(new).runtime
 
     @overload
     def action(self, function: F, /, **options: Any) -> F: ...
@@ -257,7 +258,7 @@ class Agent(Inputs, Outputs):
                         f"{change!r} is not a remedy or a function; for text, name the input, as in tell=..."
                     )
                 change(copy)
-            return forecast(runtime, copy._handle)
+            return forecast(runtime, handle_of(copy))
 
         return self._look(tried)
 
@@ -296,7 +297,7 @@ class Agent(Inputs, Outputs):
         runtime = restored(by_kind(records), clock or Clock()).runtime
         runtime.state.output, runtime.state.told = output, told
         agent = cls._of(runtime)
-        agent._handle.change(lambda runtime: runtime.executor.recover())
+        handle_of(agent).change(lambda runtime: runtime.executor.recover())
         return agent
 
     def close(self) -> None:

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from conation import Agent, Program
-from conation.interfaces.terminal import actions_in, equip, existing, load_calendars, say, tell
+from conation.interfaces.terminal import equip, existing, load_calendars, say, tell
 
 
 def hosted(
-    file: Path | None, actions: Path | None, store: Path | None, calendars: Sequence[tuple[str, Path]], quiet: bool
+    file: Path | None,
+    functions: Sequence[Callable[..., Any]],
+    store: Path | None,
+    calendars: Sequence[tuple[str, Path]],
+    quiet: bool,
 ) -> Agent:
-    """With no file, it has the store's program, or else none. What it prints goes to standard error."""
+    """Return the agent. With no file, it has the store's program, or else none. What it prints goes to standard error."""
     is_stored = store is not None and store.exists()
     program = Program.load(existing(file)) if file else None if is_stored else Program("")
     name = (file or store or Path("agent")).stem
     told = partial(tell, name, quiet=quiet)
     agent = Agent(program, name=name, store=store, output=lambda text: say(f"[{name}] {text}"), told=told)
     try:
-        equip(agent, actions_in(existing(actions)) if actions else [])
+        equip(agent, functions)
         load_calendars(agent, calendars)
     except BaseException:
         agent.close()

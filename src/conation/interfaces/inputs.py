@@ -10,8 +10,12 @@ from typing import Any
 import click
 
 from conation import Agent, connect
+from conation.api.door import give
 from conation.interfaces.options import PATH, json_option, store_option
 from conation.interfaces.terminal import WrongCall, existing, say, show, typed
+from conation.language.parser import parse_term
+from conation.language.slips import check_no_variables
+from conation.runtime import commands
 
 _ENDED_SHOWN = 10
 
@@ -49,8 +53,7 @@ def delegate(goal: str, store: Path, **clauses: Any) -> None:
 @store_option
 def tell(belief: str, remove: bool, store: Path) -> None:
     """Give a stored agent a belief."""
-    agent = _reached(store)
-    (agent.untell if remove else agent.tell)(belief)
+    give(_reached(store), commands.Untell(belief, is_typed=True) if remove else commands.Tell(belief))
 
 
 @click.command()
@@ -100,6 +103,7 @@ def answer(question: int, option: str, store: Path) -> None:
 @store_option
 def cancel(goal: str, store: Path) -> None:
     """End a goal."""
+    check_no_variables(parse_term(goal)[0], "a goal to cancel")
     _reached(store).cancel(goal)
 
 
@@ -190,7 +194,19 @@ def calendar(name: str, files: list[Path], store: Path) -> None:
         click.echo(_reached(store).export_calendar(name).encode(), nl=False)
 
 
+@click.command()
+@click.argument("file", type=PATH)
+@store_option
+def backup(file: Path, store: Path) -> None:
+    """Copy a store to one file, whether or not its agent is running."""
+    from conation.api.connection import back_up
+
+    back_up(existing(store), file)
+    say(f"Wrote {file}.")
+
+
 COMMANDS = (
+    backup,
     calendar,
     delegate,
     tell,

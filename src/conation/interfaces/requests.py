@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from conation import Agent, ConationError, Goal
+from conation.api.door import give
+from conation.runtime import commands
 
 Reply = dict[str, Any]
 _SPACES = re.compile(r"""("(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?)|\s+""")
@@ -97,7 +99,7 @@ class Tell(Request):
     remove: bool = False
 
     def __call__(self, agent: Agent) -> Reply:
-        (agent.untell if self.remove else agent.tell)(self.belief)
+        give(agent, commands.Untell(self.belief, is_typed=True) if self.remove else commands.Tell(self.belief))
         return {}
 
 
@@ -105,9 +107,10 @@ class Advise(Request):
     """Give `advice` statements."""
 
     statement: str
+    replace: bool = Field(True, description="Whether it may take the place of a rule of the same name.")
 
     def __call__(self, agent: Agent) -> Reply:
-        agent.advise(self.statement)
+        give(agent, commands.Advise(self.statement, may_replace=self.replace))
         return {}
 
 
@@ -115,9 +118,10 @@ class Enact(Request):
     """Bring `norm` statements into force."""
 
     statement: str
+    replace: bool = Field(True, description="Whether it may take the place of a rule of the same name.")
 
     def __call__(self, agent: Agent) -> Reply:
-        agent.enact(self.statement)
+        give(agent, commands.Enact(self.statement, may_replace=self.replace))
         return {}
 
 

@@ -20,7 +20,7 @@ from conation.interfaces.terminal import WrongCall, actions_in, equip, existing,
 
 def check_files(files: Sequence[Path], actions: Path | None, as_json: bool) -> int:
     """Without a file of actions, the actions that plans call are taken on trust. Gives the exit code."""
-    functions, found = actions_in(existing(actions)) if actions else [], list[dict[str, str]]()
+    functions, found = actions_in(actions), list[dict[str, str]]()
     for path in [existing(path) for path in files]:
         try:
             society = Society(environment=Environment(), told=lambda name, entry: None)

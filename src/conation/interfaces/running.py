@@ -11,11 +11,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from conation import Agent, ConationError, Entry, Program, Question, Society, VirtualClock
 from conation.interfaces.terminal import (
+    action_names,
     actions_in,
     environment_in,
     equip,
@@ -79,7 +81,7 @@ class Run:
         return self.code
 
     def _populate(self, society: Society) -> None:
-        functions = actions_in(existing(self.actions)) if self.actions else []
+        functions = actions_in(self.actions)
         groups: list[list[Agent]] = []
         for path, count in self.files if self.store is None else ():
             if path.suffix.lower() == ".mas2j":
@@ -87,13 +89,21 @@ class Run:
             else:
                 groups.append(society.add(Program.load(existing(path)), path.stem, count))
         if self.store is not None:
+            from conation.persistence.claims import claiming
+
+            signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
             program = Program.load(existing(self.files[0][0])) if self.files else None
             name = (self.files[0][0] if self.files else existing(self.store)).stem
             output, told = partial(self._output, name), partial(self._told, name)
-            agent = Agent(
-                program, name=name, store=self.store, clock=society.clock, seed=self.seed, output=output, told=told
-            )
-            groups = [[society.join(agent)]]
+            options: dict[str, Any] = {
+                "name": name,
+                "clock": society.clock,
+                "seed": self.seed,
+                "output": output,
+                "told": told,
+            }
+            opening = partial(Agent, program, store=self.store, **options)
+            groups = [[society.join(claiming(self.store, action_names(functions), opening))]]
         for agents in groups:
             for agent in agents:
                 equip(agent, functions)
@@ -124,7 +134,7 @@ class Run:
 
     @contextmanager
     def _stopping(self, society: Society) -> Iterator[None]:
-        """With a store, the first Ctrl-C lets the step in hand end, so that no action is left in doubt."""
+        """With a store, the first Ctrl-C lets the round end, and gives an action a moment to."""
 
         def stop(number: int, frame: object) -> None:
             self.code = _INTERRUPTED

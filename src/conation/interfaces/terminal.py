@@ -13,8 +13,9 @@ from typing import Any
 import click
 
 from conation import Agent, ConationError, Entry, Environment
+from conation.actions.marking import is_marked
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class WrongCall(ConationError):
@@ -22,7 +23,7 @@ class WrongCall(ConationError):
 
 
 def _plain(text: str) -> str:
-    """Text that cannot drive the terminal."""
+    """Text that cannot drive the terminal, or reorder what it shows."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
@@ -43,9 +44,13 @@ def existing(path: Path) -> Path:
     return path
 
 
-def actions_in(path: Path) -> list[Callable[..., Any]]:
-    """The marked functions of a Python file."""
-    return [value for value in _defined(path) if isinstance(getattr(value, "action_options", None), dict)]
+def actions_in(path: Path | None) -> list[Callable[..., Any]]:
+    """Return the marked functions of a Python file, if one is given."""
+    return list(filter(is_marked, _defined(existing(path)))) if path else []
+
+
+def action_names(functions: Sequence[Any]) -> set[str]:
+    return {function.action_options.get("name") or function.__name__ for function in functions}
 
 
 def environment_in(path: Path) -> Environment:

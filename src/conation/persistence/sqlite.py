@@ -204,6 +204,13 @@ class Store:
         rows = self._db.execute("SELECT id, CAST(data AS BLOB), sum FROM inbox ORDER BY id").fetchall()
         return [(id, _checked("", data, sum)) for id, data, sum in rows]
 
+    def record(self, kind: str, key: int) -> Any:
+        """Return the data of one record, or None."""
+        with self._trying("read"):
+            query = "SELECT CAST(data AS BLOB), sum FROM records WHERE agent = ? AND kind = ? AND key = ?"
+            row = self._db.execute(query, (_AGENT, kind, key)).fetchone()
+            return row and _checked(f"{kind} {key}", *row)
+
     def data_version(self) -> int:
         """Return a number that differs once another connection has written."""
         with self._trying("read"):
@@ -278,7 +285,7 @@ class Store:
                 if self._pragma("user_version") > 1:
                     db.executescript(f"{wal.RESTAMP}; {wal.RESTAMP}")
                 if old is not None:
-                    old._held.disconnect()
+                    old._held.disconnect()  # noqa: SLF001
         finally:
             if old is not None:
                 old.close()
@@ -306,6 +313,7 @@ class _Held:
             pin.share(*place, is_held=False)
         if self.db is not None:
             self.db.close()
+            self.db = None
         for pin, _ in self.pins:
             pin.close()
 

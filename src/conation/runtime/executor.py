@@ -20,7 +20,7 @@ from typing import Any, Protocol
 
 from conation.actions.action import Action, Invocation, described, named_form
 from conation.actions.deeds import Objection
-from conation.actions.doubts import doubt_of
+from conation.actions.doubts import STOPPED, doubt_of
 from conation.actions.values import judged, masked, packed_result
 from conation.execution import admission, waiting
 from conation.execution.intentions import Intention, Wait
@@ -39,7 +39,6 @@ from conation.state.table import changed
 
 MAX_ATTEMPTS = 3
 """How often an action that is safe to repeat is started before the user is asked."""
-_STOPPED = "was under way when the agent stopped"
 _OPTIONS = (
     Option("done", "it happened; go on"),
     Option("retry", "it did not happen; do it now"),
@@ -102,7 +101,7 @@ class Executor:
         for call in self.calls.open():
             self._invocations.wait(call)
             if call.state is CallState.STARTED:
-                self._doubt(call, _STOPPED)
+                self._doubt(call, STOPPED)
             elif call.answer is not None:
                 self.answer(call, call.answer)
         self.requeue()
@@ -309,13 +308,8 @@ class Executor:
             if call.intention is None and not is_attended:
                 said = invocation.deed.redacted(described(result))
                 self.state.note("performed", f"Has performed {call.deed.shown}.", call.deed.shown, result=said)
-            return self._end(
-                call,
-                CallState.SUCCEEDED,
-                None,
-                packed_result(result) if invocation.action.returns else None,
-                is_attended,
-            )
+            packed = packed_result(result) if invocation.action.returns else None
+            self._end(call, CallState.SUCCEEDED, None, packed, is_attended)
             return None
         if not (doubt := invocation.deed.redacted(doubt_of(error))):
             return self.fail(job, invocation.action.failure(invocation.deed, error), is_attended)

@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from threading import get_ident
 from typing import TypeAlias
 
+from conation.actions.doubts import is_exit
 from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.policy.linking import warn_once
@@ -297,7 +298,7 @@ class Scheduler:
             for job, result, error in self.workers.ended(may_await=self.is_running):
                 job.executor.finish(job, result, error)
                 job.executor.owner.wake()
-                if isinstance(error, (KeyboardInterrupt, SystemExit)) and self.is_running:
+                if is_exit(error) and self.is_running:
                     self._broken_off = error
             self.transactions.commit()
 

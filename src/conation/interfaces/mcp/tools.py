@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from conation import Agent, ConationError, Verdict
+from conation.actions.action import described
 from conation.interfaces import requests
 from conation.interfaces.mcp.upstream import GONE, Forwarded, Upstream, UpstreamError
 from conation.interfaces.requests import Reply, Request
@@ -107,6 +108,17 @@ def _result(text: str, data: Reply, is_error: bool = False) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=data, is_error=is_error)
 
 
+def _jsonable(result: object) -> Any:
+    """The call was made, so the client gets its result in some form, whatever that is."""
+    try:
+        value = to_jsonable_python(result, fallback=described, bytes_mode="utf8", inf_nan_mode="strings")
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"), parse_constant=str)
+    except Exception:
+        return (
+            to_jsonable_python(result, bytes_mode="base64") if isinstance(result, bytes) else ascii(described(result))
+        )
+
+
 def _told(verdict: Verdict) -> CallToolResult:
     """A call's result, with the duties that it has begun; or why it was not made."""
     if verdict.needs_confirmation:
@@ -118,7 +130,7 @@ def _told(verdict: Verdict) -> CallToolResult:
     if isinstance(verdict.result, Forwarded):
         result = verdict.result.result
     else:
-        value = to_jsonable_python(verdict.result, fallback=str)
+        value = _jsonable(verdict.result)
         text = "Done." if value is None else value if isinstance(value, str) else json.dumps(value)
         result = _result(text, {**verdict.to_dict(), "result": value})
     for duty in verdict.duties:

@@ -11,8 +11,9 @@ from typing import Any
 
 from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError, StdioServerParameters
 from mcp.types import CallToolResult, TextContent, Tool
+from pydantic import ValidationError
 
-from conation import Agent, ConationError
+from conation import Agent, ConationError, InDoubt
 
 GONE = "the upstream server has stopped, so the call was not made; this server must be started again"
 
@@ -38,44 +39,49 @@ class Upstream:
     tools: dict[str, Tool] = field(default_factory=dict)
     """By the name of their action, which has `_` for each `.`."""
     is_gone: bool = False
+    client: Client | None = None
+
+    def register(self, agent: Agent) -> None:
+        """Make each tool an action of an agent."""
+        for name, tool in self.tools.items():
+            if name in [action.name for action in agent.actions]:
+                raise ConationError(f"the upstream tool `{tool.name}` has the name of another action")
+            agent.action(self._caller(tool.name), name=name, schema=tool.input_schema)
+
+    def _caller(self, name: str) -> Callable[[dict[str, Any]], Awaitable[Forwarded]]:
+        async def call(arguments: dict[str, Any]) -> Forwarded:
+            if self.is_gone or self.client is None:
+                raise ConationError(GONE)
+            try:
+                result = await self.client.call_tool(name, arguments)
+            except (ConnectionClosedError, RequestTimeoutError, ValidationError) as error:
+                self.is_gone = isinstance(error, ConnectionClosedError)
+                raise InDoubt("the upstream server gave no reply that could be read") from error
+            if result.is_error:
+                raise UpstreamError(result)
+            return Forwarded(result)
+
+        return call
 
 
-async def attached(agent: Agent, command: str, stack: AsyncExitStack) -> Upstream:
-    """Start a server and register its tools."""
+async def started(command: str, stack: AsyncExitStack) -> Upstream:
+    """Start a server, and list its tools. Its results are passed on as they are, whatever their schemas say."""
     try:
         program, *args = shlex.split(command, posix=os.name != "nt")
         server = StdioServerParameters(command=program, args=args, env=dict(os.environ))
-        client = await stack.enter_async_context(Client(server))
+        client = await stack.enter_async_context(Client(server, validate_tool_results=False))
         tools = (page := await client.list_tools()).tools
         while page.next_cursor:
             tools += (page := await client.list_tools(cursor=page.next_cursor)).tools
     except* (OSError, ValueError, MCPError) as errors:
         raise ConationError(f"cannot start the upstream server `{command}`: {first(errors)}") from None
-    found = Upstream()
+    found = Upstream(client=client)
     for tool in tools:
-        if (name := tool.name.replace(".", "_")) in [action.name for action in agent.actions]:
+        if found.tools.setdefault(tool.name.replace(".", "_"), tool) is not tool:
             raise ConationError(f"the upstream tool `{tool.name}` has the name of another action")
-        agent.action(_caller(client, tool.name, found), name=name, schema=tool.input_schema)
-        found.tools[name] = tool
     return found
 
 
 def first(error: BaseException) -> BaseException:
     """The first error in a group."""
     return first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
-
-
-def _caller(client: Client, name: str, upstream: Upstream) -> Callable[[dict[str, Any]], Awaitable[Forwarded]]:
-    async def call(arguments: dict[str, Any]) -> Forwarded:
-        if upstream.is_gone:
-            raise ConationError(GONE)
-        try:
-            result = await client.call_tool(name, arguments)
-        except (ConnectionClosedError, RequestTimeoutError) as error:
-            upstream.is_gone = isinstance(error, ConnectionClosedError)
-            raise TimeoutError(f"the upstream server did not reply ({error})") from None
-        if result.is_error:
-            raise UpstreamError(result)
-        return Forwarded(result)
-
-    return call

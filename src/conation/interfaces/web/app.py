@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import ValidationError
@@ -17,6 +18,7 @@ from conation.interfaces import requests
 from conation.interfaces.terminal import typed
 from conation.interfaces.web import page
 from conation.interfaces.web.guard import Guard
+from conation.policy.rules import WouldReplace
 
 API: dict[str, type[requests.Request]] = {
     "status": requests.Status,
@@ -43,14 +45,16 @@ def _invalid(error: ValidationError) -> Response:
     return _json({"error": problem["msg"], "field": next(iter(problem["loc"]), None)}, 400)
 
 
-def application(agent: Agent, token: str) -> Guard:
+def application(agent: Callable[[], Agent], token: str) -> Guard:
+    """Return the application. `agent` gives whichever agent is behind it at the time."""
+
     def whole(request: Request) -> Response:
-        html, policy = page.whole(agent)
+        html, policy = page.whole(agent())
         return HTMLResponse(html.encode(errors="replace"), headers={"content-security-policy": policy})
 
     def parts(request: Request) -> Response:
         try:
-            return _json(page.parts(agent, page.Look.model_validate(dict(request.query_params))))
+            return _json(page.parts(agent(), page.Look.model_validate(dict(request.query_params))))
         except ValidationError as error:
             return _invalid(error)
 
@@ -66,7 +70,9 @@ def application(agent: Agent, token: str) -> Guard:
         if isinstance(asked, requests.Answer) and "typed" in request.query_params:
             asked.answer = typed(str(asked.answer))
         try:
-            return _json(await run_in_threadpool(asked, agent))
+            return _json(await run_in_threadpool(asked, agent()))
+        except WouldReplace as error:
+            return _json({"error": str(error), "field": "replace"}, 409)
         except ConationError as error:
             return _json({"error": str(error), "field": asked.culprit(error)}, 400)
 

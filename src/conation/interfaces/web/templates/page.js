@@ -4,7 +4,20 @@ const title = document.title;
 const look = { view: "goals", more: 1, week: 0, find: "" };
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const drawn = new WeakMap();
-let latest = 0;
+const SETTLING = 800;
+let latest = 0, settled;
+
+// After a click, or when the questions change, cards move. So that the second half of a double click cannot reach the
+// one that slides under the pointer, the buttons on cards take no click for a moment.
+function unsettle() {
+  clearTimeout(settled);
+  settled = setTimeout(() => ((settled = undefined), markButtons()), SETTLING);
+  markButtons();
+}
+
+function markButtons() {
+  for (const button of all("form.inline:not([data-call=why]) button")) button.ariaDisabled = settled ? "true" : null;
+}
 
 // An element that has not changed is left alone, so that focus, typing and open explanations survive an update.
 function draw(part, html) {
@@ -19,9 +32,12 @@ function draw(part, html) {
     return kept;
   });
   const keep = new Set(wanted);
+  const moves = [...part.children].some((child, at) => child.id && child.id !== wanted[at]?.id);
   [...part.children].filter((child) => !keep.has(child)).forEach((child) => child.remove());
   wanted.forEach((child, at) => part.children[at] === child || part.insertBefore(child, part.children[at] ?? null));
   if (focused && document.activeElement.id !== focused) document.getElementById(focused)?.focus();
+  if (moves) unsettle();
+  else markButtons();
 }
 
 async function refresh() {
@@ -43,8 +59,8 @@ function turn() {
   refresh();
 }
 
-function valuesOf(form) {
-  const values = Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
+function valuesOf(form, button) {
+  const values = Object.fromEntries([...new FormData(form, button)].filter(([, value]) => value !== ""));
   if (values.resources) {
     const pairs = values.resources.split(",").map((pair) => pair.split("=").map((word) => word.trim()));
     values.resources = Object.fromEntries(pairs.map(([name, amount]) => [name, amount ?? "?"]));
@@ -52,16 +68,17 @@ function valuesOf(form) {
   return values;
 }
 
-async function submit(form) {
-  const output = form.querySelector("output");
+async function submit(form, button) {
+  const output = form.querySelector("output"), replace = form.querySelector("[data-replace]");
   all(".error", form).forEach((error) => (error.textContent = ""));
   all("input", form).forEach((input) => input.removeAttribute("aria-invalid"));
   if (output?.textContent && form.dataset.call === "why") return output.replaceChildren();
   output?.replaceChildren();
-  const reply = await fetch("/api/" + form.dataset.call, { method: "POST", headers, body: JSON.stringify(valuesOf(form)) })
+  const reply = await fetch("/api/" + form.dataset.call, { method: "POST", headers, body: JSON.stringify(valuesOf(form, button)) })
     .then((response) => response.json(), () => ({ error: "The agent cannot be reached." }));
+  if (replace) replace.hidden = reply.field !== "replace";
   if (reply.error) {
-    const errors = all(".error", form), input = form.elements[reply.field];
+    const errors = all(".error", form), input = form.querySelector(`input[id][name='${reply.field}']`);
     (errors.find((error) => error.dataset.for === reply.field) ?? errors[0]).textContent = reply.error.replace(/^<\w+>:\d+:\d+: /, "");
     input?.setAttribute("aria-invalid", "true");
     return input?.focus();
@@ -74,9 +91,10 @@ async function submit(form) {
 document.addEventListener("submit", async (event) => {
   event.preventDefault();
   const form = event.target;
-  if (form.ariaBusy === "true") return;
+  if (form.ariaBusy === "true" || event.submitter?.ariaDisabled === "true") return;
   form.ariaBusy = "true";
-  await submit(form).finally(() => (form.ariaBusy = null));
+  if (form.matches(".inline:not([data-call=why])")) unsettle();
+  await submit(form, event.submitter).finally(() => (form.ariaBusy = null));
 });
 document.addEventListener("click", ({ target: { dataset } }) => {
   if ("more" in dataset) look.more += 1;
@@ -85,6 +103,7 @@ document.addEventListener("click", ({ target: { dataset } }) => {
   refresh();
 });
 document.addEventListener("input", ({ target }) => {
+  all("[data-replace]").forEach((button) => (button.hidden = true));
   if (!("find" in target.dataset)) return;
   look.find = target.value;
   refresh();

@@ -1,0 +1,101 @@
+"""The agent behind the page. `serve` runs it if it has the actions to, and otherwise reaches it through its store."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from conation import Agent, AlreadyRunning, ConationError, connect
+from conation.interfaces.hosting import hosted
+from conation.interfaces.terminal import action_names, actions_in, say
+from conation.persistence import claims
+
+_POLL = 0.1
+
+
+class Host:
+    agent: Agent
+
+    def __init__(
+        self,
+        file: Path | None,
+        actions: Path | None,
+        store: Path | None,
+        calendars: Sequence[tuple[str, Path]],
+        quiet: bool,
+    ) -> None:
+        self.store, self.calendars, self.quiet = store, calendars, quiet
+        self.functions = actions_in(actions)
+        self.names = action_names(self.functions)
+        self.faults: list[ConationError] = []
+        self._runner: threading.Thread | None = None
+        self._holdings = ExitStack()
+        self._is_closing = threading.Event()
+        if store is not None and not actions and (needed := claims.equipment(store)):
+            say(f"Joining the agent in {store}. It is run by whoever has its actions: {', '.join(sorted(needed))}.")
+            self._join(store)
+            return
+        try:
+            self._run(file)
+        except AlreadyRunning:
+            assert store is not None
+            say(f"Joining the agent that is running on {store}, with the program and actions that it has.")
+            self._join(store)
+
+    def _switch(self, agent: Agent, holdings: ExitStack) -> None:
+        """Requests go to the new agent before the old one is closed."""
+        self.agent, self._holdings, old = agent, holdings, self._holdings
+        self._runner = None
+        old.close()
+
+    def _join(self, store: Path) -> None:
+        holdings = ExitStack()
+        self._switch(holdings.enter_context(connect(store, wait=False)), holdings)
+
+    def _run(self, file: Path | None) -> None:
+        def run() -> None:
+            try:
+                agent.run(math.inf)
+            except ConationError as error:
+                self.faults.append(error)
+
+        with ExitStack() as holdings:
+            agent = holdings.enter_context(hosted(file, self.functions, self.store, self.calendars, self.quiet))
+            agent.verify()
+            if self.store is not None:
+                holdings.enter_context(claims.standing_in(self.store))
+            (runner := threading.Thread(target=run, daemon=True)).start()
+            holdings.callback(runner.join)
+            holdings.callback(agent.stop)
+            self._switch(agent, holdings.pop_all())
+            self._runner = runner
+
+    def watch(self, stop: Callable[[], None]) -> None:
+        """Until it is closed, give the agent up to a process with more actions, and take it when that has gone.
+
+        If its own run ends, call `stop`.
+        """
+        store = self.store
+        try:
+            while not self._is_closing.wait(_POLL) and (self._runner is None or self._runner.is_alive()):
+                if store is not None and self._runner is not None:
+                    if (theirs := claims.claimed(store)) is not None and theirs >= self.names:
+                        say("Another process, which has the actions, now runs the agent.", dim=True)
+                        self._join(store)
+                elif (
+                    store is not None and self.names and claims.is_free(store) and self.names >= claims.equipment(store)
+                ):
+                    with suppress(AlreadyRunning):
+                        self._run(None)
+        except ConationError as error:
+            self.faults.append(error)
+        finally:
+            self._holdings.close()
+            stop()
+
+    def close(self) -> None:
+        """Have `watch` stop the agent, close it, and return."""
+        self._is_closing.set()
