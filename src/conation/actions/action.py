@@ -82,6 +82,7 @@ class Action:
         self.more = next((p for p in every if p.kind is _Kind.VAR_POSITIONAL), None)
         self.required = sum(p.is_required for p in self.parameters)
         self._named = {p.name: p for p in self.parameters}
+        self._defaults = {p.name: p.default for p in self.parameters}
         self._keywords = [p.name for p in self.parameters if p.kind is _Kind.KEYWORD_ONLY]
         self.effects = [self._effect(text) for text in ([effects] if isinstance(effects, str) else effects)]
 
@@ -136,6 +137,8 @@ class Action:
         if len(args) < self.returns or (self.more is None and len(inputs) > len(self.parameters)):
             raise Failure("wrong_arguments", f"{len(args)} arguments do not fit the action {self}")
         named = dict(zip(self._named, map(resolve, inputs), strict=False))
+        if len(named) == len(inputs):
+            return named
         return named | {f"*{at}": resolve(inputs[at]) for at in range(len(named), len(inputs))}
 
     def _by_name(self, given: Given) -> Given:
@@ -150,6 +153,18 @@ class Action:
                 raise Failure("wrong_arguments", f"the action {self} has no further {what}")
             named[name] = value
         return named
+
+    def _is_simple(self, given: Given) -> bool:
+        """Whether each parameter, in order, has a string or a number that is its own term and needs no validation."""
+        if len(given) != len(self.parameters):
+            return False
+        for parameter, (name, value) in zip(self.parameters, given.items(), strict=True):
+            kind = type(value)
+            if name != parameter.name or not (parameter.annotation is kind or parameter.annotation is EMPTY):
+                return False
+            if not (kind is str or ((kind is int or kind is float) and -1e300 < value < 1e300)):
+                return False
+        return True
 
     def _parameter(self, name: str) -> Parameter:
         found = self._named.get(name, self.more)
@@ -190,6 +205,8 @@ class Action:
 
     def values(self, given: Given) -> dict[str, Any]:
         """Return some arguments as the function is to get them, without the defaults. Raise a Failure if one is wrong."""
+        if self._is_simple(given):
+            return dict(given)
         given = self._by_name(given)
         return self._values({name: self._python(self._parameter(name), arg) for name, arg in given.items()})
 
@@ -212,6 +229,9 @@ class Action:
 
     def bind(self, given: Given) -> Invocation:
         """Validate some arguments, and work out what the gate is to judge. Raise a Failure if one is wrong."""
+        if self._is_simple(given):
+            simple = dict(given)
+            return Invocation(self, simple, simple, simple, self._deeds(tuple(simple.values())), 0)
         python, arguments, packer = {}, {}, Packer()
         for name, arg in self._by_name(given).items():
             python[name] = self._python(self._parameter(name), arg)
@@ -258,8 +278,8 @@ class Action:
 
     def apply(self, values: Mapping[str, Any], *first: Any) -> Any:
         """Call the function, with the defaults that the gate saw."""
-        full = {p.name: p.default for p in self.parameters} | dict(values)
-        keywords = {name: full.pop(name) for name in self._keywords}
+        full = {**self._defaults, **values}
+        keywords = {name: full.pop(name) for name in self._keywords} if self._keywords else {}
         return self.function(*first, *full.values(), **keywords)
 
     def failure(self, deed: Deed, error: BaseException) -> Failure:
@@ -344,6 +364,8 @@ class Invocation:
 
     def generated(self) -> dict[str, Term]:
         """Return the values that must be kept beside the given ones, for another process to make the same call."""
+        if self.terms is self.arguments:
+            return {}
         kept = {name: term for name, term in self.terms.items() if term != self.arguments.get(name)}
         with suppress(Failure):
             if kept and self.action.bind(self.arguments).terms != self.terms:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from conation.actions.action import Action
+from conation.actions.action import Action, Given
 from conation.actions.deeds import ABSENT, is_unknown
 from conation.actions.parameters import Parameter
 from conation.actions.values import Packer, judged
@@ -36,7 +36,7 @@ class SchemaAction(Action):
             raise ConationError(f"the schema of `{options['name']}` is not valid: {error.message}") from None
         self._validator = kind(self._schema, registry=Registry())  # An empty registry fetches nothing.
         self._has_secrets = "writeOnly" in str(self._schema)
-        self._defaults = Defaults(self._validator)
+        self._walker = Defaults(self._validator)
         super().__init__(function, **options)
 
     def _parameters(self) -> list[Parameter]:
@@ -55,6 +55,9 @@ class SchemaAction(Action):
     @property
     def schema(self) -> dict[str, Any]:
         return self._schema
+
+    def _is_simple(self, given: Given) -> bool:
+        return False
 
     def may_be_secret(self, parameter: Parameter) -> bool:
         return self._has_secrets
@@ -81,8 +84,8 @@ class SchemaAction(Action):
             if not any(isinstance(value, Struct) and is_unknown(value) for value in values.values()):
                 nulls = [name for name, value in values.items() if value is None is self._named[name].default]
                 self._check(self._schema, {name: value for name, value in values.items() if name not in nulls})
-            whole = self._defaults.completed(self._schema, values)
-            whole = self._defaults.hidden(self._schema, whole) if self._has_secrets else whole
+            whole = self._walker.completed(self._schema, values)
+            whole = self._walker.hidden(self._schema, whole) if self._has_secrets else whole
         except RecursionError:
             raise Failure("wrong_arguments", f"the defaults in the schema of `{self.name}` have no end") from None
         except Failure as error:
@@ -91,7 +94,7 @@ class SchemaAction(Action):
 
     def completed(self, values: dict[str, Any], patterns: Iterable[Term]) -> dict[str, Any]:
         sent = {name: value for name, value in values.items() if value != ABSENT}
-        whole = self._defaults.completed(self._schema, sent)
+        whole = self._walker.completed(self._schema, sent)
         effects = [Struct(self.parameters[at].name, (var,)) for _, used in self.effects for var, at in used.items()]
         for _, args, annots in (*map(parts, patterns), ("", (), tuple(effects))):
             by_position = tuple(map(Struct, self._named, zip(args)))

@@ -271,7 +271,7 @@ class Agent(Inputs, Outputs):
         is_in_step = handle.transactions.is_inside
 
         def taken(runtime: Runtime) -> dict[str, Any]:
-            if is_in_step or runtime.state.calls.has(("state", CallState.STARTED)):
+            if is_in_step or runtime.state.calls.open(CallState.STARTED):
                 raise ConationError("cannot take a snapshot while an action is running")
             return {"format": migrations.current(), "records": Records(runtime, [runtime.state.program]).everything()}
 

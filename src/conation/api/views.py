@@ -269,7 +269,7 @@ def pursuit(it: Intention) -> Pursuit:
     frames, wait = it.frames(), it.wait
     goals = [f"{frame.code.plan.event}{frame.term}" for frame in frames[:_DEEPEST]][::-1]
     steps, at = (frames[0].code.plan.steps, wait.step if wait else frames[0].step) if frames else ((), 0)
-    waiting = _AWAITED.get(wait.kind, "{}").format(resolve(wait.term)) if wait else ""
+    waiting = _AWAITED.get(wait.kind, "{}").format(resolve(bare(wait.term) if wait.call else wait.term)) if wait else ""
     return Pursuit(it.id, goals, str(steps[at].place) if steps[at:] else "", "being resumed" if it.paused else waiting)
 
 

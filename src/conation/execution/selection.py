@@ -132,7 +132,7 @@ def begin(m: Machine, it: Intention, parent: Frame | None, goal: Parts, way: Way
     """Begin a way: pass the gate, reserve its cost, and make its frame."""
     plan = m.state.library.by_hash[way.plan]
     values = dict(zip(way.bindings, copied(tuple(way.bindings.values())), strict=True)) if way.bindings else {}
-    is_plain = goal[0] not in m.watched and m.state.library.has(way.plan)
+    is_plain = not m.is_careful(goal[0]) and goal[0] not in m.watched and m.state.library.has(way.plan)
     if not (is_plain and all(map(is_ground, goal[1] + goal[2]))):
         bindings = {var: values[var.name] for var in plan.variables if var.name in values}
         term = literal(*goal)

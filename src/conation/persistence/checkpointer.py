@@ -51,13 +51,16 @@ class Checkpointer:
     def save(self, whole: bool = False) -> None:
         """Write what has changed, in one transaction."""
         self.check()
-        dependencies = self.runtime.state.dependencies
+        dependencies, calls = self.runtime.state.dependencies, self.runtime.state.calls
         unsaved, dependencies.unsaved = dependencies.unsaved or Unsaved(dict), Unsaved(dict)
         try:
             records = self.records.everything() if whole else self.records.changes(unsaved)
             if records or self._taken:
                 self.store.write(records, list(self._taken))
                 self._taken = {}
+            if calls.has_erased_secret:
+                calls.has_erased_secret = False
+                self.store.erase()
         except BaseException as error:
             cause = error if isinstance(error, StoreError) else f"cannot save to {self.store.name}: {error!r}"
             self.fault = f"{cause}. The agent has stopped; all that it had accepted before is in the store"

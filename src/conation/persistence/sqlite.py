@@ -25,8 +25,6 @@ from conation.persistence.locks import FileLock, is_locked
 
 APPLICATION_ID = int.from_bytes(b"cona")
 _SCHEMA = (
-    wal.TABLE,
-    f"INSERT INTO stamp VALUES ('', '{wal.UNSTAMPED}')",
     """CREATE TABLE records (
         agent TEXT, kind TEXT, key, data TEXT NOT NULL, sum INTEGER NOT NULL, PRIMARY KEY (agent, kind, key)
     ) WITHOUT ROWID""",
@@ -55,6 +53,7 @@ class Store:
         self.name, self.path, self._process = os.fspath(path), Path(path).resolve(), os.getpid()
         self._mutex = threading.RLock()
         self._written, self._timer = 0.0, threading.Timer(0, int)
+        self._holds_secret = False
         self._held = _Held(self.path)
         self._release = weakref.finalize(self, self._held.release)
         try:
@@ -77,9 +76,10 @@ class Store:
             self._lock(must_migrate)
         if version is None and self._version() is None:
             with _draft(self.path) as db:
-                for statement in (*_SCHEMA, wal.RESTAMP, f"PRAGMA application_id = {APPLICATION_ID}"):
-                    db.execute(statement)
-                db.execute(f"PRAGMA user_version = {migrations.current()}")
+                marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {migrations.current()}"
+                db.executescript(f"BEGIN; {'; '.join(_SCHEMA)}; {marks}")
+                db.execute(wal.FIRST, (wal.UNSTAMPED,))
+                db.execute(wal.RESTAMP)
         self._db = self._held.db = _connect(self.path, "rw")
         self._db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
         self._pragma("user_version")
@@ -121,7 +121,7 @@ class Store:
 
         def look() -> tuple[bytes, str]:
             is_stamped = self._peek("PRAGMA user_version") > 1
-            return wal.header(log), self._peek("SELECT current FROM stamp") if is_stamped else wal.UNSTAMPED
+            return wal.header(log), self._peek(wal.READ) if is_stamped else wal.UNSTAMPED
 
         with suppress(sqlite3.DatabaseError, FileNotFoundError, TypeError):
             if wal.header(log) and wal.is_foreign(log, (seen := look())[1]) and look() == seen:
@@ -142,8 +142,10 @@ class Store:
                 records, inbox = migrations.migrated(version, self._records(version), self._inbox())
             except (LookupError, TypeError, ValueError) as error:
                 raise sqlite3.DatabaseError(f"{type(error).__name__}: {error}") from error
-            for statement in ("DROP TABLE records", "DROP TABLE inbox", *(_SCHEMA if version == 1 else _SCHEMA[2:])):
+            stamp = wal.UNSTAMPED if version == 1 else self._db.execute(wal.READ).fetchone()[0]
+            for statement in ("DROP TABLE records", "DROP TABLE inbox", *_SCHEMA):
                 self._db.execute(statement)
+            self._db.execute(wal.FIRST, (stamp,))
             self._write(records, ())
             for _, command in inbox:
                 self._post(command)
@@ -194,6 +196,7 @@ class Store:
                 _checked(f"{kind} {key}", data, sum),
             )
             for kind, key, data, sum in rows
+            if kind != wal.KIND
         ]
 
     def inbox(self) -> list[Posted]:
@@ -261,18 +264,29 @@ class Store:
         self._timer.start()
 
     def _fold(self) -> None:
-        """Once the store is quiet, make the file whole without its log, and empty that. It waits for no reader."""
+        """Once the store is quiet, make the file whole without its log."""
         with suppress(StoreError, RuntimeError), self._trying("write to"):
             written, self._written = self._written, 0
-            if (left := written + _QUIET - time.monotonic()) <= 0:
-                self._pragma("busy_timeout = 0")
-                try:
-                    left = _QUIET if self._pragma("wal_checkpoint(TRUNCATE)") else 0
-                finally:
-                    self._pragma(f"busy_timeout = {_PATIENCE * 1000}")
-            if left > 0:
-                self._fold_after(left)
+            if (left := written + _QUIET - time.monotonic()) > 0 or not self._checkpoint():
+                self._fold_after(left if left > 0 else _QUIET)
                 self._written = written
+
+    def _checkpoint(self) -> bool:
+        """Copy the log to the file, and empty it if it holds a secret. Return False if a reader is in the way."""
+        self._pragma("busy_timeout = 0")
+        try:
+            mode = "TRUNCATE" if self._holds_secret else "PASSIVE"
+            is_busy, logged, copied = self._db.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
+        finally:
+            self._pragma(f"busy_timeout = {_PATIENCE * 1000}")
+        self._holds_secret &= bool(is_busy)
+        return not is_busy and logged == copied
+
+    def erase(self) -> None:
+        """Remove from the log what has been deleted: now, or else as soon as no reader is in the way."""
+        self._holds_secret = True
+        with suppress(StoreError), self._trying("write to"):
+            self._checkpoint()
 
     def back_up(self, target: Path) -> None:
         """Copy the store, as it is at one moment, to a file that is whole by itself. Only a store is overwritten."""

@@ -9,9 +9,15 @@ from __future__ import annotations
 from pathlib import Path
 
 MARK = "conation-stamp:"
-UNSTAMPED = MARK + "format-1"
-TABLE = "CREATE TABLE stamp (previous TEXT, current TEXT)"
-RESTAMP = f"UPDATE stamp SET previous = current, current = '{MARK}' || hex(randomblob(12))"
+UNSTAMPED = MARK + "0" * 24
+"""The stamp of a file of format 1."""
+KIND = "agent stamp"
+"""That of the stamps' record. It sorts beside the one that nearly every commit changes, so it costs no further page."""
+_ROW = f"agent = '' AND kind = '{KIND}' AND key = 0"
+_LAST = f"substr(data, -{len(UNSTAMPED)})"
+FIRST = f"INSERT INTO records VALUES ('', '{KIND}', 0, ?, 0)"
+READ = f"SELECT {_LAST} FROM records WHERE {_ROW}"
+RESTAMP = f"UPDATE records SET data = {_LAST} || '{MARK}' || hex(randomblob(12)) WHERE {_ROW}"
 
 _HEADER, _FRAME_HEADER = 32, 24
 

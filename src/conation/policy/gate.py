@@ -123,6 +123,8 @@ class Gate:
 
     def verdicts(self, deeds: Sequence[Deed], retried: Call | None = None) -> list[list[Objection]]:
         """Return what stands against each deed now. A call that is `retried` does not count against itself."""
+        if not self.judged():
+            return [[] for _ in deeds]
         try:
             if self.state.has("norms"):
                 self.monitor.refresh()
@@ -164,7 +166,7 @@ class Gate:
     def counts(self, deed: Deed) -> bool:
         """Whether `.done` or `.total` asks about a deed like this."""
         recorded = self.state.recorded
-        return deed.kind == "action" and (deed.name in recorded or ANY in recorded)
+        return bool(recorded) and deed.kind == "action" and (deed.name in recorded or ANY in recorded)
 
     def count(self, deed: Deed) -> Call | None:
         """Give a row, if it counts, to an action that has none in this agent's table of calls."""
@@ -175,7 +177,7 @@ class Gate:
 
     def succeeded(self, deed: Deed) -> None:
         """Fulfil the obligations that a goal or an action meets by ending well."""
-        if self.state.has("norms"):
+        if self.state.has("norms") and self.state.norms.rows:
             self.monitor.succeeded(deed)
 
     def awaits(self, goal: Term) -> bool:

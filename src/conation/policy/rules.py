@@ -15,6 +15,7 @@ from conation.policy.linking import check_rule
 from conation.state.dependencies import DELIBERATION
 from conation.state.norms import Enacted, Given
 from conation.state.state import State
+from conation.state.table import changed
 
 
 class WouldReplace(ConationError):
@@ -138,5 +139,5 @@ def record(gate: Gate, names: Iterable[str]) -> None:
     state.recorded |= new
     for call in state.calls.open():
         if call.attempts and not call.is_counted and gate.counts(call.deed):
-            state.calls.restamp(call, state.stamp(), is_counted=True)
+            state.calls.put_last(changed(call, time=state.stamp(), is_counted=True))
     gate.changed()

@@ -14,12 +14,13 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 from conation.actions.action import Action, Invocation, described, named_form
-from conation.actions.deeds import Objection
+from conation.actions.deeds import Deed, Objection
 from conation.actions.doubts import STOPPED, doubt_of
 from conation.actions.values import judged, masked, packed_result
 from conation.execution import admission, waiting
@@ -110,7 +111,7 @@ class Executor:
         """Look again at every call that is due, since an action has come or an intention has been resumed."""
         self._due.clear()
         self._behind.clear()
-        for call in self.calls.group(("state", CallState.DUE)):
+        for call in self.calls.open(CallState.DUE):
             action = self._action(call)
             if call.doubt and action is not None and not _is_repeatable(action):
                 self._ask(call)
@@ -119,26 +120,27 @@ class Executor:
 
     def request(self, caller: Caller, it: Intention, invocation: Invocation, result: Term | None) -> None:
         """Have an intention wait for a call: an equal one that no plan waits for, or else a new one."""
-        twin = next((call for call in self._invocations.equal_to(invocation) if call.intention is None), None)
+        twin = self._invocations.equal_to(invocation, for_plan=True)
         if twin is None:
             self._queue(call := self._open(caller, invocation, it.id), caller)
         else:
             call = self.calls.update(twin.id, caller=self._name(caller), intention=it.id)
             if call.attempts and not invocation.action.read_only:
                 caller.interpreter.state.ledger.mark_acted(it.hold)
-        name, args, _ = parts(call.deed.term)
-        term = literal(name, args if result is None else (*args[:-1], result))
+        term = call.deed.term
+        if result is not None:
+            term = literal(call.deed.name, (*parts(term)[1][:-1], result))
         wait = Wait("action", waiting.step_of(it), term, since=self.state.now(), call=call.id, is_joined=bool(twin))
         waiting.hold(caller.interpreter, it, wait)
 
     def perform(self, caller: Caller, invocation: Invocation) -> Job | Stopped:
         """Start a call from outside, unless an equal one waits. One that only reads may try that one again."""
-        twin = next(self._invocations.equal_to(invocation), None)
+        twin = self._invocations.equal_to(invocation)
         if twin is None:
-            return self._start(self._open(caller, invocation, None), invocation.action, is_attended=True)
+            return self._start(self._open(caller, invocation, None), caller, None, invocation.action, is_attended=True)
         if twin.state is CallState.IN_DOUBT and twin.intention is None and invocation.action.read_only:
             questions.withdraw(self.state, twin.question)
-            return self._start(self.calls.update(twin.id, doubt=""), invocation.action, is_attended=True)
+            return self._start(self.calls.update(twin.id, doubt=""), caller, None, invocation.action, is_attended=True)
         if twin.state is CallState.HELD and (against := caller.interpreter.gate.judge(invocation.deeds)):
             return Stopped([*against], twin.question)
         if twin.state in (CallState.HELD, CallState.IN_DOUBT):
@@ -163,6 +165,7 @@ class Executor:
             arguments=invocation.arguments,
             generated=invocation.generated() if self.state.dependencies.unsaved is not None else {},
             objects=invocation.objects,
+            has_secrets=invocation.deed.masked is not None,
             caller=self._name(caller),
             intention=intention,
         )
@@ -173,9 +176,11 @@ class Executor:
         """A created agent does not survive a restart, and then its calls are its maker's."""
         return self._callers.get(call.caller, self.owner)
 
-    def _waiter(self, call: Call) -> Intention | None:
-        it = self._caller(call).interpreter.intentions.get(call.intention or 0)
-        return it if it is not None and it.wait is not None and it.wait.call == call.id else None
+    def _parties(self, call: Call) -> tuple[Caller, Intention | None]:
+        """A call's caller, and the intention of that which waits for it, if any does."""
+        caller = self._callers.get(call.caller, self.owner)
+        it = caller.interpreter.intentions.get(call.intention or 0)
+        return caller, it if it is not None and it.wait is not None and it.wait.call == call.id else None
 
     def _action(self, call: Call) -> Action | None:
         return self._caller(call).state.actions.get(call.deed.name)
@@ -211,63 +216,79 @@ class Executor:
         """Judge the calls that are due, until one may start. One whose action is missing stays due."""
         while queue := self._due if self.is_busy or not self._behind else self._behind:
             call = self.calls.rows.get(queue.popleft())
-            if call is None or call.state is not CallState.DUE or ((it := self._waiter(call)) and it.paused):
+            if call is None or call.state != "due":
                 continue
-            if (action := self._action(call)) is None:
+            caller, it = self._parties(call)
+            if it is not None and it.paused:
+                continue
+            if (action := caller.state.actions.get(call.deed.name)) is None:
                 said = f"Cannot make the call {call.deed.by_name} until it has the action `{call.deed.name}`."
                 self.state.note_once("warning", said, call.deed.shown)
             elif self.is_busy and not (action.is_async or action.is_deferred):
                 self._behind.append(call.id)
-            elif isinstance(job := self._start(call, action), Job):
+            elif type(job := self._start(call, caller, it, action)) is Job:
                 return job
         return None
 
-    def _start(self, call: Call, action: Action, is_attended: bool = False) -> Job | Stopped:
+    def _start(
+        self, call: Call, caller: Caller, it: Intention | None, action: Action, is_attended: bool = False
+    ) -> Job | Stopped:
         """Judge a call as of now, and start it, hold it or refuse it."""
-        caller, it = self._caller(call), self._waiter(call)
-        interpreter = caller.interpreter
         try:
             invocation = self._invocations.of(call, action)
         except Failure as error:
             return self._stop(call, error, [error], is_attended)
-        verdicts = interpreter.gate.verdicts(invocation.deeds, call if call.attempts else None)
-        against = [objection for objections in verdicts for objection in objections]
-        if against and (walls := admission.walls(it, against)):
-            return self._stop(call, admission.refused(interpreter, walls[0]), [*against], is_attended)
-        if call.is_approved and it and it.wait and (late := waiting.overtaken(interpreter, it, it.wait.since)):
-            return self._stop(call, late, [late], is_attended)
-        asking = [objection for objection in against if objection.force == "confirm"]
-        is_other = not _is_as_shown(call, invocation)
-        if call.doubt and (is_other or not _is_repeatable(action) or (asking and not call.is_approved)):
-            return Stopped([*against], self._ask(call))
-        if is_other or (asking and not call.is_approved):
-            return Stopped([*asking], self._hold(call, invocation, None if is_other else asking[0]))
-        if call.doubt:
-            said = f"Calls {call.deed.shown} again, with the same key, because it {call.doubt}."
-            self.state.note("retried", said, call.deed.shown)
+        gate, deed = caller.interpreter.gate, invocation.deeds[0].public
+        verdicts = gate.verdicts(invocation.deeds, call if call.attempts else None)
+        is_plain = deed is call.deed and not (call.doubt or call.is_approved or any(verdicts))
+        if not is_plain and (stopped := self._objected(call, invocation, verdicts, is_attended)):
+            return stopped
         if not call.attempts:
-            self._begin(call, invocation, verdicts)
-        call = self.calls.restamp(
+            self._begin(call, caller, it, invocation, verdicts)
+        elif call.doubt:
+            self.state.note(
+                "retried", f"Calls {deed.shown} again, with the same key, because it {call.doubt}.", deed.shown
+            )
+        started = changed(
             call,
-            self.state.stamp(),
-            deed=invocation.deed.public,
+            deed=deed,
             state=CallState.STARTED,
-            is_counted=self.owner.interpreter.gate.counts(call.deed),
+            time=self.state.stamp(),
+            is_counted=self.owner.interpreter.gate.counts(deed),
             key=call.key or os.urandom(16).hex(),
             attempts=call.attempts + 1,
             is_repeatable=_is_repeatable(action),
             doubt="",
         )
-        values = action.completed(invocation.values, readings(interpreter.gate, action.name))
-        return Job(self, call.id, caller.state.name, invocation, call.key, values)
+        self.calls.put_last(started)
+        values = action.completed(invocation.values, readings(gate, action.name))
+        return Job(self, call.id, caller.state.name, invocation, started.key, values)
 
-    def _begin(self, call: Call, invocation: Invocation, verdicts: list[list[Objection]]) -> None:
+    def _objected(
+        self, call: Call, invocation: Invocation, verdicts: list[list[Objection]], is_attended: bool
+    ) -> Stopped | None:
+        """Refuse a call, hold it or ask about it, unless it may start."""
+        (caller, it), against = self._parties(call), [one for objections in verdicts for one in objections]
+        if walls := admission.walls(it, against):
+            return self._stop(call, admission.refused(caller.interpreter, walls[0]), [*against], is_attended)
+        if call.is_approved and it and it.wait and (late := waiting.overtaken(caller.interpreter, it, it.wait.since)):
+            return self._stop(call, late, [late], is_attended)
+        asking = [one for one in against if one.force == "confirm" and not call.is_approved]
+        is_other = not _is_as_shown(call, invocation)
+        if call.doubt and (is_other or asking or not _is_repeatable(invocation.action)):
+            return Stopped([*against], self._ask(call))
+        if is_other or asking:
+            return Stopped([*asking], self._hold(call, invocation, None if is_other else asking[0]))
+        return None
+
+    def _begin(
+        self, call: Call, caller: Caller, it: Intention | None, invocation: Invocation, verdicts: list[list[Objection]]
+    ) -> None:
         """What follows from a call's first start."""
-        caller, it, action = self._caller(call), self._waiter(call), invocation.action
         admission.let_through(caller.interpreter, it, invocation.deeds, verdicts)
-        if it is not None and it.hold is not None and not action.read_only:
+        if it is not None and it.hold is not None and not invocation.action.read_only:
             caller.state.ledger.mark_acted(it.hold)
-        if it is not None and it.top is not None and action.is_async:
+        if it is not None and it.top is not None and invocation.action.is_async:
             caller.interpreter.report(it.top.goal, "waiting")
         if caller is not self.owner:
             gates = [gate for gate in caller.interpreter.gate.chain() if gate.maker is not None]
@@ -281,7 +302,7 @@ class Executor:
         question = questions.confirm(self.state, deed.by_name, reason, Struct("call", (call.id,)), *subjects)
         self.calls.update(call.id, deed=deed, state=CallState.HELD, is_approved=False, question=question)
         self._invocations.wait(call)
-        if (it := self._waiter(call)) and it.top:
+        if (it := self._parties(call)[1]) and it.top:
             self._caller(call).interpreter.report(it.top.goal, "waiting")
         return question
 
@@ -309,7 +330,7 @@ class Executor:
                 said = invocation.deed.redacted(described(result))
                 self.state.note("performed", f"Has performed {call.deed.shown}.", call.deed.shown, result=said)
             packed = packed_result(result) if invocation.action.returns else None
-            self._end(call, CallState.SUCCEEDED, None, packed, is_attended)
+            self._succeed(call, invocation.deed, packed, is_attended)
             return None
         if not (doubt := invocation.deed.redacted(doubt_of(error))):
             return self.fail(job, invocation.action.failure(invocation.deed, error), is_attended)
@@ -334,7 +355,7 @@ class Executor:
 
     def _doubt(self, call: Call, doubt: str) -> None:
         """A call that is safe to repeat becomes due again. About any other, the user is asked."""
-        it = self._waiter(call)
+        it = self._parties(call)[1]
         if call.is_repeatable and call.attempts < MAX_ATTEMPTS and not (it and it.paused):
             self._invocations.wait(call)
             self._queue(self.calls.update(call.id, state=CallState.DUE, doubt=doubt))
@@ -347,7 +368,7 @@ class Executor:
         question = Question(0, f"Did {what} happen? It {call.doubt}. Its key is {call.key}.", _OPTIONS, "doubt", about)
         if call.needs_result:
             question = Question(0, f"What did {what} give?", (), "value", about)
-        caller, it = self._caller(call), self._waiter(call)
+        caller, it = self._parties(call)
         goal = it and caller.interpreter.trunk_of(it).goal
         id = questions.ask(self.state, question, call.deed.shown, *([caller.state.goals[goal].term] if goal else ()))
         self._invocations.wait(self.calls.put(changed(call, state=CallState.IN_DOUBT, question=id)))
@@ -355,14 +376,14 @@ class Executor:
 
     def answer(self, call: Call, reply: Term) -> None:
         """Act on the user's answer to the question about a call."""
-        call, it = self.calls.update(call.id, answer=None), self._waiter(call)
+        call, it = self.calls.update(call.id, answer=None), self._parties(call)[1]
         has_result = isinstance(call.deed.term, Struct) and not call.deed.term.ground
         if call.needs_result:
-            self._end(call, CallState.SUCCEEDED, None, reply)
+            self._succeed(call, call.deed, reply)
         elif reply == "done" and has_result and it is not None:
             self._ask(changed(call, needs_result=True))
         elif reply == "done":
-            self._end(call, CallState.SUCCEEDED, None)
+            self._succeed(call, call.deed, None)
         elif reply in ("yes", "retry"):
             self._queue(self.calls.update(call.id, state=CallState.DUE, is_approved=True, doubt=""))
         elif reply == "no":
@@ -394,41 +415,45 @@ class Executor:
     def _close(self, call: Call, state: CallState, result: Term | None) -> None:
         """Erase a call's arguments. Its row stays only if a rule counts it."""
         self._invocations.forget(call)
+        self.calls.has_erased_secret |= call.has_secrets
         for table, id in ((self.calls, call.id), *self._copies.pop(call.id, ())):
-            row = table[id]
-            if row.is_counted and state is not CallState.REFUSED:
-                table.put(Call(id, row.deed, state, row.time, result=result))
+            row = table.rows[id]
+            if row.is_counted and state != "refused":
+                table.put(Call(id, row.deed, state, row.time, result=None if result is None else masked(result)))
             else:
                 table.delete(id)
 
-    def _end(
-        self, call: Call, state: CallState, error: Failure | None, result: Term | None = None, is_attended: bool = False
-    ) -> None:
-        """End a call, and let the intention that waits for it go on. The result is a portable term."""
-        caller, it, action = self._caller(call), self._waiter(call), self._action(call)
-        interpreter, deeds = caller.interpreter, [call.deed]
-        with suppress(Failure):
-            deeds = self._invocations.of(call, action).deeds if action and state is CallState.SUCCEEDED else deeds
-        self._close(call, state, None if result is None else masked(result))
-        if state is CallState.SUCCEEDED:
-            interpreter.gate.succeeded(deeds[0])
-        if it is None:
-            if error is not None and not is_attended:
-                self.state.note("error", str(error), call.deed.shown, error=error.kind)
-        else:
-            if state is CallState.REFUSED and call.attempts and not (action and action.read_only):
-                caller.state.ledger.mark_acted(it.hold, -1)
-            waiting.resume(interpreter, it, waiting.raising(error) if error else lambda wait: _take(wait, result))
-            if (
-                it.top is not None
-                and it.top.step == it.top.code.end
-                and interpreter.ready
-                and interpreter.ready[-1] is it
-            ):
-                interpreter.ready.insert(0, interpreter.ready.pop())
-            caller.wake()
+    def _succeed(self, call: Call, deed: Deed, result: Term | None, is_attended: bool = False) -> None:
+        """End a call that has happened. The result is a portable term."""
+        caller, it = self._parties(call)
+        self._close(call, CallState.SUCCEEDED, result)
+        caller.interpreter.gate.succeeded(deed)
+        if it is not None:
+            _resume(caller, it, partial(_take, result))
         if not is_attended:
             caller.review(it)
+
+    def _end(self, call: Call, state: CallState, error: Failure | None, is_attended: bool = False) -> None:
+        """End a call that has failed, or has not happened. The step that waits for it fails with the error."""
+        (caller, it), action = self._parties(call), self._action(call)
+        self._close(call, state, None)
+        if it is not None and error is not None:
+            if state is CallState.REFUSED and call.attempts and not (action and action.read_only):
+                caller.state.ledger.mark_acted(it.hold, -1)
+            _resume(caller, it, waiting.raising(error))
+        elif error is not None and not is_attended:
+            self.state.note("error", str(error), call.deed.shown, error=error.kind)
+        if not is_attended:
+            caller.review(it)
+
+
+def _resume(caller: Caller, it: Intention, rest: Callable[[Wait], None]) -> None:
+    """If the call was its plan's last step, the intention goes first, since the end of a plan takes no turn."""
+    ready = caller.interpreter.ready
+    waiting.resume(caller.interpreter, it, rest)
+    if len(ready) > 1 and ready[-1] is it and it.top is not None and it.top.step == it.top.code.end:
+        ready.insert(0, ready.pop())
+    caller.wake()
 
 
 def _is_repeatable(action: Action) -> bool:
@@ -441,6 +466,6 @@ def _is_as_shown(call: Call, invocation: Invocation) -> bool:
     return shown is now or named_form(shown) == named_form(now if parts(shown)[2] else invocation.deed.shown)
 
 
-def _take(wait: Wait, result: Term | None) -> None:
+def _take(result: Term | None, wait: Wait) -> None:
     if result is not None and not unify(parts(wait.term)[1][-1], judged(result), []):
         raise Failure("action_failed", f"{wait.term} returned {spell(masked(result))}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from conation.actions.action import Action, Invocation
@@ -42,20 +41,24 @@ class Invocations:
         """From now until it ends, let an equal call find this one."""
         self._unfiled.setdefault(call.deed.name, {})[call.id] = None
 
-    def equal_to(self, invocation: Invocation) -> Iterator[Call]:
-        """Yield the calls that wait and are equal to an invocation, the oldest first."""
+    def equal_to(self, invocation: Invocation, for_plan: bool = False) -> Call | None:
+        """Return the oldest call that waits and is equal to an invocation. A plan cannot join another plan's."""
         for id in self._unfiled.pop(invocation.action.name, ()):
-            with suppress(Failure, KeyError):
+            with suppress(Failure):
                 for form in self.of(self._calls[id], invocation.action).likeness:
                     self._alike.setdefault(form, {})[id] = None
-        if self._alike:
-            ids = {id for form in invocation.likeness for id in self._alike.get(form, ())}
-            yield from (self._calls[id] for id in sorted(ids))
+        if not self._alike:
+            return None
+        found = (
+            self._calls[id] for id in sorted({id for form in invocation.likeness for id in self._alike.get(form, ())})
+        )
+        return next((call for call in found if not for_plan or call.intention is None), None)
 
     def forget(self, call: Call) -> None:
-        self._unfile(call.id)
+        if self._alike or self._unfiled:
+            self._unfile(call.id)
+            self._unfiled.get(call.deed.name, {}).pop(call.id, None)
         self._bound.pop(call.id, None)
-        self._unfiled.get(call.deed.name, {}).pop(call.id, None)
 
     def _unfile(self, id: int) -> bool:
         forms = self._bound[id].likeness if self._alike and id in self._bound else ()

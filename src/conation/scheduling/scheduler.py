@@ -50,8 +50,8 @@ class Scheduler:
         """The calls of an environment's actions, which it carries out between rounds."""
         self._is_stopping = self._goes_on = False
         self._prepared = 0
-        self._inline: Job | None = None
-        """A call that has started, and is to be made in the run's own thread."""
+        self._plain: Job | None = None
+        """A plain call that is recorded as started, and is to be made once that is on disk."""
         self._broken_off: BaseException | None = None
 
     @property
@@ -149,7 +149,7 @@ class Scheduler:
         try:
             while stop := self.transactions.change(self._go_on, turns):
                 if isinstance(stop, Job):
-                    yield from self._wait_for(stop)
+                    yield from self._call_plain(stop)
                 if self._broken_off is not None:
                     break
         finally:
@@ -178,9 +178,10 @@ class Scheduler:
 
     def _leave(self, turns: Turns) -> None:
         turns.close()
-        if (job := self._inline) is not None:
-            self._inline = None
+        if (job := self._plain) is not None:
+            self._plain = None
             job.executor.take_back(job)
+            job.executor.rest()
 
     def _turns(self, steps: int, rounds: int) -> Turns:
         members = self.members
@@ -247,30 +248,28 @@ class Scheduler:
         return has_more or interpreter.is_calling
 
     def _start(self, job: Job) -> bool:
-        """Set a call to work, once its start is on disk. Return whether it is a plain one, which is waited for."""
+        """Set a call to work, or return True for a plain one, which must wait until the lock is let go."""
         action = job.invocation.action
         if action.is_deferred:
             self.requests.append(job)
             return False
-        self.transactions.commit()
         if action.is_async:
+            self.transactions.commit()
             self.workers.start_async(job)
-        elif action.inline:
-            self._inline = job
         else:
-            self.workers.start_plain(job)
+            self._plain, job.executor.is_busy = job, True
         return not action.is_async
 
-    def _wait_for(self, job: Job) -> Iterator[float]:
-        """Wait for a plain action. A virtual clock stands still for as long as that takes, so that a run repeats."""
-        plain = self.workers.plain
-        if job is self._inline:
-            self._inline = None
+    def _call_plain(self, job: Job) -> Iterator[float]:
+        """Call a plain action, and wait for it. A virtual clock stands still for as long as that takes, so that a run repeats."""
+        plain, self._plain = self.workers.plain, None
+        if job.invocation.action.inline:
             try:
                 plain[job] = interrupts.allowing(job.run), None
             except BaseException as error:
                 plain[job] = None, error
             return
+        self.workers.start_plain(job)
         end = time.monotonic() + PATIENCE
         while job in plain and plain[job] is None:
             if (left := end - time.monotonic()) > 0:
@@ -300,7 +299,7 @@ class Scheduler:
                 job.executor.owner.wake()
                 if is_exit(error) and self.is_running:
                     self._broken_off = error
-            self.transactions.commit()
+                self.transactions.commit()
 
     def _pause(self, end: float, sits_out: bool) -> float | None:
         """How long to sleep before the next round, or None if the run is over. A virtual clock jumps instead."""

@@ -53,7 +53,7 @@ class Workers:
             self.plain[job] = result, error
             self._landed()
 
-        self.plain[job], job.executor.is_busy = None, True
+        self.plain[job] = None
         threads.submit(job.run, done)
 
     def start_async(self, job: Job, work: Awaitable[object] | None = None) -> None:

@@ -86,7 +86,6 @@ class Shard:
         """Take the mail and the orders from the last round, and if there is anything to do, play the next."""
         members, change = self.scheduler.members, self.scheduler.transactions.change
         members.mail += [letter for parcel in parcels for letter in self.codec.decode(parcel)]
-        members.hand_out()
         with collecting_for(len(self.agents)):
             change(self.station.apply, self.codec.decode(orders))
             self.clock.jump_to(now)

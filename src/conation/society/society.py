@@ -85,9 +85,7 @@ class Society:
     def _let_world_turn(self, world: World, station: Station) -> None:
         """The environment's own code runs without the lock."""
         change = self._scheduler.transactions.change
-        report = change(station.report)
-        change(self._scheduler.members.hand_out)
-        change(station.apply, world.turn([report]))
+        change(station.apply, world.turn([change(station.report)]))
 
     def add(
         self,

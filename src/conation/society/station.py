@@ -69,7 +69,8 @@ class Station:
         return [watcher.episode() for watcher in self._watchers.values()]
 
     def apply(self, orders: Iterable[Order]) -> None:
-        """Each member takes all that is for it at one visit, in order."""
+        """Deliver the mail. Then each member takes all the orders that are for it at one visit."""
+        self.scheduler.members.hand_out()
         own: dict[str, list[Order]] = {}
         for order in orders:
             for name in self.members if order[0] is None else (order[0],):

@@ -10,9 +10,9 @@ from enum import StrEnum
 from conation.actions.deeds import Deed
 from conation.logic.scope import Scope
 from conation.logic.terms import Struct, Term, is_variable, literal, parts
-from conation.state.table import Keys, Row, Table, changed, frozen
+from conation.state.table import Keys, Row, Table, frozen
 
-_EVERY = "_"
+_EVERY, _OPEN = "_", ("calls", "open")
 
 
 class CallState(StrEnum):
@@ -48,6 +48,7 @@ class Call(Row):
     """The arguments that validation completed with values which might differ another time."""
     objects: int = 0
     """How many of its values are Python objects that only a type hint can rebuild."""
+    has_secrets: bool = False
     key: str = ""
     """What tells it from every other call, and is the same when it is tried again."""
     attempts: int = 0
@@ -74,7 +75,7 @@ class Call(Row):
         keys: Keys = (_EVERY, *_marks(self.deed.term)) if self.is_counted else ()
         if self.state in _ENDED:
             return keys
-        return *keys, ("state", self.state), *([("question", self.question)] if self.question else ())
+        return (*keys, _OPEN, ("question", self.question)) if self.question else (*keys, _OPEN)
 
     def seen_by(self, pattern: Term) -> Term:
         """Return the deed in a pattern's shape, with its result once that is known."""
@@ -96,18 +97,19 @@ def _marks(term: Term, result: int | None = None) -> list[Term]:
 class Calls(Table[Call]):
     """Within each group, the counted calls are in order of time."""
 
+    has_erased_secret = False
+    """Whether a call with a secret has ended, of which a store may still hold old copies."""
     _hidden: int | None = None
 
-    def open(self) -> list[Call]:
-        """Return the calls that have not ended, oldest first."""
-        found = [call for state in CallState for call in self.group(("state", state))]
-        return sorted(found, key=lambda call: call.id)
+    def open(self, state: CallState | None = None) -> list[Call]:
+        """Return the calls that have not ended, or those of them in one state, oldest first."""
+        return [call for call in self.group(_OPEN) if state in (None, call.state)]
 
-    def restamp(self, call: Call, time: float, **changes: object) -> Call:
-        """Give a call a time that is no earlier than any other's, and so the last place in its groups."""
-        if call.is_counted and call.id in self.rows:
+    def put_last(self, call: Call) -> None:
+        """Store a call whose time is no earlier than any other's, in the last place of its groups."""
+        if call.is_counted and self.rows[call.id].is_counted:
             self.delete(call.id)
-        return self.put(changed(call, time=time, **changes))
+        self.put(call)
 
     def like(self, pattern: Term, result: int | None, scope: Scope) -> Iterator[Call]:
         """Yield the counted calls that may match a pattern, the latest first. `result` is the result's position."""

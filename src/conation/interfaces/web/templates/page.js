@@ -8,7 +8,7 @@ const SETTLING = 800;
 let latest = 0, settled;
 
 // After a click, or when the questions change, cards move. So that the second half of a double click cannot reach the
-// one that slides under the pointer, the buttons on cards take no click for a moment.
+// one that slides under the pointer, the buttons on cards take no click for a moment. The keyboard still works.
 function unsettle() {
   clearTimeout(settled);
   settled = setTimeout(() => ((settled = undefined), markButtons()), SETTLING);
@@ -36,7 +36,7 @@ function draw(part, html) {
   [...part.children].filter((child) => !keep.has(child)).forEach((child) => child.remove());
   wanted.forEach((child, at) => part.children[at] === child || part.insertBefore(child, part.children[at] ?? null));
   if (focused && document.activeElement.id !== focused) document.getElementById(focused)?.focus();
-  if (moves) unsettle();
+  if (moves && part.id === "part-questions") unsettle();
   else markButtons();
 }
 
@@ -91,12 +91,14 @@ async function submit(form, button) {
 document.addEventListener("submit", async (event) => {
   event.preventDefault();
   const form = event.target;
-  if (form.ariaBusy === "true" || event.submitter?.ariaDisabled === "true") return;
+  if (form.ariaBusy === "true") return;
   form.ariaBusy = "true";
   if (form.matches(".inline:not([data-call=why])")) unsettle();
   await submit(form, event.submitter).finally(() => (form.ariaBusy = null));
 });
-document.addEventListener("click", ({ target: { dataset } }) => {
+document.addEventListener("click", (event) => {
+  const { dataset, ariaDisabled } = event.target;
+  if (ariaDisabled === "true" && event.detail > 0) return event.preventDefault();
   if ("more" in dataset) look.more += 1;
   else if ("week" in dataset) look.week += Number(dataset.week);
   else return;
