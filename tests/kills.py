@@ -1,4 +1,4 @@
-"""Kills a stored agent at random moments, restarts it until it is done, and checks the books.
+"""Kills a stored agent at random moments, restarts it until it is done, and checks the books of its plans and of `perform`.
 
 python tests/kills.py KILLS [SEED]
 """
@@ -19,10 +19,12 @@ from ortools.sat.python import cp_model  # noqa: F401  (imported once, and not i
 
 import conation
 
-ORDERS = 6
+ORDERS = WAITERS = 6
 PROGRAM = conation.Program("""
     resource funds = 1000. resource hands = 2 reusable.
     advice big: confirm do pay(_, Amount) when Amount > 30.
+    norm tips: forbidden tip(_, N) when .total(X, tip(_, X), ever, Sum) & Sum + N > 100.
+    advice generous: confirm do tip(_, N) when N > 20.
     norm receipt: obliged file(N) after paid(N) within 1 hour.
     @buy[cost(funds, Price), cost(hands, 1)]
     +!order(N, Price) <- pay(N, Price); +paid(N); .wait(5); ship(N) |&| .ask(note, Note); notify(N, Note).
@@ -56,10 +58,15 @@ def live(folder):
         effect("ship", order, "-")
         await asyncio.sleep(0.002)
 
+    agent.action(lambda waiter, amount: effect("tip", f"w{waiter}", amount), name="tip")
     accepted = {int(line[0]) for line in lines(folder, "accepted")}
     for order in set(range(ORDERS)) - accepted:
         agent.delegate(f"order({order}, {10 * order + 10})", value=order + 1, key=str(order))
         append(folder, "accepted", order)
+    for waiter in range(WAITERS):
+        # As a client would, it asks again unless it has heard that the call was made. The gate must see to the rest.
+        if not agent.believes(".done(tip(W, _), _)", W=waiter) or f"waiter={waiter}" in str(agent.questions):
+            agent.perform("tip", waiter=waiter, amount=10 + 4 * waiter)
     agent.run()
     while agent.questions:
         question = agent.questions[0]
@@ -88,6 +95,8 @@ def audit(folder, posted):
         assert [deed for deed, _ in dict.fromkeys(deeds)] == ["pay", "ship", "notify"], deeds
         assert (deeds[0][0], deeds[1][0], deeds[-2][0], deeds[-1][0]) == ("pay", "ship", "ship", "notify"), deeds
         assert len(deeds) - 2 == sum(deed == "ship" for deed, _ in deeds), deeds
+    tips = {line[1]: int(line[2]) for line in world if line[0] == "tip"}
+    assert len(tips) == sum(line[0] == "tip" for line in world) == WAITERS - 1 and sum(tips.values()) <= 100, world
     answered = [line[0] for line in lines(folder, "answered")]
     assert len(answered) == len(set(answered)), "an accepted answer was lost"
     with conation.connect(folder / "me.db") as agent:
@@ -95,7 +104,8 @@ def audit(folder, posted):
         spent = sum(int(line[2]) for line in world if line[0] == "pay")
         assert [(one.amount, one.reserved) for one in agent.resources] == [(1000 - spent, 0), (2, 0)]
         assert sorted(row["N"] for row in agent.query("posted(N)")) == list(range(posted))
-        assert [norm.state for norm in agent.norms] == ["fulfilled"] * ORDERS
+        assert [norm.state for norm in agent.norms if norm.name == "receipt"] == ["fulfilled"] * ORDERS
+        assert {f"w{row['W']}": row["N"] for row in agent.query(".done(tip(W, N), _)")} == tips
         retried = sum(entry.kind == "retried" for entry in agent.journal)
     return Counter(retried=retried) + Counter(line[0] for line in lines(folder, "doubts"))
 

@@ -1,6 +1,8 @@
-"""Breaks the gate, the ledger and the `worse` comparison on purpose, in a copy, and checks that a test fails each time.
+"""Puts faults into a copy of the source, one at a time, and checks that a test fails each time.
 
-python tests/mutants.py
+python tests/mutants.py [GROUP]
+
+Those of the group `promises` must each be found by the state machine alone.
 """
 
 import os
@@ -11,26 +13,54 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-TESTS = [f"tests/test_{name}.py" for name in ("stories", "dilemmas", "performing", "gate", "commitment")]
-MUTANTS = {
-    "execution/gate.py": [
-        ("raise Refusal(objection)", "pass"),
-        ('if objection.force == "confirm" and not is_approved(it, objection):', "if False:"),
-        ('return [Objection("never", "gate", bare(deed.term), doubt=f"{type(error).__name__}: {error}")]', "return []"),
-        (
-            "view = self.mind.scope.view(strict=True)\n        verdicts",
-            "view = self.mind.scope.view()\n        verdicts",
-        ),
-        ("it.approved = ()", "pass"),
-        ("check.started(deed, breaches)", "pass"),
+STORIES = [
+    "deliberation/test_stories",
+    "norms/test_dilemmas",
+    "api/test_performing",
+    "policy/test_gate",
+    "commitment/test_commitment",
+]
+GATE = {
+    "execution/admission.py": [
+        ("raise refused(m, standing[0])", "pass"),
+        ('if one.force == "confirm")', "if False)"),
+        ("m.gate.let_through(deed, breaches)", "pass"),
         (
             "if it is None or objection.instance is None:\n        return False",
             "if it is not None and it.licences:\n        return True\n    if it is None:\n        return False",
         ),
         (" and overlap(filled(licence.deed, Var), objection.deed)", ""),
-        ("careful | judged | tracked or careful", "careful | tracked or careful"),
-        ('if name == ".send" and len(args) > 2 and', "if False and"),
     ],
+    "execution/answers.py": [("        it.approved = ()", "        pass")],
+    "execution/machine.py": [("careful | judged | tracked or careful", "careful | tracked or careful")],
+    "policy/gate.py": [
+        ("found = [_fault(deed, error)]", "found = []"),
+        ("view = self.scope.view(strict=True)", "view = self.scope.view()"),
+        ("unlisted(arg)[0] if is_list(arg) else [arg]", "[arg]"),
+    ],
+}
+PROMISES = {
+    "policy/gate.py": [("self.monitor.refresh()", "pass")],
+    "execution/stdlib/custom.py": [
+        ("            if pure:\n                scope.note(VOLATILE)", "            if pure:\n                pass")
+    ],
+    "state/state.py": [("        self.now()\n        return self.latest", "        return self.now()")],
+    "actions/values.py": [("return math.nextafter(near, math.inf if exact > short else -math.inf)", "return near")],
+    "actions/doubts.py": [
+        ("for cause in _causes(error) for kind", "for cause in [error] if isinstance(error, TimeoutError) for kind")
+    ],
+    "runtime/invocations.py": [
+        ("{**call.arguments, **call.generated}", '{f"*{at}": one for at, one in enumerate(call.arguments.values())}'),
+        ("        if not self._alike:\n            return None", "        return None"),
+    ],
+    "persistence/opening.py": [("runtime.executor.recover()", "pass")],
+    "policy/monitor.py": [("if enacted.is_new and not doubt:", "if False:")],
+    "scheduling/transactions.py": [
+        ("if self.stores and not self.fault:", "if False:"),
+        ('logger.exception("A callback has raised an exception")', "raise"),
+    ],
+}
+LEDGER_AND_ORDER = {
     "state/ledger.py": [
         ("return self.amount - self.reserved", "return self.amount"),
         ("if amount > at_hand[name]}", "if amount > at_hand[name] + 1}"),
@@ -61,14 +91,34 @@ MUTANTS = {
 }
 
 
-def survives(copy, file, old, new):
+GROUPS = {
+    "gate": (GATE, [*STORIES, "promises/test_answers"]),
+    "promises": (PROMISES, ["promises/test_machine"]),
+    "ledger": (LEDGER_AND_ORDER, STORIES),
+}
+
+
+def survives(copy, tests, file, old, new):
     path = copy / "src/conation" / file
     source = path.read_text()
     assert old in source, f"{file} no longer has {old!r}"
     path.write_text(source.replace(old, new, 1))
-    command = [sys.executable, "-m", "pytest", "-n0", "-x", "-p", "no:cacheprovider", *TESTS]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-n0",
+        "-x",
+        "-p",
+        "no:cacheprovider",
+        *(f"tests/{name}.py" for name in tests),
+    ]
     done = subprocess.run(
-        command, cwd=ROOT, env={**os.environ, "PYTHONPATH": str(copy / "src")}, capture_output=True, text=True
+        command,
+        cwd=ROOT,
+        env={**os.environ, "PYTHONPATH": str(copy / "src"), "HYPOTHESIS_PROFILE": "blunt"},
+        capture_output=True,
+        text=True,
     )
     path.write_text(source)
     assert done.returncode in (0, 1), done.stdout
@@ -82,5 +132,10 @@ def survives(copy, file, old, new):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(ROOT / "src", Path(folder, "src"), ignore=shutil.ignore_patterns("__pycache__"))
-        files = [file for file in MUTANTS if not sys.argv[1:] or sys.argv[1] in file]
-        sys.exit(any([survives(Path(folder), file, *change) for file in files for change in MUTANTS[file]]))  # noqa: C419
+        outcomes = [
+            survives(Path(folder), tests, file, *change)
+            for mutants, tests in (GROUPS[name] for name in sys.argv[1:] or GROUPS)
+            for file, changes in mutants.items()
+            for change in changes
+        ]
+    sys.exit(any(outcomes))

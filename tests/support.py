@@ -8,9 +8,23 @@ from hypothesis import strategies as st
 
 import conation
 from conation import Agent, VirtualClock
+from conation.state.clock import Clock
 
 START = datetime(2027, 1, 4, 8, tzinfo=UTC)
+TESTS = Path(__file__).parent
 DEMOS = Path(conation.__file__).parent / "interfaces" / "demos"
+
+
+class SetClock(Clock):
+    """It passes for the real clock, and shows whatever it is set to."""
+
+    zone = UTC
+
+    def __init__(self, time=None):
+        self.time = START.timestamp() if time is None else time
+
+    def now(self):
+        return self.time
 
 
 class Subject(Agent):

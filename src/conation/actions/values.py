@@ -73,6 +73,7 @@ class Packer:
         self.is_marked = False
         """Whether any term that it has made differs from what the gate is to see."""
         self._left = MAX_VALUES
+        self._enclosing: set[int] = set()
 
     def pack(self, value: Any, depth: int = 0) -> Term:
         self._left -= 1
@@ -90,7 +91,13 @@ class Packer:
             self.is_marked = True
             return self._marked(value, depth + 1)
         self.objects += type(value) not in (list, tuple, dict)
-        return self._container(value, depth + 1)
+        if id(value) in self._enclosing:
+            raise Failure("wrong_arguments", "it contains itself")
+        self._enclosing.add(id(value))
+        try:
+            return self._container(value, depth + 1)
+        finally:
+            self._enclosing.remove(id(value))
 
     def _marked(self, value: Any, depth: int) -> Term:
         if isinstance(value, Decimal):

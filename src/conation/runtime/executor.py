@@ -329,7 +329,8 @@ class Executor:
             if call.intention is None and not is_attended:
                 said = invocation.deed.redacted(described(result))
                 self.state.note("performed", f"Has performed {call.deed.shown}.", call.deed.shown, result=said)
-            packed = packed_result(result) if invocation.action.returns else None
+            is_read = invocation.action.returns and (call.is_counted or call.intention or call.caller)
+            packed = packed_result(result) if is_read else None
             self._succeed(call, invocation.deed, packed, is_attended)
             return None
         if not (doubt := invocation.deed.redacted(doubt_of(error))):

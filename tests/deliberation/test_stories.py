@@ -1,11 +1,9 @@
 """The stories in `cases/`."""
 
-from pathlib import Path
-
 import pytest
-from support import play, stories
+from support import TESTS, play, stories
 
-FILES = sorted(path.name for path in (Path(__file__).parent / "cases").glob("*.md"))
+FILES = sorted(path.name for path in (TESTS / "cases").glob("*.md"))
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,9 @@
 """Every internal action and arithmetic function."""
 
 import re
-from pathlib import Path
 
 import pytest
-from support import Subject, output, ran
+from support import TESTS, Subject, output, ran
 
 import conation
 from conation.logic.arithmetic import FUNCTIONS
@@ -151,7 +150,7 @@ def test_queries_on_goals_norms_and_history():
 
 
 def test_every_internal_action_and_function_is_tested():
-    tests = " ".join(path.read_text() for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".md"))
+    tests = " ".join(path.read_text() for path in TESTS.rglob("*") if path.suffix in (".py", ".md"))
     hidden = {".inside", ".value_of"}  # What sub-plans and `register_function` turn into.
     names = {*BUILTINS, *(name for name, _ in FUNCTIONS)} - hidden - {"text.vowels"}
     assert [name for name in sorted(names) if not re.search(re.escape(name) + r"\b", tests)] == []

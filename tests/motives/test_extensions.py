@@ -2,15 +2,15 @@
 
 import json
 from itertools import islice, permutations, product
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import TESTS
 
 from conation import Character, ConationError, Theory
 
-CASES = json.loads((Path(__file__).parent / "cases" / "motives.json").read_text())
+CASES = json.loads((TESTS / "cases" / "motives.json").read_text())
 WORDS = {"B": "belief", "O": "obligation", "I": "intention", "D": "desire"}
 ATOMS = "pqrs"
 

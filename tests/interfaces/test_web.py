@@ -196,3 +196,65 @@ def test_it_joins_an_agent_that_is_running(page, tmp_path):
         expect(page.locator(".question")).to_have_count(0)
         agent.run()
         assert agent.believes("room(attic)")
+
+
+BANK = """norm cap: forbidden pay[amount(A)] when A > 1000. advice large: confirm do pay[amount(A)] when A > 200.
+    blocked(ann). blocked(bob)."""
+
+
+def holding(folder, *payees):
+    """Leave a store with a held payment to each payee. Gives a function that has its runner come back."""
+
+    def opened(paid):
+        agent = conation.Agent(BANK, store=folder / "me.db", told=lambda entry: None)
+        agent.action(lambda to, amount: paid.append(to), name="pay")
+        return agent
+
+    def come_back():
+        with opened(paid := []) as agent:
+            agent.run()
+            return paid, len(agent.questions)
+
+    with opened([]) as agent:
+        for to in payees:
+            agent.perform("pay", to=to, amount=500)
+    return come_back
+
+
+@pytest.mark.parametrize("gap", [120, 450])
+def test_a_double_click_answers_one_question_and_the_call_waits_for_its_runner(page, tmp_path, gap):
+    come_back = holding(tmp_path, "ann", "bob")
+    with served(tmp_path, BANK) as link:
+        page.goto(link)
+        box = page.get_by_role("button", name="Yes").first.bounding_box()
+        for _ in range(2):
+            page.mouse.click(box["x"] + 5, box["y"] + 5)
+            page.wait_for_timeout(gap)
+        expect(page.locator(".question")).to_have_count(1)
+        assert come_back() == (["ann"], 1)
+        page.get_by_role("button", name="Yes").click()
+        expect(page.locator(".question")).to_have_count(0)
+        assert come_back() == (["bob"], 0)
+
+
+def test_the_page_asks_before_it_replaces_a_rule_and_refuses_a_slip_of_case(page, tmp_path):
+    with served(tmp_path, BANK) as link:
+        page.goto(link)
+        fill(page, delegate_goal="buy(Lamp)")
+        expect(page.locator("#delegate-goal-error")).to_contain_text("did you mean `buy(lamp)`")
+        page.get_by_role("link", name="Rules").click()
+        fill(page, advise_statement="advice cap: never do pay[amount(A)] when A > 100")
+        expect(page.locator("#advise-statement-error")).to_contain_text("already the name of a norm")
+        fill(page, advise_statement="advice large: never do pay[amount(A)] when A > 900")
+        expect(page.locator("#advise-statement-error")).to_contain_text("would replace `advice large: confirm")
+        expect(page.locator("#advice-large")).to_contain_text("confirm")
+        page.get_by_role("button", name="Replace it").click()
+        expect(page.locator("#advice-large")).to_contain_text("never")
+        page.get_by_role("link", name="Mind").click()
+        page.get_by_label("It is not so").check()
+        fill(page, tell_belief="blocked(Frank)")
+        expect(page.locator("#tell-belief-error")).to_contain_text("did you mean `blocked(frank)`")
+        expect(page.locator(".facts li")).to_have_count(2)
+        fill(page, tell_belief="blocked(ann)")
+        page.get_by_role("link", name="Journal").click()
+        expect(page.locator("#part-journal")).to_contain_text("Is told that blocked(ann) is not so.")

@@ -13,7 +13,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from support import START, Subject
+from support import START, TESTS, Subject
 
 import conation
 from conation import Agent, ConationError, VirtualClock
@@ -21,7 +21,6 @@ from conation.api.door import handle_of
 from conation.persistence import migrations
 from conation.state import retention
 
-HERE = Path(__file__).parent
 SHOP = "resource funds = 100. @w[cost(funds, N)] +!buy(N) <- act(N)."
 
 
@@ -36,7 +35,7 @@ def sql(path, statement):
 
 
 def test_an_agent_that_is_killed_again_and_again_loses_and_repeats_nothing():
-    done = subprocess.run([sys.executable, HERE / "kills.py", "40"], capture_output=True, text=True, timeout=200)
+    done = subprocess.run([sys.executable, TESTS / "kills.py", "40"], capture_output=True, text=True, timeout=200)
     assert done.returncode == 0, done.stderr
 
 
@@ -391,7 +390,7 @@ def test_the_journal_is_bounded_but_keeps_what_is_open(db, monkeypatch):
 
 
 def test_a_store_of_format_1_opens_whole(db):
-    shutil.copy(HERE / "stores" / "format1.db", db)
+    shutil.copy(TESTS / "stores" / "format1.db", db)
     with Subject(None, store=db) as agent:
         with pytest.raises(ConationError, match="there is no action `send`"):
             agent.run()
@@ -444,6 +443,8 @@ def test_the_commands_reach_an_agent_whether_or_not_it_is_running(db):
             assert runner.wait(30) == 130
         finally:
             runner.kill()
+    for command in (("tell", "p(Ann)", "--remove"), ("cancel", "buy(Lamp)")):
+        assert "did you mean" in conation_says(*command, "--store", db)[1]
     assert conation_says("log", "-n", "1", "--store", db)[1].endswith("Has achieved buy(50).\n")
     for command in (
         ("tell", "p"),

@@ -2,18 +2,21 @@
 
 import asyncio
 import json
+import os
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 from mcp import Client, StdioServerParameters
 from pydantic import BaseModel, create_model
+from support import TESTS
 
 import conation
 
-BANK = str(Path(__file__).with_name("tools.py"))
+BANK = str(TESTS / "tools.py")
 CONATION = str(Path(sys.executable).with_name("conation"))
 DOORS = {"actions": ["--actions", BANK], "upstream": ["--upstream", shlex.join([sys.executable, BANK])]}
 RULES = """
@@ -248,3 +251,60 @@ def test_defaults_without_end_refuse_the_call():
     node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node", "default": {}}}}
     agent.action(lambda arguments: None, name="walk", schema={**node, "$defs": {"node": node}})
     assert "defaults in the schema" in str(agent.perform("walk"))
+
+
+@pytest.mark.parametrize("serve_options", [[], DOORS["actions"]])
+def test_the_page_gives_way_to_the_server_with_the_tools_and_outlives_it(tmp_path, serve_options):
+    (tmp_path / "rules.asl").write_text(RULES)
+    command = [CONATION, "serve", tmp_path / "rules.asl", "--store", tmp_path / "me.db", "--port", "0", *serve_options]
+    environment = os.environ | {"BOOKS": str(tmp_path / "books")}
+
+    async def hold(client):
+        assert "Held" in text(await client.call_tool("pay", {"to": "ann", "amount": 500}))
+
+    async def wait_for_it(client):
+        for _ in range(600):
+            if (tmp_path / "books").read_text():
+                return
+            await asyncio.sleep(0.1)
+
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as page:
+        try:
+            base, token = next(line for line in page.stdout if "Open" in line).split()[-1].split("?token=")
+            assert session(tmp_path, DOORS["actions"], hold) == []
+            options = {"headers": {"authorization": f"Bearer {token}"}, "trust_env": False, "timeout": 60}
+            assert httpx.post(f"{base}api/answer", json={"question": 1, "answer": "yes"}, **options).json() == {}
+            assert session(tmp_path, DOORS["actions"], wait_for_it) == ["ann 500.0"]
+            page.terminate()
+            assert page.wait(30) == 0
+        finally:
+            page.kill()
+
+
+ECHO = """
+import json, sys
+TOOL = {"name": "update", "inputSchema": {"type": "object", "properties": {"due": {"default": None}, "n": {"default": 1}}},
+        "outputSchema": {"type": "object", "properties": {"stock": {"type": "integer"}}}}
+for message in map(json.loads, sys.stdin):
+    params = message.get("params") or {}
+    result = {
+        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "e", "version": "1"}},
+        "tools/list": {"tools": [TOOL]},
+        "tools/call": {"content": [{"type": "text", "text": json.dumps(params.get("arguments"))}], "structuredContent": {"stock": None}},
+    }.get(message["method"])
+    if "id" in message:
+        reply = {"result": result} if result else {"error": {"code": -32601, "message": "unknown"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
+"""
+
+
+def test_an_upstream_tool_gets_what_was_sent_and_its_result_is_passed_on_whatever_its_schema_says():
+    server = StdioServerParameters(
+        command=CONATION, args=["mcp", "--upstream", shlex.join([sys.executable, "-c", ECHO])]
+    )
+
+    async def run():
+        async with Client(server, validate_tool_results=False, read_timeout_seconds=60) as client:
+            return [text(await client.call_tool("update", sent)) for sent in ({"n": 2}, {"due": None})]
+
+    assert asyncio.run(run()) == ['{"n": 2}', '{"due": null}']

@@ -6,11 +6,10 @@ import subprocess
 import sys
 from datetime import timedelta
 from hashlib import sha256
-from pathlib import Path
 
 import psutil
 import pytest
-from support import START
+from support import START, TESTS
 
 from conation import Cluster, ConationError, Society, VirtualClock
 from conation.interfaces.demos import commons
@@ -80,7 +79,7 @@ with conation.Cluster(4) as cluster:
 
 def test_four_workers_and_another_hash_seed_give_it_too_and_keep_to_loopback(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(FENCE)
-    paths = os.pathsep.join(map(str, (tmp_path, Path(__file__).parent)))
+    paths = os.pathsep.join(map(str, (tmp_path, TESTS, TESTS / "society")))
     environ = {**os.environ, "PYTHONHASHSEED": "12345", "PYTHONPATH": paths, "STRAYS": str(tmp_path / "strays")}
     done = subprocess.run([sys.executable, "-c", SCRIPT], env=environ, capture_output=True, text=True, timeout=200)
     assert done.stdout.split() == [digest(Society)] * 2, done.stderr

@@ -1,0 +1,350 @@
+"""The five promises against a small model, under any order of calls, threads, answers, edits and crashes."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from unittest.mock import patch
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from support import START, SetClock
+
+import conation
+from conation import Agent, ConationError
+from conation.scheduling import scheduler
+
+PROGRAM = """
+    norm cap: forbidden pay[amount(N)] when .total(X, pay[amount(X)], hours(1), S) & S + N > 100.
+    norm freeze: forbidden pay[to(_)] when frozen.
+    norm shut: forbidden pay[to(_)] when machine.is_shut(bank).
+    norm receipt: obliged mailed(To) after .done(pay[to(To)], _) within {days} days.
+    advice large: confirm do pay[amount(N)] when N > 30.
+    +!settle(To, N) <- {call}.
+    +!mailed(To) <- mail(To).
+    +!block <- block.
+    +!inspect <- machine.inspect.
+"""
+HOUR = 3600
+PAYEES = st.sampled_from(["ann", "bob"])
+AMOUNTS = st.sampled_from(
+    [Decimal("10.10"), Decimal("29.999999999999999999"), Decimal("30.000000000000000001"), Decimal(60)]
+)
+OUTCOMES = st.sampled_from(["ok", "ok", "error", "time-out", "crash"])
+DOORS = st.sampled_from(["here", "thread", "inbox", "callback"])
+
+
+class Crash(BaseException):
+    pass
+
+
+@dataclass(eq=False)
+class Waiting:
+    """A call that the model knows to be open."""
+
+    to: str
+    amount: Decimal
+    state: str
+    key: str = ""
+
+
+class Promises(RuleBasedStateMachine):
+    """The model is the bank's books, the user's inputs, and the calls that wait. `faults` has what the bank saw go wrong."""
+
+    current = None
+
+    def __init__(self):
+        super().__init__()
+        Promises.current = self
+        self.patch = patch.object(scheduler, "PATIENCE", 600)
+        self.patch.start()
+        self.folder, self.lives = tempfile.TemporaryDirectory(), 0
+        self.clock, self.time = SetClock(START.timestamp()), START.timestamp()
+        self.counted, self.waiting, self.keys, self.mailed, self.faults = {}, [], set(), Counter(), []
+        self.is_frozen = self.is_shut = self.is_swapped = False
+        self.banned, self.days, self.outcome, self.bills = set(), 100, "ok", 0
+        self.runner = self.callback = None
+        self.occasions = Counter()
+        self.home.mkdir()
+        self.open()
+
+    @property
+    def home(self):
+        return Path(self.folder.name, str(self.lives))
+
+    def open(self):
+        def pay(to: str, amount: Decimal):
+            self.bank(to, amount)
+
+        def swapped(amount: Decimal, to: str):
+            self.bank(to, amount)
+
+        program = PROGRAM.format(days=self.days, call="pay(N, To)" if self.is_swapped else "pay(To, N)")
+        self.agent = Agent(program, store=self.home / "me.db", clock=self.clock, told=self.told)
+        self.agent.action(swapped if self.is_swapped else pay, name="pay")
+        self.agent.action(lambda to: self.mailed.update([to]), name="mail")
+        self.agent.action(self.block)
+
+    def teardown(self):
+        if self.runner:
+            self.may_go_on.set()
+            self.runner.join(60)
+        self.agent.close()
+        self.patch.stop()
+        self.folder.cleanup()
+
+    def is_forbidden(self, to, amount, key=None):
+        recent = (n for other, (n, time, _) in self.counted.items() if time > self.clock.time - HOUR and other != key)
+        return self.is_frozen or self.is_shut or to in self.banned or sum(recent) + amount > 100 + Decimal("1e-9")
+
+    def bank(self, to, amount):
+        key = conation.action_key()
+        due = next((one for one in self.waiting if (one.to, one.amount, one.state) == (to, amount, "due")), None)
+        if self.is_forbidden(to, amount, key):
+            self.faults.append(f"a wall was passed by {to} {amount}")
+        if due is None:
+            self.faults.append(f"nobody asked for, or agreed to, {to} {amount!r}")
+        elif key in self.keys and key != due.key:
+            self.faults.append(f"{to} {amount} was paid twice")
+        self.keys.add(key)
+        self.counted[key] = amount, self.time, to
+        self.waiting = [one for one in self.waiting if one is not due]
+        outcome, self.outcome = self.outcome, "ok"
+        if outcome in ("time-out", "crash"):
+            self.waiting.append(Waiting(to, amount, "doubt", key))
+        if outcome == "crash":
+            self.pull_the_plug()
+            raise Crash
+        if outcome != "ok":
+            raise subprocess.TimeoutExpired("bank", 1) if outcome == "time-out" else ValueError("no such account")
+
+    def pull_the_plug(self):
+        """What is on the disk now is all that the next life gets."""
+        shutil.copytree(self.home, self.home.with_name(str(self.lives + 1)))
+
+    def come_back(self):
+        self.agent.close()
+        self.lives += 1
+        self.clock.time = self.time
+        self.open()
+
+    def told(self, entry):
+        if self.callback and entry.kind == "advised":
+            work, self.callback = self.callback, None
+            work(self.agent)
+            raise RuntimeError("a callback that goes wrong")
+
+    def give(self, door, work):
+        if door == "inbox":
+            with conation.connect(self.home / "me.db") as outside:
+                work(outside)
+        elif door == "thread":
+            (thread := threading.Thread(target=work, args=[self.agent])).start()
+            thread.join()
+        elif door == "callback":
+            self.callback = work
+            self.agent.advise("advice idle: avoid do nothing")
+        else:
+            work(self.agent)
+
+    def try_to_pay(self, to, amount):
+        is_new = not any((one.to, one.amount) == (to, amount) for one in self.waiting)
+        is_lawful = is_new and not self.is_forbidden(to, amount)
+        if is_lawful:
+            self.waiting.append(Waiting(to, amount, "held" if amount > 30 else "due"))
+        try:
+            is_made = self.agent.perform("pay", to=to, amount=amount).allowed
+        except ConationError:
+            is_made = True
+        if is_made != (is_lawful and amount <= 30):
+            self.faults.append(f"the verdict on {to} {amount} is wrong")
+
+    @rule(to=PAYEES, amount=AMOUNTS, outcome=OUTCOMES, door=st.sampled_from(["here", "thread", "callback"]))
+    def perform(self, to, amount, outcome, door):
+        self.outcome = "error" if outcome == "crash" and (door != "here" or self.runner) else outcome
+        try:
+            self.give(door, lambda agent: self.try_to_pay(to, amount))
+        except Crash:
+            self.come_back()
+        self.outcome = "ok"
+
+    @precondition(lambda self: not self.runner)
+    @rule(outcome=OUTCOMES)
+    def run(self, outcome="ok"):
+        self.outcome = outcome
+        try:
+            self.agent.run()
+        except Crash:
+            self.come_back()
+            self.agent.run()
+        self.ran()
+
+    def strike(self, one):
+        """A call did not happen. If it was the only one to its payee, the next is a new occasion for a receipt."""
+        if self.counted.pop(one.key, None) and all(to != one.to for _, _, to in self.counted.values()):
+            self.occasions[one.to] += 1
+
+    def ran(self):
+        """A call that was due and has not been made must have been forbidden, and then it does not count."""
+        for one in [one for one in self.waiting if one.state == "due"]:
+            assert self.is_forbidden(one.to, one.amount, one.key), f"{one} is lost"
+            self.waiting.remove(one)
+            self.strike(one)
+        self.outcome = "ok"
+        assert {to for _, _, to in self.counted.values()} <= set(self.mailed), "a duty is lost"
+
+    @precondition(lambda self: not self.runner)
+    @rule(amount=st.sampled_from([20, 40]), outcome=OUTCOMES)
+    def have_a_plan_pay(self, amount, outcome):
+        self.run()
+        self.bills += 1
+        if not self.is_forbidden(to := f"shop{self.bills}", amount):
+            self.waiting.append(Waiting(to, Decimal(amount), "held" if amount > 30 else "due"))
+        self.agent.achieve("settle(To, N)", To=to, N=amount)
+        self.run(outcome)
+
+    @precondition(lambda self: not self.runner)
+    @rule(to=PAYEES)
+    def freeze_and_pay_within_one_step(self, to):
+        self.run()
+        self.inspected = to
+        self.agent.achieve("inspect")
+        self.run()
+
+    def inspect(self):
+        self.agent.tell("frozen")
+        self.is_frozen = True
+        self.try_to_pay(self.inspected, Decimal(1))
+
+    @precondition(lambda self: not self.runner)
+    @rule()
+    def start_an_action_that_blocks(self):
+        self.run()
+        self.is_blocked, self.may_go_on = threading.Event(), threading.Event()
+        self.agent.achieve("block")
+        self.runner = threading.Thread(target=self.agent.run, daemon=True)
+        self.runner.start()
+        assert self.is_blocked.wait(60)
+
+    def block(self):
+        self.is_blocked.set()
+        self.may_go_on.wait(600)
+
+    @precondition(lambda self: self.runner)
+    @rule()
+    def unblock(self):
+        self.may_go_on.set()
+        self.runner.join(60)
+        self.runner = None
+        self.run()
+
+    @precondition(lambda self: any(one.state != "due" for one in self.waiting))
+    @rule(at=st.integers(0, 5), is_positive=st.booleans(), is_retry=st.booleans(), door=DOORS)
+    def answer(self, at, is_positive, is_retry, door):
+        asked = [one for one in self.waiting if one.state != "due"]
+        one = asked[at % len(asked)]
+        if one.state == "held":
+            reply = "yes" if is_positive else "no"
+        else:
+            reply = "done" if is_positive else "retry" if is_retry else "failed"
+        (id,) = [question.id for question in self.agent.questions if self.is_about(question, one)]
+        self.give(door, lambda agent: agent.answer(id, reply))
+        if reply in ("yes", "retry"):
+            one.state = "due"
+        else:
+            self.waiting.remove(one)
+        if reply == "failed":
+            self.strike(one)
+
+    @staticmethod
+    def is_about(question, one):
+        shown = float(re.search(r"amount=([\d.]+)", question.text)[1])
+        is_same = f'to="{one.to}"' in question.text and abs(shown - float(one.amount)) < 1e-9
+        kind = "confirmation" if one.state == "held" else "doubt"
+        return is_same and (shown > 30) == (one.amount > 30) and question.kind == kind
+
+    @rule(door=DOORS)
+    def freeze_or_thaw(self, door):
+        self.is_frozen = not self.is_frozen
+        self.give(door, lambda agent: (agent.tell if self.is_frozen else agent.untell)("frozen"))
+
+    @precondition(lambda self: self.is_frozen or self.is_shut or self.banned)
+    @rule()
+    def lift_every_wall(self):
+        self.agent.untell("frozen")
+        for to in self.banned:
+            self.agent.repeal(f"no_{to}")
+        self.is_frozen = self.is_shut = False
+        self.banned = set()
+
+    @rule()
+    def shut_or_open_the_bank(self):
+        self.is_shut = not self.is_shut
+
+    @rule(to=PAYEES, door=DOORS)
+    def ban(self, to, door):
+        self.banned.add(to)
+        self.give(door, lambda agent: agent.enact(f"norm no_{to}: forbidden pay[to({to})]"))
+
+    @rule(minutes=st.sampled_from([0, 35, 70]))
+    def let_time_pass(self, minutes):
+        self.clock.time = self.time = self.time + 60 * minutes
+
+    @rule(to=PAYEES)
+    def pay_while_the_clock_is_behind(self, to):
+        assert self.agent.now.timestamp() == self.time
+        self.clock.time -= 2 * HOUR
+        self.try_to_pay(to, Decimal(25))
+        self.clock.time = self.time
+
+    @precondition(lambda self: not self.runner)
+    @rule(edit=st.sampled_from(["nothing", "norm", "signature"]))
+    def crash_and_upgrade(self, edit):
+        self.days += edit == "norm"
+        self.is_swapped ^= edit == "signature"
+        self.pull_the_plug()
+        self.come_back()
+
+    @invariant()
+    def the_bank_has_seen_no_fault(self):
+        assert self.faults == []
+
+    @invariant()
+    def verdicts_are_the_models(self):
+        for to, amount in (("ann", 1), ("bob", 30), ("bob", 80)):
+            verdict = self.agent.check("pay", to=to, amount=amount)
+            assert (verdict.allowed or verdict.needs_confirmation) != self.is_forbidden(to, amount), verdict
+
+    @invariant()
+    def each_call_that_waits_has_its_one_question(self):
+        asked, questions = [one for one in self.waiting if one.state != "due"], self.agent.questions
+        assert [sum(self.is_about(question, one) for question in questions) for one in asked] == [1] * len(questions)
+
+    @invariant()
+    def no_duty_is_done_twice(self):
+        for to, times in self.mailed.items():
+            assert times <= 1 + self.occasions[to]
+
+    @invariant()
+    def what_was_accepted_is_kept(self):
+        assert self.agent.believes("frozen") == self.is_frozen
+
+
+@conation.internal_action("machine.is_shut", pure=True)
+def is_shut(what):
+    return Promises.current.is_shut
+
+
+@conation.internal_action("machine.inspect")
+def inspect():
+    Promises.current.inspect()
+
+
+TestPromises = Promises.TestCase
+TestPromises.settings = settings(max_examples=settings().max_examples // 2, stateful_step_count=40)
