@@ -47,14 +47,14 @@ PROMISES = {
     "state/state.py": [("        self.now()\n        return self.latest", "        return self.now()")],
     "actions/values.py": [("return math.nextafter(near, math.inf if exact > short else -math.inf)", "return near")],
     "actions/doubts.py": [
-        ("for cause in _causes(error) for kind", "for cause in [error] if isinstance(error, TimeoutError) for kind")
+        ("(found := _unanswered(error, False, set()))", "(found := error if isinstance(error, TimeoutError) else None)")
     ],
     "runtime/invocations.py": [
         ("{**call.arguments, **call.generated}", '{f"*{at}": one for at, one in enumerate(call.arguments.values())}'),
-        ("        if not self._alike:\n            return None", "        return None"),
+        ("        if not self._alike:\n            return []", "        return []"),
     ],
     "persistence/opening.py": [("runtime.executor.recover()", "pass")],
-    "policy/monitor.py": [("if enacted.is_new and not doubt:", "if False:")],
+    "policy/monitor.py": [('if norm.modality is Modality.OBLIGED and self.instances.has("superseded"):', "if False:")],
     "scheduling/transactions.py": [
         ("if self.stores and not self.fault:", "if False:"),
         ('logger.exception("A callback has raised an exception")', "raise"),

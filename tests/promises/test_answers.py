@@ -105,7 +105,7 @@ def test_the_gate_judges_a_secret_but_no_rule_may_ask_about_a_past_one():
     agent = Subject("norm weak: forbidden login(_, P) when .length(P, N) & N < 8.")
     agent.action(by_hint, name="login")
     assert [agent.check("login", user="a", password=word).allowed for word in ("short", "long enough")] == [False, True]
-    with pytest.raises(ConationError, match="is a secret, and is not kept"):
+    with pytest.raises(ConationError, match="holds a secret, which is not kept"):
         agent.enact("norm fresh: forbidden login(_, P) when .done(login(_, P), _)")
 
 
@@ -146,3 +146,56 @@ def test_an_answer_from_outside_reaches_no_other_question_of_its_number(tmp_path
         command = Answer(1, "yes", asked="Go ahead with act(what=5)?")
         with pytest.raises(ConationError, match="not the one that was answered"):
             give(agent, command)
+
+
+def leaks(agent, store, secret):
+    texts = [*agent.printed, *(str(entry.to_dict()) for entry in agent.journal)]
+    agent.close()
+    return [text for text in (*texts, store.read_bytes().decode("latin-1")) if secret in text]
+
+
+@pytest.mark.parametrize("use", ["login(ann, T)", "login(bad, T)", "!use(T)", ".print(T)"])
+def test_a_secret_that_an_action_gives_to_a_plan_shows_nowhere(tmp_path, use):
+    agent, got = Subject(f"!g. +!g <- token(T); {use}. +!use(T) <- login(bad, T).", store=tmp_path / "me.db"), []
+    agent.action(lambda: SecretStr("hunter2"), name="token", returns=True)
+
+    @agent.action
+    def login(user: str, password: SecretStr):
+        got.append(password.get_secret_value())
+        assert user != "bad"
+
+    agent.run()
+    assert (got, leaks(agent, tmp_path / "me.db", "hunter2")) == (["hunter2"] * ("print" not in use), [])
+
+
+def test_nor_does_one_that_a_result_repeats(tmp_path):
+    agent = Subject("norm n: forbidden login(_) when .total(1, login(_), ever, N) & N > 3.", store=tmp_path / "me.db")
+
+    @agent.action(returns=True)
+    def login(password: SecretStr):
+        return f"postgres://ann:{password.get_secret_value()}@db"
+
+    assert "hunter2" in agent.perform("login", password="hunter2").result
+    assert leaks(agent, tmp_path / "me.db", "hunter2") == []
+
+
+def test_nor_a_number_that_an_exception_repeats(tmp_path):
+    def unlock(arguments):
+        raise ValueError(f"bad pin {arguments['pin']}")
+
+    agent = Subject("advice ask: confirm do unlock(_).", store=tmp_path / "me.db")
+    agent.action(unlock, schema={"type": "object", "properties": {"pin": {"type": "integer", "writeOnly": True}}})
+    agent.answer(agent.perform("unlock", pin=918273).question, "yes")
+    agent.run()
+    assert "bad pin" in agent.entries("error")[0]
+    assert leaks(agent, tmp_path / "me.db", "918273") == []
+
+
+def test_a_rule_cannot_read_a_secret_inside_a_past_call():
+    class Card(BaseModel):
+        number: SecretStr
+
+    def charge(card: Card): ...
+
+    with pytest.raises(ConationError, match="holds a secret, which is not kept"):
+        Subject("norm once: forbidden charge(Card) when .done(charge(Card), _).").action(charge)

@@ -131,3 +131,46 @@ def test_agents_that_share_a_program_give_the_same_in_threads_as_alone():
             assert list(pool.map(story, range(24))) == [alone] * 24
     finally:
         sys.setswitchinterval(usual)
+
+
+def test_a_created_agents_hung_action_does_not_stop_its_makers(tmp_path):
+    (child := tmp_path / "child.asl").write_text("!g. +!g <- hang.")
+    agent, paid = Agent(f'!g. +!g <- .create_agent(c, "{child.as_posix()}"). +go <- pay.'), threading.Event()
+    agent.action(lambda: paid.set(), name="pay")
+    with Hang() as hang:
+        agent.action(lambda: hang(), name="hang")
+        runner = hang.beside(agent.run)
+        agent.tell("go")
+        assert paid.wait(30)
+    runner.join(30)
+
+
+def test_agents_whose_conditions_read_each_other_do_not_deadlock(monkeypatch):
+    monkeypatch.setattr("conation.scheduling.transactions._PATIENCE", 0.2)
+    both = threading.Barrier(2)
+
+    @conation.function("independence.busy")
+    def busy(name):
+        both.wait(30)
+        return int(agents[str(name)].believes("busy"))
+
+    agents = {me: Subject(f"!g. +!g : independence.busy({other}) == 0.") for me, other in ("ab", "ba")}
+    (other := threading.Thread(target=agents["a"].run, daemon=True)).start()
+    assert ends(lambda: (agents["b"].run(), other.join()))
+
+
+def test_aperform_ends_if_its_action_raises_stop_iteration():
+    agent = Subject("")
+    agent.action(lambda: next(iter([])), name="find")
+    with pytest.raises(conation.ConationError, match="StopIteration"):
+        asyncio.run(asyncio.wait_for(agent.aperform("find"), 30))
+
+
+def test_closing_waits_for_an_action_that_its_run_has_left_at_work():
+    with Hang() as hang, Agent("!g. +!g <- transfer.") as agent:
+        ended = []
+        agent.action(lambda: ended.append(hang()), name="transfer")
+        agent.run(0.1)
+        threading.Timer(0.2, hang.is_over.set).start()
+        agent.close()
+        assert ended == [True]

@@ -17,6 +17,7 @@ from support import Subject, ran
 
 import conation
 from conation import ConationError
+from conation.api.connection import back_up
 
 
 @contextmanager
@@ -261,3 +262,80 @@ def test_an_edited_motive_repeats_no_goal(tmp_path, motive):
             change("mail(a)")
             agent.run()
     assert (printed, agent.printed) == (["a"], ["a"])
+
+
+def test_a_time_out_is_in_doubt_though_an_earlier_try_was_refused():
+    def pay():
+        try:
+            raise ConnectionRefusedError("the first host is down")
+        except ConnectionRefusedError:
+            raise TimeoutError("the second is late")  # noqa: B904
+
+    agent = Subject("")
+    agent.action(pay)
+    with pytest.raises(ConationError, match="may have happened"):
+        agent.perform("pay")
+
+
+@pytest.mark.parametrize("edited", ["invoice(I, N) when checked(I)", "invoice(I, _) when supplier(I, S)"])
+def test_a_norm_that_gains_a_condition_repeats_no_duty(edited):
+    agent = ran(
+        "invoice(a, 5). supplier(a, acme). norm r: obliged settle(I) after invoice(I, N). +!settle(I) <- act(I)."
+    )
+    agent.enact(f"norm r: obliged settle(I) after {edited}.")
+    agent.run()
+    agent.tell("checked(a)")
+    agent.run()
+    assert agent.printed == ["a"]
+
+
+def test_a_norm_that_is_enacted_again_during_its_call_does_not_repeat_it():
+    norm = "norm r: obliged settle after due."
+    agent = Subject(f"due. {norm} +!settle <- pay.")
+
+    @agent.action
+    def pay():
+        agent.printed.append("paid")
+        if agent.printed == ["paid"]:
+            agent.repeal("r")
+            agent.enact(norm)
+
+    agent.run()
+    assert (agent.printed, agent.questions) == (["paid"], [])
+
+
+def test_a_call_that_equals_another_plans_in_doubt_is_asked_about():
+    agent = bank(error=TimeoutError())
+    for _ in range(2):
+        agent.achieve("settle")
+        agent.run()
+    assert agent.printed == ["paid"]
+    assert "an equal call of another plan may have happened" in agent.questions[1].text
+
+
+def test_a_call_from_an_internal_action_is_on_disk_before_it_is_made(tmp_path):
+    conation.internal_action("once.charge")(lambda amount: bool(agent.perform("pay", amount=amount)))
+    with Subject("!g. +!g <- once.charge(5).", store=tmp_path / "me.db") as agent:
+        agent.action(lambda amount: back_up(tmp_path / "me.db", tmp_path / "copy.db"), name="pay")
+        agent.run()
+    with Subject(None, store=tmp_path / "copy.db") as copy:
+        assert copy.questions[0].text.startswith("Did pay(amount=5) happen?")
+
+
+def test_an_async_call_that_ends_after_its_run_is_not_in_doubt(tmp_path):
+    async def use():
+        gate = asyncio.Event()
+        with Subject("!g. +!g <- pay.", store=tmp_path / "me.db", clock=None) as agent:
+
+            @agent.action
+            async def pay():
+                agent.stop()
+                await gate.wait()
+
+            await agent.arun()
+            gate.set()
+            await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+
+    asyncio.run(use())
+    with Subject(None, store=tmp_path / "me.db") as agent:
+        assert agent.questions == []

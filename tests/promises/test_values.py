@@ -12,7 +12,7 @@ from typing import Annotated
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import AliasChoices, BaseModel, Field, SecretStr, computed_field
 from support import Subject
 
 from conation import ConationError
@@ -229,3 +229,46 @@ def test_a_tool_gets_what_was_sent_and_only_the_defaults_that_a_rule_reads(rule,
     agent.action(lambda arguments: got.append(arguments), name="update", schema=SCHEMA)
     assert agent.perform("update", **sent)
     assert got == [sent | added]
+
+
+def test_a_field_with_several_aliases_is_judged_by_the_first():
+    class Transfer(BaseModel):
+        cents: int = Field(validation_alias=AliasChoices("amount", "sum"))
+
+    def wire(transfer: Transfer): ...
+
+    agent = Subject("norm cap: forbidden wire(object[amount(N)]) when N > 100.")
+    agent.action(wire)
+    assert [agent.perform("wire", transfer={"sum": cents}).allowed for cents in (100, 101)] == [True, False]
+
+
+def test_a_held_model_with_a_computed_field_survives_a_restart(tmp_path):
+    class Order(BaseModel, extra="forbid"):
+        count: int
+
+        @computed_field
+        def total(self) -> int:
+            return self.count * 2
+
+    def buy(order: Order):
+        agent.printed.append(order)
+
+    with Subject("advice ask: confirm do buy(_).", store=tmp_path / "me.db") as agent:
+        agent.action(buy)
+        question = agent.perform("buy", order=Order(count=1)).question
+    with Subject(None, store=tmp_path / "me.db") as agent:
+        agent.action(buy)
+        agent.answer(question, "yes")
+        agent.run()
+    assert agent.printed == [Order(count=1)]
+
+
+def test_a_plan_does_not_get_the_excluded_fields_of_a_result():
+    class User(BaseModel):
+        name: str
+        hash: str = Field("internal", exclude=True)
+
+    agent = Subject("!g. +!g <- who(User); .print(User).")
+    agent.action(lambda: User(name="ann"), name="who", returns=True)
+    agent.run()
+    assert agent.printed == ['object[name("ann")]']

@@ -202,3 +202,24 @@ def test_a_stored_agent_runs_with_a_rule_that_fits_no_signature_and_refuses_what
         assert agent.perform("act(1)").norms == ["cap"]
         agent.repeal("cap")
         assert agent.perform("act(1)")
+
+
+@pytest.mark.parametrize(
+    ("rule", "program", "questions"),
+    [
+        ("advice a: confirm do .send(_, _, _).", "!go. +!go <- .send(agent, tell, x); act(done).", 1),
+        ("advice a: confirm use dear.", "!go. @dear +!go <- act(done).", 1),
+        ("advice a: never use dear.", "!go. @dear +!go <- act(done).", 0),
+        ("advice a: confirm adopt buy(_).", "task buy(car). +!buy(_) <- act(done).", 1),
+        ("advice a: never adopt buy(_).", "task buy(car). +!buy(_) <- act(done).", 0),
+        ("norm n: forbidden buy(_).", "task buy(car). +!buy(_) <- act(done).", 0),
+    ],
+)
+def test_a_created_agent_is_held_back_as_its_maker_would_be(tmp_path, rule, program, questions):
+    (child := tmp_path / "child.asl").write_text(program)
+    agent = ran(f'{rule} !make. +!make <- .create_agent(child, "{child.as_posix()}").')
+    assert (agent.printed, len(agent.questions)) == ([], questions)
+    for question in agent.questions:
+        agent.answer(question.id, "yes")
+    agent.run()
+    assert agent.printed == ["done"] * questions

@@ -21,7 +21,7 @@ from conation.actions.parameters import EMPTY, Parameter
 from conation.actions.values import Packer, comparable, judged, masked, rewound, secrets_in, unpacked
 from conation.language.parser import parse_term
 from conation.logic.errors import ConationError, Failure
-from conation.logic.spelling import spell
+from conation.logic.spelling import spell, text
 from conation.logic.terms import (
     FLAT,
     Atom,
@@ -84,7 +84,7 @@ class Action:
         self._named = {p.name: p for p in self.parameters}
         self._defaults = {p.name: p.default for p in self.parameters}
         self._keywords = [p.name for p in self.parameters if p.kind is _Kind.KEYWORD_ONLY]
-        self.effects = [self._effect(text) for text in ([effects] if isinstance(effects, str) else effects)]
+        self.effects = [self._effect(one) for one in ([effects] if isinstance(effects, str) else effects)]
 
     def _parameters(self) -> list[Parameter]:
         try:
@@ -113,14 +113,14 @@ class Action:
         except PydanticUserError:
             raise ConationError(f"the action {self} takes a type that JSON cannot give") from None
 
-    def _effect(self, text: str) -> tuple[Term, dict[Var, int]]:
+    def _effect(self, written: str) -> tuple[Term, dict[Var, int]]:
         """An effect, and for each of its variables the position of the parameter of that name."""
-        term, _ = parse_term(text)
+        term, _ = parse_term(written)
         positions = {p.name.replace("_", "").lower(): at for at, p in enumerate(self.parameters)}
         try:
             return term, {var: positions[var.name.replace("_", "").lower()] for var in variables(term)}
         except KeyError as error:
-            raise ConationError(f"the effect {text} names {error}, which `{self.name}` does not take") from None
+            raise ConationError(f"the effect {written} names {error}, which `{self.name}` does not take") from None
 
     def __str__(self) -> str:
         names = [p.name for p in self.parameters] + ["..."] * bool(self.more) + ["Result"] * self.returns
@@ -192,17 +192,6 @@ class Action:
         """Whether an argument may have a secret in it, at any depth."""
         return parameter.may_be_secret
 
-    def is_secret(self, parameter: Parameter) -> bool:
-        """Whether the whole of an argument is a secret."""
-        if not self.may_be_secret(parameter):
-            return False
-        with suppress(ConationError):
-            schema = self.schema.get("properties", {}).get(parameter.name)
-            return isinstance(schema, dict) and any(
-                one.get("writeOnly") for one in (schema, *schema.get("anyOf", ())) if isinstance(one, dict)
-            )
-        return False
-
     def values(self, given: Given) -> dict[str, Any]:
         """Return some arguments as the function is to get them, without the defaults. Raise a Failure if one is wrong."""
         if self._is_simple(given):
@@ -232,7 +221,7 @@ class Action:
         if self._is_simple(given):
             simple = dict(given)
             return Invocation(self, simple, simple, simple, self._deeds(tuple(simple.values())), 0)
-        python, arguments, packer = {}, {}, Packer()
+        python, arguments, packer = {}, {}, Packer(with_computed=True)
         for name, arg in self._by_name(given).items():
             python[name] = self._python(self._parameter(name), arg)
             with _Blaming(self, self._parameter(name)):
@@ -244,7 +233,7 @@ class Action:
         portable = {p.name: terms[p.name] if p.name in terms else _default(p, packer) for p in self.parameters} | terms
         deeds = self._deeds(tuple(map(judged, portable.values())) if packer.is_marked else tuple(portable.values()))
         if packer.is_marked and (secrets := secrets_in(*portable.values())):
-            texts = {one for one in subterms(*secrets) if type(one) is str and one}
+            texts = {text(one) for one in subterms(*secrets) if type(one) in (str, int, float) and one != ""}
             for deed, shown in zip(deeds, self._deeds(tuple(map(masked, portable.values()))), strict=True):
                 deed.masked, deed.secrets = shown.term, tuple(sorted(texts, key=len, reverse=True))
         return Invocation(self, arguments, values, terms, deeds, packer.objects)
@@ -366,7 +355,8 @@ class Invocation:
         """Return the values that must be kept beside the given ones, for another process to make the same call."""
         if self.terms is self.arguments:
             return {}
-        kept = {name: term for name, term in self.terms.items() if term != self.arguments.get(name)}
+        packed = {name: Packer().pack(value) for name, value in self.values.items()}
+        kept = {name: term for name, term in packed.items() if term != self.arguments.get(name)}
         with suppress(Failure):
             if kept and self.action.bind(self.arguments).terms != self.terms:
                 return kept

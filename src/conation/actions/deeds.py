@@ -7,15 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from conation.logic.spelling import spell
+from conation.logic.spelling import MASK, spell
 from conation.logic.terms import Struct, Term, Var, bare, is_literal, literal, parts, subterms
 
 UNKNOWN = Struct("[?]")
 """Stands for a value that look-ahead cannot know."""
 ABSENT = Struct("absent")
 """Stands for an argument that is left out and has no default. No comparison with it can be judged."""
-MASK = "**********"
-"""Stands for a secret."""
 
 
 def is_unknown(*terms: Term) -> bool:
@@ -31,9 +29,12 @@ def filled(term: Term, value: Callable[[], Term]) -> Term:
 
 @dataclass(slots=True, unsafe_hash=True)
 class Deed:
-    """Something that the agent is about to do. The use of a plan is named by its label."""
+    """Something that the agent is about to do. The use of a plan is named by its label.
 
-    kind: Literal["action", "goal", "belief", "effect", "plan"]
+    An adoption is a created agent's taking on of a goal, which only its makers' advice has a say in.
+    """
+
+    kind: Literal["action", "goal", "belief", "effect", "plan", "adoption"]
     term: Term
     required: int | None = None
     """For an external action, how many of its arguments a caller must give."""

@@ -65,7 +65,7 @@ class Parameter:
             return False
         with suppress(Exception):
             return "writeOnly" in str(self._adapter.json_schema())
-        return True
+        return "Secret" in str(self._adapter.core_schema)
 
     def validated(self, value: Any) -> Any:
         """Return the value as the function is to get it, or raise a Failure that gives the cause."""

@@ -22,9 +22,8 @@ from enum import Enum
 from itertools import islice
 from typing import Any
 
-from conation.actions.deeds import MASK
 from conation.logic.errors import Failure
-from conation.logic.spelling import text
+from conation.logic.spelling import MASK, SECRET, text
 from conation.logic.terms import (
     Atom,
     Collection,
@@ -43,7 +42,8 @@ from conation.logic.values import MAX_DEPTH, TOO_DEEP, to_python, to_term
 MAX_VALUES = 1_000_000
 """How many values one call may hold, at any depth."""
 
-_SECRET, _DECIMAL, _BYTES, _DURATION = _MARKS = ("[secret]", "[decimal]", "[bytes]", "[duration]")
+_DECIMAL, _BYTES, _DURATION = ("[decimal]", "[bytes]", "[duration]")
+_MARKS = (SECRET, _DECIMAL, _BYTES, _DURATION)
 _ListIterator: Any = type(iter([]))
 _SURE_DIGITS = 15
 
@@ -67,7 +67,8 @@ def _too_many() -> Failure:
 class Packer:
     """Makes portable terms. It raises a Failure for a value that no term can stand for."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_computed: bool = False) -> None:
+        self._with_computed = with_computed
         self.objects = 0
         """How many values it has met that `unpacked` gives back as another type."""
         self.is_marked = False
@@ -108,7 +109,7 @@ class Packer:
         if isinstance(value, timedelta):
             return Struct(_DURATION, (value.total_seconds(),))
         return Struct(
-            _SECRET, (self.pack(value.value if isinstance(value, Hidden) else value.get_secret_value(), depth),)
+            SECRET, (self.pack(value.value if isinstance(value, Hidden) else value.get_secret_value(), depth),)
         )
 
     def _container(self, value: Any, depth: int) -> Term:
@@ -118,7 +119,7 @@ class Packer:
             return self.pack(to_python(value), depth)
         if _is_pydantic(value, "RootModel"):
             return self.pack(value.root, depth)
-        if (pairs := _fields(value)) is not None:
+        if (pairs := _fields(value, self._with_computed)) is not None:
             return Struct("object", (), tuple([Struct(self._key(key), (self.pack(one, depth),)) for key, one in pairs]))
         if isinstance(value, Set):
             return listed(sorted((self.pack(one, depth) for one in value), key=order))
@@ -146,6 +147,10 @@ class _ResultPacker(Packer):
                 raise
             return repr(value) if isinstance(value, (float, Decimal)) else f"<{type(value).__name__}>"
 
+    def _container(self, value: Any, depth: int) -> Term:
+        """A model is dumped, so that what its author has excluded stays out."""
+        return super()._container(value.model_dump(by_alias=True) if _is_pydantic(value, "BaseModel") else value, depth)
+
     def _key(self, key: object) -> str:
         return f" {key}" if str(key).startswith("[") else super()._key(key)
 
@@ -159,18 +164,29 @@ def _is_secret(value: object) -> bool:
     return _is_pydantic(value, "SecretStr", "SecretBytes", "Secret")
 
 
-def _fields(value: Any) -> Iterable[tuple[Any, Any]] | None:
+def _fields(value: Any, with_computed: bool) -> Iterable[tuple[Any, Any]] | None:
     """The keys and values of a mapping, a dataclass or a model, with the fields that a dump leaves out."""
     if isinstance(value, Mapping):
         return value.items()
     if is_dataclass(value) and not isinstance(value, type):
-        return [(one.name, getattr(value, one.name)) for one in fields(value)]
-    if not _is_pydantic(value, "BaseModel"):
+        pairs, infos = (
+            [(one.name, getattr(value, one.name)) for one in fields(value)],
+            getattr(value, "__pydantic_fields__", {}),
+        )
+    elif _is_pydantic(value, "BaseModel"):
+        pairs, infos = list(value), type(value).model_fields
+        pairs += [(name, getattr(value, name)) for name in type(value).model_computed_fields if with_computed]
+    else:
         return None
-    kind = type(value)
-    aliases = {name: one.validation_alias for name, one in kind.model_fields.items()}
-    named = [(alias if isinstance(alias := aliases.get(name), str) else name, one) for name, one in value]
-    return named + [(name, getattr(value, name)) for name in kind.model_computed_fields]
+    return [(_key_of(name, infos[name].validation_alias) if name in infos else name, one) for name, one in pairs]
+
+
+def _key_of(name: str, alias: Any) -> str:
+    """A field's key in its JSON Schema, which is the one that rules are checked against."""
+    for choice in getattr(alias, "choices", [alias]):
+        if len(path := getattr(choice, "path", [choice])) == 1 and isinstance(path[0], str):
+            return path[0]
+    return name
 
 
 def rewound(value: Any) -> Any:
@@ -215,12 +231,17 @@ def judged(term: Term) -> Term:
 
 def masked(term: Term) -> Term:
     """Return what may be shown of a portable term."""
-    return rewrite(term, lambda leaf: leaf, lambda name, *rest: MASK if name == _SECRET else _as_judged(name, *rest))
+    return rewrite(term, lambda leaf: leaf, lambda name, *rest: MASK if name == SECRET else _as_judged(name, *rest))
+
+
+def guarded(term: Term) -> Term:
+    """Return what a plan gets of a portable term. A secret stays sealed: it prints masked, and an action can take it."""
+    return rewrite(term, lambda leaf: leaf, lambda name, *rest: (Struct if name == SECRET else _as_judged)(name, *rest))
 
 
 def secrets_in(*terms: Term) -> list[Term]:
     """Return the secrets of some portable terms, as the gate sees them."""
-    return [judged(term) for term in subterms(*terms) if is_a(term, _SECRET, 1)]
+    return [judged(term) for term in subterms(*terms) if is_a(term, SECRET, 1)]
 
 
 def comparable(term: Term) -> Term:
@@ -247,7 +268,7 @@ def _unmarked(value: Any) -> Any:
     if type(value) is not Struct or value.name not in _MARKS or len(value.args) != 1:
         return value
     inner = unpacked(value.args[0])
-    if value.name == _SECRET:
+    if value.name == SECRET:
         from pydantic import SecretBytes, SecretStr
 
         return SecretStr(inner) if isinstance(inner, str) else SecretBytes(inner) if isinstance(inner, bytes) else inner

@@ -67,7 +67,7 @@ class Performance:
     def __init__(self, handle: Handle, text: str | Struct, values: Values) -> None:
         self.handle, self.text, self.values = handle, text, values
         self._job: Job | None = None
-        self._has_begun = False
+        self._has_begun, self._is_in_step = False, handle.transactions.is_inside
         self._duties: list[NormInstance] = []
 
     def perform(self) -> Verdict:
@@ -126,7 +126,13 @@ class Performance:
             return Verdict(_called(invocation.deed), outcome.against, outcome.question)
         self._job = outcome
         self._note_duties(runtime, last)
+        self._commit_in_step()
         return Verdict(_called(invocation.deed), duties=self._duties)
+
+    def _commit_in_step(self) -> None:
+        """Other inputs from an internal action are saved with its step, but a call cannot wait for that."""
+        if self._is_in_step:
+            self.handle.transactions.commit()
 
     def _note_duties(self, runtime: Runtime, last: int) -> None:
         """The norms take in the call, and the obligations that begin after the instance `last` are its doing."""
@@ -148,6 +154,7 @@ class Performance:
             last = runtime.state.instances.last_id
             failure = job.executor.finish(job, result, error, is_attended=True)
             self._note_duties(runtime, last)
+            self._commit_in_step()
             return failure
 
         try:
@@ -169,8 +176,11 @@ async def _in_thread(job: Job) -> Any:
 
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
-    threads.submit(job.run, lambda result, error: future.set_exception(error) if error else future.set_result(result))
-    return await asyncio.wrap_future(future)
+    threads.submit(job.run, lambda *outcome: future.set_result(outcome))
+    result, error = await asyncio.wrap_future(future)
+    if error is not None:
+        raise error
+    return result
 
 
 def _completed(work: Awaitable[Any]) -> Any:

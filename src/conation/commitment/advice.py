@@ -47,6 +47,14 @@ def on_deed(state: State, deed: Deed, view: View, forces: tuple[str, ...]) -> It
                     yield advice
 
 
+def on_adoption(state: State, deed: Deed, view: View) -> Iterator[Objection]:
+    """Yield what a maker's hard advice about one goal has against a created agent's adopting it."""
+    for advice in (given.advice for given in state.advice.group("goals")):
+        is_meant = advice.move == "adopt" and advice.other is None and advice.force in ("never", "confirm")
+        if is_meant and applies(advice, match(advice.pattern, deed.term), view):
+            yield Objection("never" if advice.force == "never" else "confirm", advice.name, deed.shown)
+
+
 def objections(state: State, deed: Deed, view: View) -> Iterator[Objection]:
     for advice in on_deed(state, deed, view, ("never", "confirm")):
         lasting = all(parts(term)[0] == TRUE for term in literals(advice.when))

@@ -133,12 +133,15 @@ def begin(m: Machine, it: Intention, parent: Frame | None, goal: Parts, way: Way
     plan = m.state.library.by_hash[way.plan]
     values = dict(zip(way.bindings, copied(tuple(way.bindings.values())), strict=True)) if way.bindings else {}
     is_plain = not m.is_careful(goal[0]) and goal[0] not in m.watched and m.state.library.has(way.plan)
-    if not (is_plain and all(map(is_ground, goal[1] + goal[2]))):
+    is_makers_say = m.gate.maker is not None and not reselect
+    if is_makers_say or not (is_plain and all(map(is_ground, goal[1] + goal[2]))):
         bindings = {var: values[var.name] for var in plan.variables if var.name in values}
         term = literal(*goal)
         trail: Trail = []
         unify(head := m.scope.value(plan.head, bindings), term, trail)
         deeds = declared_deeds(plan, copied((term,))[0], bindings, m.scope)
+        if is_makers_say:
+            deeds.append(Deed("adoption", deeds[0].term))
         undo(trail)
         try:
             if not admission.admit_or_ask(m, it, deeds, plan.event, term, None if reselect else way):

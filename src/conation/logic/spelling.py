@@ -1,4 +1,4 @@
-"""Terms as AgentSpeak text, which reads back as the same term."""
+"""Terms as AgentSpeak text, which reads back as the same term unless it holds a secret."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ BODY, PLAN, RULE, TRIGGER = "[;]", "[<-]", "[:-]", "[trigger]"
 STEP = "[step]"
 """The name of a step inside a body: a kind such as `!` or `if`, then its terms and bodies."""
 NO_STEPS = Struct("[{}]")
+SECRET, MASK = "[secret]", "**********"
+"""The name of a sealed value, and what is spelt in its place."""
 
 RELATIONS = ("<", "<=", ">", ">=", "==", "\\==", "=", "=..")
 _INFIX = {operator: operator for operator in (*RELATIONS, "+", "-", "*", "/", "**")}
@@ -97,6 +99,8 @@ def _pieces(term: Struct) -> Pieces:
         return _bracketed(*unlisted(term))
     if name in (BODY, PLAN, RULE, TRIGGER, NO_STEPS.name):
         return [("{ ",), *_code(term), (" }",)]
+    if name == SECRET:
+        return [MASK]
     if name == STEP:
         return _code(term)
     if name in (NEGATED, QUALIFIED):

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from conation.logic.terms import Term, is_ground, parts, resolve
+from conation.logic.terms import Term, is_ground, parts, resolve, subterms
 from conation.logic.unification import overlap
 from conation.persistence.codec import Codec
 from conation.persistence.format import Posted, Saved
 
 _TERMS = Codec({}, [])
+_COLLECTION = "[collection]"
 _CLAUSES = ("priority", "value", "commitment", "by", "when", "until")
 _UNSET = ({"atom": "null"}, {"atom": "false"})
 _FIELDS = {
@@ -61,13 +62,13 @@ def _own(encoded: Any) -> dict[str, Any]:
 
 
 def _term(encoded: Any, data: list[Any]) -> Term:
-    """A term of a record. The record's other terms may be collections, which are of no concern here."""
+    """A term of a record. A collection in it is left out, since that is in a record of its own."""
     return resolve(_TERMS.decode([encoded, *map(_without_collections, data[1:])]))
 
 
 def _without_collections(data: Any) -> Any:
     if isinstance(data, dict):
-        return "" if "collection" in data else {key: _without_collections(one) for key, one in data.items()}
+        return _COLLECTION if "collection" in data else {key: _without_collections(one) for key, one in data.items()}
     return list(map(_without_collections, data)) if isinstance(data, list) else data
 
 
@@ -135,8 +136,8 @@ def _call(saved: Saved, head: dict[str, Any], data: list[Any], wait: dict[str, A
     deed = {"object": ["Deed", {"kind": "action", "term": wait["asked"]}]} if is_held else wait["deeds"][0]
     term, step = _term(_own(deed)["term"], data), _term(wait["term"], data)
     own = [*data]
-    count = len(parts(step)[1]) - (not is_ground(term))
-    given = parts(term)[1][:count]  # As they were judged and shown, without the defaults and the result.
+    args = parts(step)[1] if is_ground(term) else parts(step)[1][:-1]
+    given = [parts(term)[1][at] if _COLLECTION in subterms(arg) else arg for at, arg in enumerate(args)]
     names = [parts(annot)[0] for annot in parts(term)[2]]
     pairs = [
         [names[at] if at < len(names) else f"*{at}", _moved(_TERMS.encode(arg), own)] for at, arg in enumerate(given)

@@ -7,7 +7,6 @@ and brings them up to date itself before each verdict.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 
 from conation.actions.deeds import UNKNOWN, Deed, Objection
@@ -123,20 +122,27 @@ class Gate:
 
     def verdicts(self, deeds: Sequence[Deed], retried: Call | None = None) -> list[list[Objection]]:
         """Return what stands against each deed now. A call that is `retried` does not count against itself."""
-        if not self.judged():
-            return [[] for _ in deeds]
+        found = self._own_verdicts(deeds, retried) if self.judged() else [[] for _ in deeds]
+        maker = self.maker
+        while maker is not None:
+            for deed, objections, makers in zip(deeds, found, maker._own_verdicts(deeds, retried), strict=True):  # noqa: SLF001
+                objections += [replace(objection, instance=None) for objection in makers]
+                if deed.kind == "adoption":
+                    objections += advice.on_adoption(maker.state, deed, maker.scope.view(strict=True))
+            maker = maker.maker
+        return found
+
+    def _own_verdicts(self, deeds: Sequence[Deed], retried: Call | None) -> list[list[Objection]]:
         try:
             if self.state.has("norms"):
                 self.monitor.refresh()
         except Exception as error:
             return [[_fault(deed, error)] for deed in deeds]
         view = self.scope.view(strict=True)
-        with self.state.calls.hiding(retried.id) if retried and self.maker is None else nullcontext():
-            found = [self._objections(deed, view) for deed in deeds]
-        if self.maker is None:
-            return found
-        pairs = zip(found, self.maker.verdicts(deeds, retried), strict=True)
-        return [own + [replace(objection, instance=None) for objection in makers] for own, makers in pairs]
+        if retried is None or self.maker is not None:
+            return [self._objections(deed, view) for deed in deeds]
+        with self.state.calls.hiding(retried.id):
+            return [self._objections(deed, view) for deed in deeds]
 
     def judge(self, deeds: Sequence[Deed]) -> list[Objection]:
         """Return all that stands against some deeds now."""
@@ -146,7 +152,7 @@ class Gate:
         """If judging goes wrong, that stands against the deed."""
         state, found = self.state, []
         try:
-            if deed.kind != "plan" and state.has("norms"):
+            if deed.kind not in ("plan", "adoption") and state.has("norms"):
                 found += verdicts.objections(state, deed, view)
             if state.has("advice"):
                 found += advice.objections(state, deed, view)

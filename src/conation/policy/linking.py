@@ -34,6 +34,8 @@ from conation.policy.gate import Gate
 from conation.state.compiled import CompiledProgram
 from conation.state.state import State
 
+_ANYTHING = {"additionalProperties": True}
+
 
 def lints(state: State) -> Iterator[tuple[Place, str]]:
     """Yield the warnings about an agent's program, given its actions."""
@@ -133,12 +135,52 @@ def check_history(nodes: Iterable[Node], actions: Mapping[str, Action], program:
 def _check_no_secret(node: Node, pattern: Term, action: Action) -> None:
     """A secret is not kept, so a rule that asked about a past one would never match."""
     uses, given = Counter(subterms(*_mentioned(node))), _arguments(pattern, action)
-    for parameter in action.parameters:
-        value = given.get(parameter.name)
-        is_read = value is not None and not (type(value) is Var and (value.name[0] == "_" or uses[value] == 1))
-        if is_read and action.is_secret(parameter):
-            message = f"`{parameter.name}` of `{action.name}` is a secret, and is not kept; write `_` for it"
-            raise ProgramError(node.place.at(action.name), message)
+
+    def reads_secret(value: Term, schema: Any) -> bool:
+        if type(value) is Var and (value.name[0] == "_" or uses[value] == 1):
+            return False
+        forms = _forms(schema, action)
+        if (keys := _keys(value)) and not any(form.get("writeOnly") for form in forms):
+            inner = [(one, form.get("properties", {}).get(key)) for key, one in keys.items() for form in forms]
+            return any(reads_secret(*pair) for pair in inner)
+        return _has_secret(schema, action, [])
+
+    for parameter in [one for one in action.parameters if one.name in given and action.may_be_secret(one)]:
+        if reads_secret(given[parameter.name], action.schema.get("properties", {}).get(parameter.name)):
+            cause = f"`{parameter.name}` of `{action.name}` holds a secret, which is not kept"
+            raise ProgramError(node.place.at(action.name), f"{cause}; write `_` for it, or name only its other keys")
+
+
+def _forms(schema: Any, action: Action) -> list[Any]:
+    """A JSON Schema, and the others that it joins or refers to."""
+    forms = [schema] if isinstance(schema, dict) else []
+    for one in forms:
+        more = [form for word in ("anyOf", "oneOf", "allOf") for form in one.get(word, ())]
+        more += (
+            [action.schema.get("$defs", {}).get(one["$ref"].removeprefix("#/$defs/"), _ANYTHING)]
+            if "$ref" in one
+            else []
+        )
+        forms += [
+            form
+            for form in (_ANYTHING if one is True else one for one in more)
+            if isinstance(form, dict) and form not in forms
+        ]
+    return forms
+
+
+def _has_secret(schema: Any, action: Action, seen: list[Any]) -> bool:
+    for form in [form for form in _forms(schema, action) if form not in seen]:
+        seen.append(form)
+        inner = [
+            *form.get("properties", {}).values(),
+            *form.get("prefixItems", ()),
+            form.get("items"),
+            form.get("additionalProperties"),
+        ]
+        if form.get("writeOnly") or any(_has_secret(one, action, seen) for one in inner):
+            return True
+    return False
 
 
 def _arguments(pattern: Term, action: Action) -> dict[str, Term]:
@@ -180,14 +222,10 @@ def _keys(pattern: Term | None) -> dict[str, Term]:
 
 def _check_keys(place: Place, pattern: Term | None, schema: Any, action: Action) -> None:
     """If a JSON Schema names the keys of an object, a pattern may ask for no others."""
-    known: dict[str, Any] = {}
-    for one in (forms := [schema]):
-        if not isinstance(one, dict) or one.get("additionalProperties") or one.get("patternProperties"):
-            return
-        known |= one.get("properties", {})
-        more = [form for word in ("anyOf", "oneOf", "allOf") for form in one.get(word, ())]
-        more += [action.schema.get("$defs", {}).get(one["$ref"].removeprefix("#/$defs/"))] if "$ref" in one else []
-        forms += [form for form in more if form not in forms]
+    forms = _forms(schema, action)
+    if any(form.get("additionalProperties") or form.get("patternProperties") for form in forms):
+        return
+    known = {key: inner for form in forms for key, inner in form.get("properties", {}).items()}
     for key, inner in _keys(pattern).items() if known else ():
         if key not in known:
             raise ProgramError(place.at(key), f"the action {action} takes no key `{key}` there{suggestion(key, known)}")

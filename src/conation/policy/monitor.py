@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Protocol
 
@@ -42,7 +42,7 @@ _VERBS = {
 }
 
 
-KINDS = {"instance": 0, "norm": 1, "derived": 2}
+KINDS = {"instance": 0, "norm": 1, "derived": 2, "superseded": 3}
 """The kinds of subscriber that it has, in the order in which they look again."""
 
 
@@ -93,8 +93,10 @@ class NormMonitor:
             self._look_for_occasions(id, changes)
         elif kind == "instance":
             self._review(id)
-        else:
+        elif kind == "derived":
             self._look_at_derived(id)
+        else:
+            self._review_superseded(id)
 
     def add(self, enacted: Enacted) -> None:
         """Begin to follow a norm."""
@@ -108,8 +110,14 @@ class NormMonitor:
         for instance in self.instances.group(active(enacted.id)):
             self._end(instance, NormState.LAPSED)
         for instance in self.instances.group(("standing", enacted.id)):
-            self.instances.update(instance.id, standing=False, superseded=instance.modality is Modality.OBLIGED)
+            self.instances.update(instance.id, standing=False)
             self.state.dependencies.forget(("instance", instance.id))
+            if instance.modality is Modality.OBLIGED:
+                bindings = lifecycle.bindings_of(enacted.norm, instance.bindings)
+                self.instances.update(
+                    instance.id, superseded=substitute(lifecycle.conditions(enacted.norm).begins, bindings)
+                )
+                self.state.dependencies.invalidate(("superseded", instance.id))
         self.norms.delete(enacted.id)
         for kind in ("norm", "derived"):
             self.state.dependencies.forget((kind, enacted.id))
@@ -140,33 +148,39 @@ class NormMonitor:
             self._begin(enacted, {}, doubt)
         elif doubtful and not doubt:
             self._end(doubtful, NormState.LAPSED)
-        if enacted.is_new and not doubt:
-            self._inherit(self.norms.update(id, is_new=False), found)
+        if norm.modality is Modality.OBLIGED and self.instances.has("superseded"):
+            self._inherit(enacted, [named for named in found if not self.instances.has(occasion(id, named))])
         for named in found:
             if not self.instances.has(occasion(id, named)):
                 self._begin(enacted, named)
 
     def _inherit(self, enacted: Enacted, occasions: list[dict[str, Term]]) -> None:
-        """Give a new obligation the fulfilled instances that a withdrawn one had for the same content and occasion."""
+        """Give an obligation the fulfilled instances that an earlier one had for the same content and occasion."""
         heirs, seen = [], set[int]()
         for named in occasions:
             with suppress(Failure):
-                content, values = self._content(enacted.norm, named), set(named.values())
-                earlier = [
-                    one
-                    for one in self.instances.group(("superseded", likeness(content)))
-                    if values <= set(one.bindings.values()) or values >= set(one.bindings.values())
-                ]
+                earlier = self.instances.group(("superseded", likeness(self._content(enacted.norm, named))))
+                earlier = _for_occasion(named, [one for one in earlier if one.enacted < enacted.id])
                 seen.update(one.id for one in earlier)
                 if earlier and all(one.state is NormState.FULFILLED for one in earlier):
                     heirs.append((earlier[0], named))
         for id in sorted(seen):
-            self.instances.update(id, superseded=False)
+            self.instances.update(id, superseded=None)
+            self.state.dependencies.forget(("superseded", id))
         for old, named in heirs:
             id = self.instances.next_id() if self.instances[old.id].standing else old.id
             own = {"enacted": enacted.id, "name": enacted.norm.name, "bindings": named}
-            self.instances.put(changed(old, id=id, standing=True, superseded=False, **own))
+            self.instances.put(changed(old, id=id, standing=True, superseded=None, **own))
             self.state.dependencies.invalidate(("instance", id))
+
+    def _review_superseded(self, id: int) -> None:
+        """Once its occasion has passed, a withdrawn obligation says nothing about a later one."""
+        condition, reads = self.instances[id].superseded, dict[Read, None]()
+        with suppress(Failure):
+            if condition is not None and not self.scope.view(reads).holds(condition):
+                self.instances.update(id, superseded=None)
+                reads = {}
+        self.state.dependencies.watch(("superseded", id), reads)
 
     def _content(self, norm: Norm, named: dict[str, Term]) -> Term:
         """What an obligation demands for these bindings, with its arithmetic done."""
@@ -334,3 +348,11 @@ class NormMonitor:
                 self._close(
                     instance, NormState.FULFILLED, instance.content if is_ground(instance.content) else deed.shown
                 )
+
+
+def _for_occasion(named: Mapping[str, Term], earlier: list[Instance]) -> list[Instance]:
+    """Those with the same values, whatever their variables are called; or else those that differ in no variable."""
+    same = [one for one in earlier if set(one.bindings.values()) == set(named.values())]
+    return same or [
+        one for one in earlier if all(named.get(key, value) == value for key, value in one.bindings.items())
+    ]

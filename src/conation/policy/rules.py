@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from conation.language.source import ProgramError
 from conation.language.survey import history_asked
-from conation.language.syntax import Advice, Modality, Norm
+from conation.language.syntax import Advice, Norm
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.terms import SELF, Struct
 from conation.norms.enactment import lifts, rank
@@ -68,8 +68,7 @@ def enact(gate: Gate, norms: Sequence[Norm], issuer: str, *, quietly: bool = Fal
     for enacted in replaced:
         gate.monitor.withdraw(enacted)
     for norm, lifted in zip(norms, exceptions, strict=True):
-        is_new = norm.modality is Modality.OBLIGED and bool(state.instances.rows)
-        gate.monitor.add(Enacted(state.norms.next_id(), norm, issuer, _rank(state, issuer), lifted, is_new=is_new))
+        gate.monitor.add(Enacted(state.norms.next_id(), norm, issuer, _rank(state, issuer), lifted))
         if not quietly:
             source = "its user" if issuer == SELF else f"{issuer}, who is an authority"
             state.note("enacted", f"Accepts `{one_line(norm)}` from {source}.", norm.name)

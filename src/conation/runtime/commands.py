@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from conation.execution import answers
 from conation.execution.messages import from_source
 from conation.goals import calendars, questions, tasks
 from conation.language.quantities import amount
@@ -251,7 +250,4 @@ class Answer(Command):
         if option is not None and question.kind not in ("confirmation", "doubt"):
             return runtime.choices.choose(question, option)
         state.questions.delete(question.id)
-        reply = self.reply if option is None else Atom(option.id)
-        if call := state.calls.find(("question", question.id)):
-            return runtime.executor.answer(call, reply)
-        return answers.give(runtime.interpreter, int(str(question.about)), question.id, reply)
+        return runtime.reply(question, self.reply if option is None else Atom(option.id))

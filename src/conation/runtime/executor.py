@@ -22,14 +22,14 @@ from typing import Any, Protocol
 from conation.actions.action import Action, Invocation, described, named_form
 from conation.actions.deeds import Deed, Objection
 from conation.actions.doubts import STOPPED, doubt_of
-from conation.actions.values import judged, masked, packed_result
+from conation.actions.values import guarded, masked, packed_result
 from conation.execution import admission, waiting
 from conation.execution.intentions import Intention, Wait
 from conation.execution.interpreter import Interpreter
 from conation.goals import questions
 from conation.logic.errors import Failure
-from conation.logic.spelling import spell
-from conation.logic.terms import Struct, Term, literal, parts
+from conation.logic.spelling import MASK, spell
+from conation.logic.terms import Struct, Term, literal, parts, rewrite
 from conation.logic.unification import unify
 from conation.policy.linking import readings
 from conation.runtime.invocations import Invocations
@@ -87,13 +87,11 @@ class Stopped:
 class Executor:
     def __init__(self, owner: Caller) -> None:
         self.owner, self.state, self.calls = owner, owner.state, owner.state.calls
-        self.is_busy = False
-        """Whether one of its plain actions is at work for a run. The next waits for that."""
         self._callers: dict[str, Caller] = {}
         self._invocations = Invocations(self.calls)
         self._due: deque[int] = deque()
-        self._behind: deque[int] = deque()
-        """The due calls that wait for the plain action that is at work."""
+        self._behind: dict[str, deque[int]] = {}
+        """For each agent that has a plain action at work for a run, its plain calls that wait for that to end."""
         self._copies: dict[int, list[tuple[Calls, int]]] = {}
         """The rows that a created agent's call has in other tables, for their limits."""
 
@@ -110,7 +108,8 @@ class Executor:
     def requeue(self) -> None:
         """Look again at every call that is due, since an action has come or an intention has been resumed."""
         self._due.clear()
-        self._behind.clear()
+        for waiting_calls in self._behind.values():
+            waiting_calls.clear()
         for call in self.calls.open(CallState.DUE):
             action = self._action(call)
             if call.doubt and action is not None and not _is_repeatable(action):
@@ -120,7 +119,7 @@ class Executor:
 
     def request(self, caller: Caller, it: Intention, invocation: Invocation, result: Term | None) -> None:
         """Have an intention wait for a call: an equal one that no plan waits for, or else a new one."""
-        twin = self._invocations.equal_to(invocation, for_plan=True)
+        twin = next((call for call in self._invocations.equal_to(invocation) if call.intention is None), None)
         if twin is None:
             self._queue(call := self._open(caller, invocation, it.id), caller)
         else:
@@ -135,7 +134,7 @@ class Executor:
 
     def perform(self, caller: Caller, invocation: Invocation) -> Job | Stopped:
         """Start a call from outside, unless an equal one waits. One that only reads may try that one again."""
-        twin = self._invocations.equal_to(invocation)
+        twin = next(iter(self._invocations.equal_to(invocation)), None)
         if twin is None:
             return self._start(self._open(caller, invocation, None), caller, None, invocation.action, is_attended=True)
         if twin.state is CallState.IN_DOUBT and twin.intention is None and invocation.action.read_only:
@@ -193,18 +192,21 @@ class Executor:
         if in_turn is None:
             caller.wake()
 
-    def rest(self) -> None:
-        """Say that the plain action which was at work has ended."""
-        self.is_busy = False
-        if self._behind and (call := self.calls.rows.get(self._behind[0])):
-            self._caller(call).interpreter.is_calling = True
-            self._caller(call).wake()
-        elif self._behind:
-            self.requeue()
+    def occupy(self, job: Job) -> None:
+        """Say that a run is to call a plain action. An agent's plain actions come one at a time."""
+        self._behind[job.caller] = deque()
+
+    def rest(self, job: Job) -> None:
+        """Say that a plain action has ended."""
+        if behind := self._behind.pop(job.caller, None):
+            self._due.extendleft(reversed(behind))
+            caller = self._callers.get(job.caller, self.owner)
+            caller.interpreter.is_calling = True
+            caller.wake()
 
     def has_due(self) -> bool:
         """Whether `start_next` has any call to look at."""
-        return bool(self._due or (self._behind and not self.is_busy))
+        return bool(self._due)
 
     def is_next_deferred(self) -> bool:
         """Whether the only call that is due is an environment's, which waits for the end of the round anyway."""
@@ -214,8 +216,8 @@ class Executor:
 
     def start_next(self) -> Job | None:
         """Judge the calls that are due, until one may start. One whose action is missing stays due."""
-        while queue := self._due if self.is_busy or not self._behind else self._behind:
-            call = self.calls.rows.get(queue.popleft())
+        while self._due:
+            call = self.calls.rows.get(self._due.popleft())
             if call is None or call.state != "due":
                 continue
             caller, it = self._parties(call)
@@ -224,8 +226,8 @@ class Executor:
             if (action := caller.state.actions.get(call.deed.name)) is None:
                 said = f"Cannot make the call {call.deed.by_name} until it has the action `{call.deed.name}`."
                 self.state.note_once("warning", said, call.deed.shown)
-            elif self.is_busy and not (action.is_async or action.is_deferred):
-                self._behind.append(call.id)
+            elif caller.state.name in self._behind and not (action.is_async or action.is_deferred):
+                self._behind[caller.state.name].append(call.id)
             elif type(job := self._start(call, caller, it, action)) is Job:
                 return job
         return None
@@ -240,7 +242,9 @@ class Executor:
             return self._stop(call, error, [error], is_attended)
         gate, deed = caller.interpreter.gate, invocation.deeds[0].public
         verdicts = gate.verdicts(invocation.deeds, call if call.attempts else None)
-        is_plain = deed is call.deed and not (call.doubt or call.is_approved or any(verdicts))
+        is_plain = deed is call.deed and not (
+            call.doubt or call.is_approved or any(verdicts) or self._rival(call, invocation)
+        )
         if not is_plain and (stopped := self._objected(call, invocation, verdicts, is_attended)):
             return stopped
         if not call.attempts:
@@ -278,8 +282,17 @@ class Executor:
         if call.doubt and (is_other or asking or not _is_repeatable(invocation.action)):
             return Stopped([*against], self._ask(call))
         if is_other or asking:
-            return Stopped([*asking], self._hold(call, invocation, None if is_other else asking[0]))
+            reason = "its action has changed since the call was shown" if is_other else f"of advice {asking[0].name}"
+            return Stopped([*asking], self._hold(call, invocation, reason, *(one.name for one in asking[:1])))
+        if self._rival(call, invocation):
+            return Stopped([], self._hold(call, invocation, "an equal call of another plan may have happened"))
         return None
+
+    def _rival(self, call: Call, invocation: Invocation) -> bool:
+        """Whether another plan's equal call is in doubt. Only the user knows whether this is that again, or a second."""
+        if call.attempts or call.is_approved or invocation.action.read_only:
+            return False
+        return any(other.doubt for other in self._invocations.equal_to(invocation))
 
     def _begin(
         self, call: Call, caller: Caller, it: Intention | None, invocation: Invocation, verdicts: list[list[Objection]]
@@ -295,11 +308,11 @@ class Executor:
             rows = [(gate.state.calls, gate.count(invocation.deed)) for gate in gates]
             self._copies[call.id] = [(table, row.id) for table, row in rows if row]
 
-    def _hold(self, call: Call, invocation: Invocation, advice: Objection | None) -> int:
+    def _hold(self, call: Call, invocation: Invocation, reason: str, *subjects: Term) -> int:
         deed = invocation.deed.public
-        reason = f"of advice {advice.name}" if advice else "its action has changed since the call was shown"
-        subjects = [deed.shown, advice.name] if advice else [deed.shown]
-        question = questions.confirm(self.state, deed.by_name, reason, Struct("call", (call.id,)), *subjects)
+        question = questions.confirm(
+            self.state, deed.by_name, reason, Struct("call", (call.id,)), deed.shown, *subjects
+        )
         self.calls.update(call.id, deed=deed, state=CallState.HELD, is_approved=False, question=question)
         self._invocations.wait(call)
         if (it := self._parties(call)[1]) and it.top:
@@ -404,7 +417,7 @@ class Executor:
         if wait.is_joined:
             return
         if call.state is CallState.STARTED:
-            self.calls.update(call.id, is_repeatable=False)
+            self._invocations.wait(self.calls.update(call.id, is_repeatable=False))
             if (action and action.is_deferred) or self.owner.cancel(call.id):
                 self._end(call, CallState.FAILED, None, is_attended=True)
         elif not call.doubt or (action and action.read_only):
@@ -420,14 +433,14 @@ class Executor:
         for table, id in ((self.calls, call.id), *self._copies.pop(call.id, ())):
             row = table.rows[id]
             if row.is_counted and state != "refused":
-                table.put(Call(id, row.deed, state, row.time, result=None if result is None else masked(result)))
+                table.put(Call(id, row.deed, state, row.time, result=result))
             else:
                 table.delete(id)
 
     def _succeed(self, call: Call, deed: Deed, result: Term | None, is_attended: bool = False) -> None:
         """End a call that has happened. The result is a portable term."""
         caller, it = self._parties(call)
-        self._close(call, CallState.SUCCEEDED, result)
+        self._close(call, CallState.SUCCEEDED, None if result is None else _redacted(masked(result), deed))
         caller.interpreter.gate.succeeded(deed)
         if it is not None:
             _resume(caller, it, partial(_take, result))
@@ -457,6 +470,17 @@ def _resume(caller: Caller, it: Intention, rest: Callable[[Wait], None]) -> None
     caller.wake()
 
 
+def _redacted(result: Term, deed: Deed) -> Term:
+    """A result without any of its call's secrets that it repeats."""
+    if not deed.secrets:
+        return result
+    return rewrite(
+        result,
+        lambda leaf: deed.redacted(leaf) if type(leaf) is str else MASK if str(leaf) in deed.secrets else leaf,
+        Struct,
+    )
+
+
 def _is_repeatable(action: Action) -> bool:
     return action.idempotent or action.read_only
 
@@ -468,5 +492,5 @@ def _is_as_shown(call: Call, invocation: Invocation) -> bool:
 
 
 def _take(result: Term | None, wait: Wait) -> None:
-    if result is not None and not unify(parts(wait.term)[1][-1], judged(result), []):
+    if result is not None and not unify(parts(wait.term)[1][-1], guarded(result), []):
         raise Failure("action_failed", f"{wait.term} returned {spell(masked(result))}")

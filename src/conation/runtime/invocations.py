@@ -41,18 +41,17 @@ class Invocations:
         """From now until it ends, let an equal call find this one."""
         self._unfiled.setdefault(call.deed.name, {})[call.id] = None
 
-    def equal_to(self, invocation: Invocation, for_plan: bool = False) -> Call | None:
-        """Return the oldest call that waits and is equal to an invocation. A plan cannot join another plan's."""
+    def equal_to(self, invocation: Invocation) -> list[Call]:
+        """Return the calls that wait and are equal to an invocation, oldest first."""
         for id in self._unfiled.pop(invocation.action.name, ()):
             with suppress(Failure):
                 for form in self.of(self._calls[id], invocation.action).likeness:
                     self._alike.setdefault(form, {})[id] = None
         if not self._alike:
-            return None
-        found = (
+            return []
+        return [
             self._calls[id] for id in sorted({id for form in invocation.likeness for id in self._alike.get(form, ())})
-        )
-        return next((call for call in found if not for_plan or call.intention is None), None)
+        ]
 
     def forget(self, call: Call) -> None:
         if self._alike or self._unfiled:

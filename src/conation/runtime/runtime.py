@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from conation.actions.action import Invocation
 from conation.actions.deeds import Objection
-from conation.execution import lifetimes, waiting
+from conation.execution import answers, lifetimes, waiting
 from conation.execution.faults import Fault, Outcome
 from conation.execution.intentions import Intention, detached
 from conation.execution.interpreter import Interpreter
@@ -20,13 +20,14 @@ from conation.language.statements import placed
 from conation.language.syntax import InitialGoal
 from conation.logic.errors import ConationError
 from conation.logic.scope import VOLATILE
-from conation.logic.terms import SELF, Term, parts, sourced
+from conation.logic.terms import SELF, Struct, Term, parts, sourced
 from conation.motives.regions import regions_of
-from conation.policy import monitor, rules
+from conation.policy import linking, monitor, rules
 from conation.runtime.executor import Executor
 from conation.state.compiled import CompiledProgram
 from conation.state.dependencies import MAX_RIPPLES, Changes
 from conation.state.ledger import Stock
+from conation.state.questions import Question
 from conation.state.state import State
 
 if TYPE_CHECKING:
@@ -61,6 +62,26 @@ class Runtime:
         self.mailbox: list[Any] = []
         """Messages; and goals from other agents, as events."""
 
+    @property
+    def founder(self) -> Runtime:
+        """The first of its makers, whose user confirms its deeds and whose table has its calls; or else itself."""
+        return self if self.maker is None else self.maker.founder
+
+    @cached_property
+    def descendants(self) -> dict[str, Runtime]:
+        """The created agents that have put a question to this one's user."""
+        return {}
+
+    def reply(self, question: Question, reply: Term) -> None:
+        """Hand the answer to a closed question to the call or the intention that waits for it."""
+        if call := self.state.calls.find(("question", question.id)):
+            self.executor.answer(call, reply)
+        elif isinstance(question.about, int):
+            answers.give(self.interpreter, question.about, question.id, reply)
+        elif asker := self.descendants.get(str((about := parts(question.about)[1])[0])):
+            answers.give(asker.interpreter, int(str(about[1])), question.id, reply)
+            asker.wake()
+
     @cached_property
     def goals(self) -> GoalLifecycle:
         return GoalLifecycle(self.interpreter)
@@ -71,8 +92,7 @@ class Runtime:
 
     @cached_property
     def executor(self) -> Executor:
-        """A created agent has its maker's, so its calls are in its maker's table."""
-        return Executor(self) if self.maker is None else self.maker.executor
+        return Executor(self) if self.maker is None else self.founder.executor
 
     @cached_property
     def _precedents(self) -> Precedents:
@@ -103,8 +123,9 @@ class Runtime:
     def adopt(self, child: Runtime) -> None:
         """Give a created agent this one's actions, and put it under this one's rules."""
         child.maker = self
-        child.state.actions.update(self.state.actions)
         child.interpreter.gate.bind_to(self.interpreter.gate)
+        for action in self.state.actions.values():
+            linking.register(child.interpreter.gate, action)
 
     def begin(self, events: Iterable[Event], goals: Iterable[InitialGoal]) -> None:
         """Queue some events, and then some of a program's initial goals."""
@@ -200,7 +221,14 @@ class Runtime:
 
     def confirm(self, it: Intention, objection: Objection) -> int:
         deed, name = objection.deed, objection.name
-        return questions.confirm(self.state, str(deed), f"of advice {name}", it.id, deed, name)
+        if self.maker is None:
+            return questions.confirm(self.state, str(deed), f"of advice {name}", it.id, deed, name)
+        self.founder.descendants[self.state.name] = self
+        reason, about = (
+            f"of advice {name}, and {self.state.name} is about to",
+            Struct("asker", (self.state.name, it.id)),
+        )
+        return questions.confirm(self.founder.state, str(deed), reason, about, deed, name)
 
     def call(self, it: Intention, invocation: Invocation, result: Term | None) -> None:
         self.executor.request(self, it, invocation, result)
@@ -212,7 +240,7 @@ class Runtime:
         if it.wait is not None and it.wait.call is not None:
             self.executor.abandon(it.wait)
         elif it.wait is not None:
-            questions.withdraw(self.state, it.wait.question)
+            questions.withdraw(self.state if it.wait.event == "ask" else self.founder.state, it.wait.question)
 
     def ended(self, it: Intention, outcome: Outcome) -> None:
         if it.goal is not None:

@@ -73,7 +73,11 @@ def _create_agent(scope: Scope, name: Term, path: Term | None = None, options: T
         created = _scheduler(scope).create(Program("" if path is None else _read(scope, ".create_agent", path)), chosen)
     except ConationError as error:
         raise Failure("ia_failed", str(error)) from None
-    runtime_of(scope).adopt(created)
+    try:
+        runtime_of(scope).adopt(created)
+    except ConationError as error:
+        members.remove(chosen)
+        raise Failure("ia_failed", str(error)) from None
     return [(Atom(chosen), path or NIL, options)[: 1 if path is None else 2]] if isinstance(name, Var) else True
 
 

@@ -83,7 +83,7 @@ class Scheduler:
 
     def stop(self) -> None:
         """End the run after this round. It takes no lock."""
-        self._is_stopping = True
+        self._is_stopping = self.workers.is_hurried = True
         self.workers.ring()
 
     def run(self, seconds: float | None) -> None:
@@ -126,6 +126,7 @@ class Scheduler:
         self._check_idle()
         self.transactions.runner = get_ident()
         end = math.inf if seconds is None else self.clock.now() + seconds
+        self.workers.is_hurried = True
         try:
             while True:
                 yield from self._play(steps, rounds)
@@ -134,9 +135,12 @@ class Scheduler:
                 if pause is not None and self._goes_on:
                     yield min(pause, _POLL) if self.transactions.stores else pause
                 if once or not self._goes_on:
+                    self.workers.is_hurried = self._is_stopping
                     return
         finally:
             self.transactions.runner, self._is_stopping = 0, False
+            if self.workers.plain:
+                self.workers.wait_at_exit()
             if self.transactions.stores or self.workers.plain:
                 self._collect_apart()
 
@@ -181,7 +185,7 @@ class Scheduler:
         if (job := self._plain) is not None:
             self._plain = None
             job.executor.take_back(job)
-            job.executor.rest()
+            job.executor.rest(job)
 
     def _turns(self, steps: int, rounds: int) -> Turns:
         members = self.members
@@ -257,7 +261,8 @@ class Scheduler:
             self.transactions.commit()
             self.workers.start_async(job)
         else:
-            self._plain, job.executor.is_busy = job, True
+            self._plain = job
+            job.executor.occupy(job)
         return not action.is_async
 
     def _call_plain(self, job: Job) -> Iterator[float]:
@@ -323,7 +328,7 @@ class Scheduler:
         return max(min(until - clock.now(), end - clock.now(), _LONGEST_SLEEP), 0)
 
     def close(self, handles: list[Handle]) -> None:
-        """Cancel some members' async actions, give the plain ones a moment to end, and close their stores."""
+        """Cancel some members' async actions, give the plain ones time to end, and close their stores."""
 
         def close() -> None:
             for handle in handles:
@@ -333,7 +338,7 @@ class Scheduler:
                     self.members.retire(self.members.runtimes.index(handle.runtime))
                     handle.close()
 
-        if self.workers.plain and not self.transactions.is_inside:
+        if (self.workers.plain or self.workers.tasks) and not self.transactions.is_inside:
             self.workers.wait_for_plain()
             self._collect_apart()
         self.transactions.read(close)

@@ -15,6 +15,8 @@ from conation.state.state import Notice, logger
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
+_PATIENCE = 5
+
 
 class Keeper(Protocol):
     """An agent's store."""
@@ -30,7 +32,7 @@ class Keeper(Protocol):
 
 
 class Transactions:
-    """Those of one agent, or of one society. The lock is only ever taken by `with`, so no exception can leak it."""
+    """Those of one agent, or of one society. The lock is taken by `with`, so that no exception can leak it."""
 
     __slots__ = ("_delivering", "_door", "_lock", "_owner", "fault", "notices", "runner", "stores")
 
@@ -59,6 +61,8 @@ class Transactions:
         """Call a function with the lock held. A run cannot take the lock back while another thread waits at the door."""
         if self._owner == (thread := get_ident()):
             return work(*args)
+        if IS_PURE.get() is not None:
+            return self._read_from_another(thread, work, args)
         with self._door, self._lock:
             pass
         with self._lock:
@@ -67,6 +71,19 @@ class Transactions:
                 return work(*args)
             finally:
                 self._owner = 0
+
+    def _read_from_another(self, thread: int, work: Callable[..., T], args: tuple[Any, ...]) -> T:
+        """This thread holds another agent's lock, for which this one's holder may be waiting. So it gives up in time."""
+        if not self._lock.acquire(timeout=_PATIENCE):
+            raise ConationError(
+                f"an agent that an internal action or a function has turned to was busy for {_PATIENCE} s"
+            )
+        try:
+            self._owner = thread
+            return work(*args)
+        finally:
+            self._owner = 0
+            self._lock.release()
 
     def change(self, work: Callable[[*Ts], T], *args: *Ts) -> T:
         """Call a function that changes the agent. Inside another change, it is committed with that."""

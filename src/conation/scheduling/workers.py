@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import inspect
 import sys
 import time
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from conation.runtime.executor import Executor, Job
 from conation.scheduling import threads
+from conation.state.state import logger
 
 if TYPE_CHECKING:
     import asyncio
@@ -19,7 +21,9 @@ if TYPE_CHECKING:
 Outcome: TypeAlias = tuple[object, BaseException | None]
 
 _CLEAN_UP = 3
-"""How many seconds an action gets to end, when it is cancelled or its agent is closed."""
+"""How many seconds an action gets to end when it is cancelled, or when its agent is closed after a stop."""
+_GRACE = 60
+"""How many a plain one gets otherwise."""
 
 
 class Workers:
@@ -29,6 +33,8 @@ class Workers:
         self.tasks: dict[Job, asyncio.Future[Any]] = {}
         self.plain: dict[Job, Outcome | None] = {}
         """The calls in threads, each with its outcome once it has one."""
+        self.is_hurried = False
+        """Whether the last run was stopped or broken off."""
         self._landed = landed
         self._bell: SimpleQueue[None] = SimpleQueue()
         self._cancelled: list[asyncio.Future[Any]] = []
@@ -84,7 +90,7 @@ class Workers:
         for job, outcome in list(self.plain.items()):
             if outcome is not None and (may_await or not inspect.isawaitable(outcome[0])):
                 del self.plain[job]
-                job.executor.rest()
+                job.executor.rest(job)
                 if inspect.isawaitable(outcome[0]):
                     self.start_async(job, outcome[0])
                 else:
@@ -156,10 +162,20 @@ class Workers:
             self._loop = own
 
     def wait_for_plain(self) -> None:
-        """Give the plain actions that are at work a little time to end."""
-        end = time.monotonic() + _CLEAN_UP
-        while None in list(self.plain.values()) and time.monotonic() < end:
+        """Give the plain actions that are at work some time to end, and warn of each that does not."""
+        end = time.monotonic() + (_CLEAN_UP if self.is_hurried else _GRACE)
+        while (
+            left := [job for job, outcome in list(self.plain.items()) if outcome is None]
+        ) and time.monotonic() < end:
             time.sleep(0.01)
+        atexit.unregister(self.wait_for_plain)
+        for job in left:
+            logger.warning("[%s] %s is still at work, and may be cut off", job.caller, job.invocation.deed.shown)
+
+    def wait_at_exit(self) -> None:
+        """Do that before the process exits, too."""
+        atexit.unregister(self.wait_for_plain)
+        atexit.register(self.wait_for_plain)
 
     def close(self) -> None:
         """Close its own loop, unless that still has work."""

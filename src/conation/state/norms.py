@@ -22,8 +22,6 @@ class Enacted(Row):
     """For a permission, the prohibitions that it is an exception to."""
     derived: Terms | None = None
     """For a prohibition, what rules derived of its content when it last looked."""
-    is_new: bool = False
-    """Whether it has yet to look for its first occasions, which a withdrawn norm may have dealt with."""
 
     def groups(self) -> Keys:
         norm = self.norm
@@ -57,8 +55,8 @@ class Instance(Row):
     """For a prohibition that applies because its conditions cannot be judged, why they cannot."""
     standing: bool = True
     """Whether the condition that began it has held ever since, so that it cannot begin another."""
-    superseded: bool = False
-    """Whether it is an obligation whose norm was withdrawn while that condition held."""
+    superseded: Term | None = None
+    """For an obligation whose norm was withdrawn while that condition held: the condition, until it stops holding."""
 
     def groups(self) -> Keys:
         keys: list[Key] = ["all"]
@@ -68,8 +66,8 @@ class Instance(Row):
                 keys.append(("doubtful", self.enacted))
             if self.modality is Modality.OBLIGED:
                 keys += ("owed", bare(self.content)), *["unraised"] * (not self.raised)
-        if self.superseded:
-            keys.append(("superseded", likeness(self.content)))
+        if self.superseded is not None:
+            keys += "superseded", ("superseded", likeness(self.content))
         if self.standing:
             keys += ("standing", self.enacted), occasion(self.enacted, self.bindings)
         return tuple(keys)

@@ -11,6 +11,7 @@ from hashlib import blake2b
 from typing import Any, TypeAlias
 
 from conation.actions.action import Action
+from conation.actions.values import masked, secrets_in
 from conation.language.program import Program
 from conation.logic import beliefs
 from conation.logic.arithmetic import number
@@ -98,11 +99,11 @@ class State:
 
     def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
         """Write to the journal."""
-        self.write(kind, text, tuple(map(bare, subjects)), json.dumps(details) if details else "{}")
+        self.write(kind, text, tuple(map(_subject, subjects)), json.dumps(details) if details else "{}")
 
     def note_once(self, kind: str, text: str, subject: Term, *others: Term) -> None:
         """Write to the journal, unless that is the last thing that it says about the subject."""
-        last = self.journal.find(bare(subject))
+        last = self.journal.find(_subject(subject))
         if last is None or last.text != text:
             self.note(kind, text, subject, *others)
 
@@ -208,3 +209,9 @@ class State:
 
 def _print(text: str) -> None:
     print(text.encode(errors="backslashreplace").decode())
+
+
+def _subject(term: Term) -> Term:
+    """A term as the journal files it: without annotations, and without a secret that an action has given."""
+    term = bare(term)
+    return masked(term) if secrets_in(term) else term

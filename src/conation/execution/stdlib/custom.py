@@ -32,8 +32,8 @@ _MOST_ARGUMENTS = 100
 _END = object()
 _own: set[str] = set()
 
-IS_PURE: ContextVar[bool] = ContextVar("is_pure", default=False)
-"""Whether the user's Python that is running has been called by a condition, and so may change nothing."""
+IS_PURE: ContextVar[bool | None] = ContextVar("is_pure", default=None)
+"""Inside the user's Python that a step or a condition has called, whether it must change nothing; else None."""
 
 
 def _claimed(name: str, body: Callable[..., Any], returns: bool) -> tuple[Action, range]:
@@ -60,7 +60,7 @@ def _results(action: Action, args: Terms, is_pure: bool) -> Iterator[object]:
 
 
 def _calling(is_pure: bool, work: Callable[..., Any], *args: Any) -> Any:
-    token = IS_PURE.set(is_pure or IS_PURE.get())
+    token = IS_PURE.set(bool(is_pure or IS_PURE.get()))
     try:
         return work(*args)
     finally:
