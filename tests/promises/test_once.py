@@ -297,7 +297,6 @@ def test_a_norm_that_is_enacted_again_during_its_call_does_not_repeat_it():
     def pay():
         agent.printed.append("paid")
         if agent.printed == ["paid"]:
-            agent.repeal("r")
             agent.enact(norm)
 
     agent.run()

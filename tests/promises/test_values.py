@@ -149,9 +149,9 @@ def test_a_field_gives_its_default_and_its_constraints():
     def pay(
         amount: int = Field(gt=0),
         fee: Annotated[int, Field(ge=0)] = 9,
-        tags: list[str] = Field(default_factory=list),
+        tags: list[str] = Field(default_factory=list),  # noqa: B008
         n: int = Field(3),
-    ):  # noqa: B008
+    ):
         got.append((amount, fee, tags, n))
 
     calls = [{"amount": 1}, {"amount": 0, "fee": 1}, {"amount": 1, "fee": -1}, {"fee": 1}, {"amount": "1", "fee": 1}]

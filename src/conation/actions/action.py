@@ -193,7 +193,7 @@ class Action:
         return parameter.may_be_secret
 
     def values(self, given: Given) -> dict[str, Any]:
-        """Return some arguments as the function is to get them, without the defaults. Raise a Failure if one is wrong."""
+        """Return some arguments as the function is to get them, with no defaults. Raise a Failure if one is wrong."""
         if self._is_simple(given):
             return dict(given)
         given = self._by_name(given)

@@ -235,7 +235,7 @@ def masked(term: Term) -> Term:
 
 
 def guarded(term: Term) -> Term:
-    """Return what a plan gets of a portable term. A secret stays sealed: it prints masked, and an action can take it."""
+    """Return what a plan gets of a portable term. A secret stays sealed: it prints masked, but can be passed on."""
     return rewrite(term, lambda leaf: leaf, lambda name, *rest: (Struct if name == SECRET else _as_judged)(name, *rest))
 
 

@@ -22,7 +22,7 @@ _MOMENT = 0.1
 
 
 def back_up(store: str | PathLike[str], target: str | PathLike[str]) -> None:
-    """Copy a store, which may be in use, to one file. That file is overwritten only if it is a store and is not running."""
+    """Copy a store, which may be in use, to one file. It overwrites only a store that is not running."""
     source = Store(store, as_runner=False, may_migrate=False)
     try:
         source.back_up(Path(target))
@@ -31,7 +31,7 @@ def back_up(store: str | PathLike[str], target: str | PathLike[str]) -> None:
 
 
 class Connection(Agent):
-    """It shows a copy, with the commands that still wait in the inbox. A command is tried on that before it is posted."""
+    """It shows a copy, with the commands that wait in the inbox. A command is tried on that before it is posted."""
 
     def __init__(self, path: str | PathLike[str], waits: bool) -> None:
         self._store, self._waits = Store(path, as_runner=False), waits

@@ -64,8 +64,8 @@ class Machine(ABC):
     """Failing, waiting, selecting and compiling all lead to each other. The abstract methods close that circle."""
 
     __slots__ = (
-        "_careful", "addresses", "beliefs", "cause", "code", "current", "events", "gate", "host", "intentions", "is_calling",
-        "last_intention", "listening", "name", "outbox", "prioritised", "ready", "scope", "source", "stale", "state",
+        "_careful", "addresses", "beliefs", "cause", "code", "current", "events", "gate", "host", "intentions",
+        "is_calling", "last_intention", "listening", "name", "outbox", "prioritised", "ready", "scope", "source", "stale", "state",
         "stepping", "steps_left", "tracer", "watched",
     )  # fmt: skip
 

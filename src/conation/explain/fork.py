@@ -11,7 +11,7 @@ from conation.state.state import State
 
 
 def fork(runtime: Runtime) -> Runtime:
-    """Return a copy. It shares the beliefs until it changes them, and the rows of the other tables, which never change."""
+    """Return a copy. It shares the beliefs until it changes them, and the other tables' rows, which never change."""
     old = runtime.state
     state = State(old.program, old.name, old.clock, old.seed)
     state.is_fork, state.library, state.character = True, old.library.lent(), old.character

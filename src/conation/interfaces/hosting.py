@@ -18,7 +18,7 @@ def hosted(
     calendars: Sequence[tuple[str, Path]],
     quiet: bool,
 ) -> Agent:
-    """Return the agent. With no file, it has the store's program, or else none. What it prints goes to standard error."""
+    """Return the agent. With no file, it has the store's program, or else none. It prints to standard error."""
     is_stored = store is not None and store.exists()
     program = Program.load(existing(file)) if file else None if is_stored else Program("")
     name = (file or store or Path("agent")).stem

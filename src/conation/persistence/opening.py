@@ -23,7 +23,7 @@ def opened(
     new: Callable[[Program], Runtime],
     configure: Callable[[State], None],
 ) -> Checkpointer:
-    """Return the agent in a store, or a `new` one if there is none. All that it does here is saved at once, or not at all.
+    """Return the agent in a store, or a `new` one if there is none. What it does here is saved whole or not at all.
 
     A stored agent first finds its calls in doubt, and then takes its inbox, the deadlines that have passed, and any
     change of program.

@@ -1,7 +1,7 @@
 """An agent's state as records, each small and saved only when it has changed.
 
-A record has a kind, a key, and JSON data. The kinds are `program`, `agent`, `collection`, `event`, `predicate`, `#frames`, the
-topics of the tables, and for facts their predicate, such as `price/2`.
+A record has a kind, a key, and JSON data. The kinds are `program`, `agent`, `collection`, `event`, `predicate`,
+`#frames`, the topics of the tables, and for facts their predicate, such as `price/2`.
 """
 
 from __future__ import annotations

@@ -30,7 +30,7 @@ R = TypeVar("R", Norm, Advice)
 
 
 def upgrade(runtime: Runtime, earlier: Sequence[Program]) -> None:
-    """Apply a change of program. The runtime already has the new program, and still has the state that the old one left."""
+    """Apply a change of program. The runtime has the new program, and the state that the old one left."""
     runtime.state.note("upgraded", "The program has changed.")
     rules.record(runtime.interpreter.gate, CompiledProgram.of(runtime.state.program).recorded)
     _resources(runtime, earlier)

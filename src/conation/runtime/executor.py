@@ -289,7 +289,7 @@ class Executor:
         return None
 
     def _rival(self, call: Call, invocation: Invocation) -> bool:
-        """Whether another plan's equal call is in doubt. Only the user knows whether this is that again, or a second."""
+        """Whether another plan's equal call is in doubt. Only the user knows whether this is that one again."""
         if call.attempts or call.is_approved or invocation.action.read_only:
             return False
         return any(other.doubt for other in self._invocations.equal_to(invocation))

@@ -61,7 +61,7 @@ def _read(scope: Scope, name: str, path: Term) -> Source:
 
 @internal(".create_agent", "step")
 def _create_agent(scope: Scope, name: Term, path: Term | None = None, options: Term = NIL) -> Answers:
-    """The new agent gets its maker's actions, and is under its rules. A name that is unbound becomes a free one like it."""
+    """The new agent gets its maker's actions, and is under its rules. An unbound name becomes a free one like it."""
     own_plans_only(scope, ".create_agent")
     members, chosen = _members(scope), text(name)
     if options != NIL:

@@ -266,7 +266,7 @@ class Scheduler:
         return not action.is_async
 
     def _call_plain(self, job: Job) -> Iterator[float]:
-        """Call a plain action, and wait for it. A virtual clock stands still for as long as that takes, so that a run repeats."""
+        """Call a plain action, and wait for it. A virtual clock stands still meanwhile, so that a run repeats."""
         plain, self._plain = self.workers.plain, None
         if job.invocation.action.inline:
             try:

@@ -58,7 +58,7 @@ class Transactions:
             raise ConationError("a pure action or a function cannot give its agent an input, or ask its gate")
 
     def read(self, work: Callable[[*Ts], T], *args: *Ts) -> T:
-        """Call a function with the lock held. A run cannot take the lock back while another thread waits at the door."""
+        """Call a function with the lock held. A run cannot take the lock back while another thread waits for it."""
         if self._owner == (thread := get_ident()):
             return work(*args)
         if IS_PURE.get() is not None:
@@ -73,7 +73,7 @@ class Transactions:
                 self._owner = 0
 
     def _read_from_another(self, thread: int, work: Callable[..., T], args: tuple[Any, ...]) -> T:
-        """This thread holds another agent's lock, for which this one's holder may be waiting. So it gives up in time."""
+        """This thread holds another agent's lock, for which this one's holder may wait. So it gives up in time."""
         if not self._lock.acquire(timeout=_PATIENCE):
             raise ConationError(
                 f"an agent that an internal action or a function has turned to was busy for {_PATIENCE} s"
