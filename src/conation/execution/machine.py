@@ -65,8 +65,8 @@ class Machine(ABC):
 
     __slots__ = (
         "_careful", "addresses", "beliefs", "cause", "code", "current", "events", "gate", "host", "intentions",
-        "is_calling", "last_intention", "listening", "name", "outbox", "prioritised", "ready", "scope", "source", "stale", "state",
-        "stepping", "steps_left", "tracer", "watched",
+        "is_calling", "last_intention", "listening", "name", "outbox", "prioritised", "ready", "scope", "source",
+        "stale", "state", "stepping", "steps_left", "tracer", "watched",
     )  # fmt: skip
 
     def __init__(self, state: State, host: Host) -> None:
