@@ -9,6 +9,7 @@ validation:
 nav:
   - index.md
   - tutorial.md
+  - promises.md
   - Guides:
       - tasks.md
       - calendars.md

@@ -17,7 +17,7 @@ from conation import Agent
 from conation.interfaces import cli
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = [
     pytest.param(program, shown, id=f"{page.name}-{number}")
     for page in PAGES
@@ -113,6 +113,9 @@ def test_every_public_name_has_a_docstring_and_a_place_in_the_reference():
     assert [name for name in cli.conation.commands if f"conation {name}" not in manual["python.md"]] == []
 
 
-def test_the_map_of_the_papers_names_what_exists():
-    found = re.findall(r"`(\w+(?:\.\w+){2,})`", (ROOT / "docs" / "papers.md").read_text(encoding="utf-8"))
+@pytest.mark.parametrize(
+    ("page", "name"), [("papers.md", r"\w+(?:\.\w+){2,}"), ("architecture.md", r"(?!signal|pyproject)[a-z]+(?:\.\w+)+")]
+)
+def test_the_maps_of_the_code_name_what_exists(page, name):
+    found = re.findall(f"`({name})`", (ROOT / "docs" / page).read_text(encoding="utf-8"))
     assert len([pkgutil.resolve_name(f"conation.{name}") for name in found]) > 30
