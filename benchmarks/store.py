@@ -5,6 +5,7 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 from typing import TypedDict
 
 from measure import main, report
@@ -118,5 +119,20 @@ def saves():
     report("opening the store of 1,000,000 beliefs, in s", time.perf_counter() - start)
 
 
+def turns():
+    """The loop is not a tail call, so its stack grows with each turn."""
+    program, times = "+!loop(3050). +!loop(N) <- work(N); !loop(N + 1); +after(N). -!loop(_).", []
+    early, late = [], []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory(dir=".") as name, Agent(program, store=Path(name, "loop.db")) as agent:
+            times.clear()
+            agent.action(lambda n: times.append(time.perf_counter()), name="work")
+            agent.achieve("loop(0)")
+            agent.run()
+        early += [times[n + 1] - times[n] for n in range(10, 50)]
+        late += [times[n + 1] - times[n] for n in range(2980, 3020)]
+    report("a stored loop's 3,000th turn, over its 30th", median(late) / median(early), most=1.25)
+
+
 if __name__ == "__main__":
-    main(actions, saves)
+    main(actions, turns, saves)

@@ -115,7 +115,7 @@ def test_a_stored_loop_writes_as_much_at_its_300th_turn_as_at_its_30th(tmp_path,
     )
     written = [0] * 321
     with Subject(program, store=tmp_path / "me.db") as agent:
-        store = handle_of(agent).keeper.store
+        store = handle_of(agent).checkpointer.store
 
         def write(records, taken, real=store.write):
             written[len(agent.printed)] += len(json.dumps(records))
@@ -132,4 +132,4 @@ def test_a_stored_loop_writes_as_much_at_its_300th_turn_as_at_its_30th(tmp_path,
             679,
             [],
         )
-        assert handle_of(agent).keeper.store.record("#frames", "1 0") is None
+        assert handle_of(agent).checkpointer.store.record("#frames", "1 0") is None

@@ -93,15 +93,15 @@ def test_a_second_runner_is_refused_until_the_first_has_closed(db):
 
 
 def fill(agent):
-    pages = handle_of(agent).keeper.store._db.execute("PRAGMA page_count").fetchone()[0]
-    handle_of(agent).keeper.store._db.execute(f"PRAGMA max_page_count = {pages}")
+    pages = handle_of(agent).checkpointer.store._db.execute("PRAGMA page_count").fetchone()[0]
+    handle_of(agent).checkpointer.store._db.execute(f"PRAGMA max_page_count = {pages}")
 
 
 @pytest.mark.parametrize(
     ("hinder", "cause"),
     [
         (fill, "disk is full"),
-        (lambda agent: handle_of(agent).keeper.store._db.execute("PRAGMA query_only = ON"), "readonly"),
+        (lambda agent: handle_of(agent).checkpointer.store._db.execute("PRAGMA query_only = ON"), "readonly"),
         (lambda agent: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY)), "I/O error"),
     ],
 )

@@ -311,6 +311,14 @@ class Promises(RuleBasedStateMachine):
         self.pull_the_plug()
         self.come_back()
 
+    @precondition(lambda self: not self.runner and any(one.state == "held" for one in self.waiting))
+    @rule(edit=st.sampled_from(["norm", "signature"]))
+    def upgrade_and_make_a_held_call(self, edit):
+        self.crash_and_upgrade(edit)
+        asked = [one.state for one in self.waiting if one.state != "due"]
+        self.answer(asked.index("held"), True, False, "inbox")
+        self.run()
+
     @invariant()
     def the_bank_has_seen_no_fault(self):
         assert self.faults == []

@@ -132,8 +132,8 @@ class Agent(Inputs, Outputs):
 
     def _runner(self) -> Scheduler:
         """Return the scheduler, after checking that a stored agent has all its actions."""
-        if (keeper := self._handle.keeper) is not None:
-            keeper.check()
+        if (checkpointer := self._handle.checkpointer) is not None:
+            checkpointer.check()
             self.verify()
         return self._scheduler()
 
@@ -166,8 +166,8 @@ class Agent(Inputs, Outputs):
         return function
 
     def _register(self, runtime: Runtime, action: Action) -> None:
-        linking.register(runtime.interpreter.gate, action, is_stored=self._handle.keeper is not None)
-        if self._handle.keeper is not None:
+        linking.register(runtime.interpreter.gate, action, is_stored=self._handle.checkpointer is not None)
+        if self._handle.checkpointer is not None:
             runtime.state.equipment |= {action.name}
         if runtime.state.has("calls"):
             runtime.executor.requeue()

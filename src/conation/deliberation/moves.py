@@ -24,8 +24,8 @@ def deliberate(lifecycle: GoalLifecycle, choices: Choices) -> tuple[Deliberation
     state, dependencies = lifecycle.state, lifecycle.state.dependencies
     deliberation = Deliberation(lifecycle, choices)
     decision = deliberation.decide()
-    for reader in (RECONSIDERATION, DELIBERATION):
-        dependencies.forget(reader)
+    for subscriber in (RECONSIDERATION, DELIBERATION):
+        dependencies.forget(subscriber)
     for number, reads in deliberation.region_reads.items():
         dependencies.forget(("region", number))
         dependencies.watch(("region", number), reads)

@@ -94,9 +94,9 @@ class Records:
             if topic in self._tables:
                 rows = self._tables[topic].rows
                 found += [(topic, id, encode(rows[id]) if id in rows else None) for id in keys]
-        for reader in unsaved.get(READS, ()):
-            reads = state.dependencies.reads.get(reader)
-            found.append((READS, f"{reader[0]} {reader[1]}", reads and encode((reader, reads))))
+        for subscriber in unsaved.get(READS, ()):
+            reads = state.dependencies.reads.get(subscriber)
+            found.append((READS, f"{subscriber[0]} {subscriber[1]}", reads and encode((subscriber, reads))))
         if PLANS in unsaved:
             found.append((PLANS, 0, encode((state.library.plans(), state.library.by_hash.values()))))
         found += self._facts(unsaved.get(FACTS, {}))

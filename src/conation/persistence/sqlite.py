@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-import tempfile
 import threading
 import time
 import weakref
@@ -20,6 +19,7 @@ from zlib import crc32
 
 from conation.logic.errors import AlreadyRunning
 from conation.persistence import migrations, wal
+from conation.persistence.connections import PATIENCE, Held, connect, draft, drop_inherited, is_run_in_format_1
 from conation.persistence.format import Posted, Record, StoreError
 from conation.persistence.locks import FileLock, is_locked
 
@@ -32,8 +32,6 @@ _SCHEMA = (
 )
 _AGENT = ""
 """The key of a store's only agent."""
-_PATIENCE = 30
-"""How many seconds a writer waits for another."""
 _PROBE = 0.2
 """How many seconds a runner waits for the lock, which others hold for a moment to see whether it is free."""
 _QUIET = 0.4
@@ -54,7 +52,7 @@ class Store:
         self._mutex = threading.RLock()
         self._written, self._timer = 0.0, threading.Timer(0, int)
         self._holds_secret = False
-        self._held = _Held(self.path)
+        self._held = Held(self.path)
         self._release = weakref.finalize(self, self._held.release)
         try:
             with self._trying("open"):
@@ -67,7 +65,7 @@ class Store:
         return Path(f"{self.path}{suffix}")
 
     def _open(self, as_runner: bool, may_create: bool, may_migrate: bool) -> None:
-        _drop_inherited(self.path)
+        drop_inherited(self.path)
         version = self._version()
         if version is None and not may_create:
             raise StoreError(f"there is no store {self.name}; make it with `conation run FILE --store {self.name}`")
@@ -75,12 +73,12 @@ class Store:
         if as_runner or must_migrate:
             self._lock(must_migrate)
         if version is None and self._version() is None:
-            with _draft(self.path) as db:
+            with draft(self.path) as db:
                 marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {migrations.current()}"
                 db.executescript(f"BEGIN; {'; '.join(_SCHEMA)}; {marks}")
                 db.execute(wal.FIRST, (wal.UNSTAMPED,))
                 db.execute(wal.RESTAMP)
-        self._db = self._held.db = _connect(self.path, "rw")
+        self._db = self._held.db = connect(self.path, "rw")
         self._db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
         self._pragma("user_version")
         for suffix, place in _IN_USE.items():
@@ -111,7 +109,7 @@ class Store:
 
     def _peek(self, query: str, with_log: bool = False) -> Any:
         """In the middle of a checkpoint the header counts pages that only the log has; `writable_schema` allows it."""
-        with closing(_connect(self.path, "ro" if with_log else "ro&immutable=1")) as db:
+        with closing(connect(self.path, "ro" if with_log else "ro&immutable=1")) as db:
             db.execute("PRAGMA writable_schema = ON")
             return db.execute(query).fetchone()[0]
 
@@ -130,7 +128,7 @@ class Store:
 
     def _lock(self, is_old: bool) -> None:
         self._held.lock = FileLock(self._beside("-lock"))
-        if (is_old and _is_run_in_format_1(self._beside("-lock"))) or not self._held.lock.acquire(_PROBE):
+        if (is_old and is_run_in_format_1(self._beside("-lock"))) or not self._held.lock.acquire(_PROBE):
             hint = "reach it with the commands that take --store, or with `conation.connect`"
             raise AlreadyRunning(f"the agent in {self.name} is already running; {hint}")
 
@@ -278,7 +276,7 @@ class Store:
             mode = "TRUNCATE" if self._holds_secret else "PASSIVE"
             is_busy, logged, copied = self._db.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
         finally:
-            self._pragma(f"busy_timeout = {_PATIENCE * 1000}")
+            self._pragma(f"busy_timeout = {PATIENCE * 1000}")
         self._holds_secret &= bool(is_busy)
         return not is_busy and logged == copied
 
@@ -294,7 +292,7 @@ class Store:
             raise StoreError(f"{target} is the store itself; give another file")
         old = Store(target, as_runner=True, may_migrate=False) if target.exists() and target.stat().st_size else None
         try:
-            with self._trying("back up"), _draft(target.resolve()) as db:
+            with self._trying("back up"), draft(target.resolve()) as db:
                 self._db.backup(db)
                 if self._pragma("user_version") > 1:
                     db.executescript(f"{wal.RESTAMP}; {wal.RESTAMP}")
@@ -309,75 +307,6 @@ class Store:
             with self._mutex:
                 self._timer.cancel()
                 self._release()
-
-
-class _Held:
-    """What a store must give back, even if it is never closed."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.process = path, os.getpid()
-        self.db: sqlite3.Connection | None = None
-        self.lock: FileLock | None = None
-        self.pins: list[tuple[FileLock, tuple[int, int]]] = []
-        """Copies of SQLite's own locks, which last when this process opens and closes the files."""
-        _held.add(self)
-
-    def disconnect(self) -> None:
-        for pin, place in self.pins:
-            pin.share(*place, is_held=False)
-        if self.db is not None:
-            self.db.close()
-            self.db = None
-        for pin, _ in self.pins:
-            pin.close()
-
-    def release(self) -> None:
-        if os.getpid() == self.process:
-            self.disconnect()
-            if self.lock is not None:
-                self.lock.close()
-
-
-_held: weakref.WeakSet[_Held] = weakref.WeakSet()
-
-
-def _drop_inherited(path: Path) -> None:
-    """While a connection that came with a fork is open, SQLite takes this process to hold its parent's locks."""
-    for one in list(_held):
-        if one.path == path and one.process != os.getpid() and one.db is not None and not one.db.in_transaction:
-            one.db.close()
-            one.db = None
-
-
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    uri = f"{path.as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, timeout=_PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
-
-
-@contextmanager
-def _draft(path: Path) -> Iterator[sqlite3.Connection]:
-    """A database that is made apart, is readable by its owner only, and then appears whole at a path."""
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    os.close(handle)
-    try:
-        with closing(sqlite3.connect(draft)) as db:
-            yield db
-            db.executescript("PRAGMA journal_mode = WAL")
-        for suffix in ("-wal", "-shm"):
-            Path(f"{path}{suffix}").unlink(missing_ok=True)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
-def _is_run_in_format_1(lock: Path) -> bool:
-    """Such a runner holds an SQLite transaction on the lock file, and must not have its store migrated under it."""
-    try:
-        with closing(sqlite3.connect(lock, timeout=0)) as db:
-            db.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-    return False
 
 
 def _sum(label: str, data: bytes) -> int:

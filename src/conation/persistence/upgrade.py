@@ -158,10 +158,10 @@ def _motives(runtime: Runtime, old: Program, new: Program) -> None:
         runtime.state.note("upgraded", f"Its character is now {character}.")
     if new.autonomy != old.autonomy:
         runtime.state.note("upgraded", f"Its autonomy is now {new.autonomy}.")
-    for reader in [
-        reader for reader in (*state.dependencies.reads, *state.dependencies.stale) if reader[0] == "region"
+    for subscriber in [
+        subscriber for subscriber in (*state.dependencies.reads, *state.dependencies.stale) if subscriber[0] == "region"
     ]:
-        state.dependencies.forget(reader)
+        state.dependencies.forget(subscriber)
     for number in range(len(regions_of(new).rules)):
         state.dependencies.invalidate(("region", number))
     for restraint in state.restraints:

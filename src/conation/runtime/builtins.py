@@ -74,8 +74,8 @@ def _cancel(scope: Scope, pattern: Term) -> Answers:
 
 @internal(".reconsider", "effect")
 def _reconsider(scope: Scope) -> Answers:
-    for reader in (RECONSIDERATION, DELIBERATION):
-        state_of(scope).dependencies.invalidate(reader)
+    for subscriber in (RECONSIDERATION, DELIBERATION):
+        state_of(scope).dependencies.invalidate(subscriber)
     return True
 
 

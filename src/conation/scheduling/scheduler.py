@@ -334,7 +334,7 @@ class Scheduler:
             for handle in handles:
                 if self.workers.tasks and handle.runtime.maker is None:
                     self.workers.cancel(handle.runtime.executor)
-                if handle.keeper in self.transactions.stores:
+                if handle.checkpointer in self.transactions.stores:
                     self.members.retire(self.members.runtimes.index(handle.runtime))
                     handle.close()
 

@@ -18,8 +18,8 @@ Ts = TypeVarTuple("Ts")
 _PATIENCE = 5
 
 
-class Keeper(Protocol):
-    """An agent's store."""
+class Checkpointer(Protocol):
+    """What keeps an agent in its store."""
 
     fault: str
 
@@ -41,7 +41,7 @@ class Transactions:
         self._owner = self.runner = 0
         """The thread that holds the lock, and the one that is in a run."""
         self.notices: deque[Notice] = deque()
-        self.stores: list[Keeper] = []
+        self.stores: list[Checkpointer] = []
         self.fault = ""
         """Why nothing more may be changed, once a change has been broken off half way."""
 
@@ -117,7 +117,7 @@ class Transactions:
         advice = "open its store again to carry on" if self.stores else "make it again"
         self.fault = f"the agent was interrupted in the middle of a change; {advice}"
 
-    def release(self, store: Keeper) -> None:
+    def release(self, store: Checkpointer) -> None:
         """Close a store, and commit to it no more."""
         self.stores.remove(store)
         store.close()

@@ -85,19 +85,19 @@ class Shard:
     def round(self, now: float, parcels: list[Any], orders: Any, plays: bool) -> dict[str, Any]:
         """Take the mail and the orders from the last round, and if there is anything to do, play the next."""
         members, change = self.scheduler.members, self.scheduler.transactions.change
-        members.mail += [letter for parcel in parcels for letter in self.codec.decode(parcel)]
+        members.mail += [message for parcel in parcels for message in self.codec.decode(parcel)]
         with collecting_for(len(self.agents)):
             change(self.station.apply, self.codec.decode(orders))
             self.clock.jump_to(now)
             if plays:
                 self.scheduler.play_round(STEPS_PER_ROUND)
         outbound: list[list[Any]] = [[] for _ in range(self.places)]
-        for letter in members.mail:
-            outbound[letter[1] % self.places].append(letter)
+        for message in members.mail:
+            outbound[message[1] % self.places].append(message)
         members.mail[:], outbound[self.place] = outbound[self.place], []
         found = {
             "report": self.codec.encode(change(self.station.report)),
-            "parcels": [self.codec.encode(letters) if letters else None for letters in outbound],
+            "parcels": [self.codec.encode(messages) if messages else None for messages in outbound],
             "said": self.codec.encode(self.said),
             "is_awake": bool(members.awake or members.mail),
             "is_pausing": bool(members.pausing),

@@ -78,10 +78,10 @@ class Table(Generic[R]):
             return []
         return [self.rows[id] for id in sorted(ids)]
 
-    def read(self, key: Term, reader: Scope | None) -> list[R]:
+    def read(self, key: Term, scope: Scope | None) -> list[R]:
         """The same, and a scope notes that it has read them."""
-        if reader is not None:
-            reader.note(self.topic, (0,), (key,))
+        if scope is not None:
+            scope.note(self.topic, (0,), (key,))
         return self.group(key)
 
     def latest(self, key: Key) -> Iterator[R]:
@@ -99,7 +99,7 @@ class Table(Generic[R]):
         return key in self._groups
 
     def put(self, row: R, quietly: bool = False) -> R:
-        """A quiet change is one that no condition can see, so it makes no reader stale."""
+        """A quiet change is one that no condition can see, so it makes no subscriber stale."""
         id, new, groups = row.id, row.groups(), self._groups
         old = self._keys.get(id, ())
         self.rows[id] = row
