@@ -199,3 +199,27 @@ def test_a_rule_cannot_read_a_secret_inside_a_past_call():
 
     with pytest.raises(ConationError, match="holds a secret, which is not kept"):
         Subject("norm once: forbidden charge(Card) when .done(charge(Card), _).").action(charge)
+
+
+def test_a_held_secret_is_not_given_to_a_parameter_that_has_ceased_to_be_secret(tmp_path):
+    def login(password: SecretStr): ...
+
+    with Subject("advice ask: confirm do login(_).", store=tmp_path / "me.db") as agent:
+        agent.action(login)
+        agent.answer(agent.perform("login", password="hunter2").question, "yes")
+    agent = Subject(None, store=tmp_path / "me.db")
+    agent.action(lambda password: agent.printed.append(password), name="login")
+    agent.run()
+    assert "no longer takes as one" in agent.entries("error")[0]
+    assert leaks(agent, tmp_path / "me.db", "hunter2") == []
+
+
+def test_a_text_that_is_joined_to_a_secret_is_a_secret():
+    def fetch(header: SecretStr):
+        agent.printed.append(header.get_secret_value())
+
+    agent = Subject('!g. +!g <- token(T); .concat("Bearer ", T, H); .print(H); fetch(H).')
+    agent.action(lambda: SecretStr("hunter2"), name="token", returns=True)
+    agent.action(fetch)
+    agent.run()
+    assert agent.printed == ['"**********"', "Bearer hunter2"]

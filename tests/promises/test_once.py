@@ -8,6 +8,7 @@ import sys
 import threading
 import urllib.request
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 
 import aiohttp
 import httpx
@@ -338,3 +339,20 @@ def test_an_async_call_that_ends_after_its_run_is_not_in_doubt(tmp_path):
     asyncio.run(use())
     with Subject(None, store=tmp_path / "me.db") as agent:
         assert agent.questions == []
+
+
+def test_a_call_in_doubt_is_joined_after_its_parameter_is_renamed(tmp_path):
+    with bank(error=TimeoutError(), store=tmp_path / "me.db") as agent, pytest.raises(ConationError):
+        agent.perform("pay(bob, 5)")
+    with Subject(None, store=tmp_path / "me.db") as agent:
+        agent.action(lambda to, euros: None, name="pay")
+        assert [agent.perform("pay", to="bob", euros=euros).question for euros in (5, 6)] == [1, None]
+
+
+def test_decimals_that_no_float_tells_apart_are_not_equal_calls():
+    def pay(amount: Decimal): ...
+
+    agent = Subject("advice ask: confirm do pay(_).")
+    agent.action(pay)
+    amounts = "1.000000000000000001", "1.000000000000000002", "1.0000000000000000010", "2.50", 2.5
+    assert [agent.perform("pay", amount=amount).question for amount in amounts] == [1, 2, 1, 3, 3]

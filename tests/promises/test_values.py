@@ -87,7 +87,7 @@ def test_an_object_that_no_hint_can_rebuild_is_not_replaced_by_another_after_a_r
     agent, got = taking(None, None, store=tmp_path / "me.db")
     with agent:
         agent.run()
-        assert got == [] and "only type hints can rebuild" in agent.entries("error")[0]
+        assert got == [] and "only exact type hints can rebuild" in agent.entries("error")[0]
 
 
 def test_a_default_that_is_made_anew_is_the_one_that_was_shown(tmp_path):

@@ -1,5 +1,7 @@
 """A wall is never passed."""
 
+import inspect
+import itertools
 import os
 import threading
 
@@ -223,3 +225,34 @@ def test_a_created_agent_is_held_back_as_its_maker_would_be(tmp_path, rule, prog
         agent.answer(question.id, "yes")
     agent.run()
     assert agent.printed == ["done"] * questions
+
+
+SIGNATURES = {
+    "as it was": (lambda to, amount: None, "pay(_, {})", {}),
+    "a further parameter": (lambda to, amount, memo: None, "pay(_, {}, _)", {"memo": "rent"}),
+    "a default": (lambda to, amount, memo="": None, "pay(_, {}, _)", {}),
+    "another order": (lambda amount, to: None, "pay({}, _)", {}),
+    "another name": (lambda payee, euros: None, "pay[euros({})]", {}),
+    "one fewer": (lambda amount: None, "pay({})", {}),
+}
+
+
+# Nothing tells which parameter is which if they are renamed and moved at once.
+AMBIGUOUS = [{"another name", "another order"}, {"another name", "one fewer"}]
+EDITS = [edits for edits in itertools.permutations(SIGNATURES, 2) if set(edits) not in AMBIGUOUS]
+
+
+@pytest.mark.parametrize("edits", EDITS, ids=", then ".join)
+def test_a_limit_counts_the_calls_that_were_made_under_another_signature(tmp_path, edits):
+    clock, allowed = SetClock(), []
+    for edit in ("as it was", *edits, "as it was"):
+        function, pattern, more = SIGNATURES[edit]
+        norm = f"norm cap: forbidden {pattern.format('N')} when .total(X, {pattern.format('X')}, hours(1), S) & S + N > 100."
+        with Subject(norm, store=tmp_path / "me.db", clock=clock) as agent:
+            agent.action(function, name="pay", returns=edit == "another name")
+            for amount in (101 - 20 * min(len(allowed) // 2, 2), 20):
+                values = {"to": "ann", "payee": "ann", "amount": amount, "euros": amount, **more}
+                given = {name: values[name] for name in inspect.signature(function).parameters if name in values}
+                allowed.append(agent.perform("pay", **given).allowed)
+        clock.time += 25 * 60
+    assert allowed == [False, True] * 4

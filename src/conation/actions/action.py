@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from conation.actions.deeds import UNKNOWN, Deed, is_unknown
+from conation.actions.deeds import ABSENT, UNKNOWN, Deed, is_unknown
 from conation.actions.parameters import EMPTY, Parameter
-from conation.actions.values import Packer, comparable, judged, masked, rewound, secrets_in, unpacked
+from conation.actions.values import Packer, comparable, judged, long_decimals, masked, rewound, secrets_in, unpacked
 from conation.language.parser import parse_term
 from conation.logic.errors import ConationError, Failure
 from conation.logic.spelling import spell, text
@@ -32,6 +32,7 @@ from conation.logic.terms import (
     Var,
     is_ground,
     literal,
+    parts,
     resolve,
     substitute,
     subterms,
@@ -251,6 +252,25 @@ class Action:
             deeds.append(Deed("effect", substitute(effect, {var: terms[at] for var, at in positions.items()})))
         return deeds
 
+    def restated(self, made: Deed, restated: Deed | None = None) -> Deed:
+        """Return an earlier call in this signature, given how it was made and how it was last restated.
+
+        Arguments go by name. A parameter in the place of one that has gone is that one renamed. Any other new one has
+        its default, or is absent.
+        """
+        last = restated or made
+        names, values = list(_named(last)), _named(made) | _named(last)
+        is_same = names == list(self._named) and (last.required, last.has_result) == (self.required, self.returns)
+        if is_same or last.required is None:
+            return last
+        for old, new in zip(names, self._named, strict=False):
+            if old not in self._named and new not in values:
+                values[new] = values[old]
+        for parameter in [one for one in self.parameters if one.name not in values]:
+            values[parameter.name] = ABSENT if parameter.default is EMPTY else masked(_default(parameter, Packer()))
+        others = [arg for arg in parts(last.term)[1][len(names) :] if type(arg) is not Var]
+        return self._deeds((*map(values.__getitem__, self._named), *others))[0]
+
     def judged_as(self, parameter: Parameter, arg: Term) -> Term | None:
         """Return what the gate would see of an argument; None if the action cannot take it."""
         if parameter.default is not EMPTY and judged(_default(parameter, Packer())) == arg:
@@ -288,6 +308,10 @@ def described(thing: object) -> str:
     with suppress(Exception):
         return str(thing)
     return f"<{type(thing).__name__}>"
+
+
+def _named(call: Deed) -> dict[str, Term]:
+    return {name: value for name, (value,), _ in map(parts, parts(call.term)[2])}
 
 
 def _default(parameter: Parameter, packer: Packer) -> Term:
@@ -349,7 +373,8 @@ class Invocation:
     def likeness(self) -> set[Term]:
         """Two calls are equal if they share one of these: the arguments as they were given, or as they are judged."""
         given = Struct("given", (self.action.name,), tuple(map(Struct, self.arguments, zip(self.arguments.values()))))
-        return {comparable(judged(given)), comparable(named_form(self.deed.term))}
+        forms, digits = (judged(given), named_form(self.deed.term)), long_decimals(*self.terms.values())
+        return {comparable(Struct("exactly", (form, *digits)) if digits else form) for form in forms}
 
     def generated(self) -> dict[str, Term]:
         """Return the values that must be kept beside the given ones, for another process to make the same call."""

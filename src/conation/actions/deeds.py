@@ -46,6 +46,11 @@ class Deed:
     def name(self) -> str:
         return self.term.name if type(self.term) is Struct else parts(self.term)[0]
 
+    @property
+    def has_result(self) -> bool:
+        """Whether it is a call whose last argument waits for what it gives."""
+        return isinstance(self.term, Struct) and not self.term.ground
+
     def seen_by(self, pattern: Term) -> Term:
         """The term in the pattern's shape: an action may be matched by name, or without its defaults."""
         if self.required is None or not is_literal(pattern):

@@ -244,6 +244,12 @@ def secrets_in(*terms: Term) -> list[Term]:
     return [judged(term) for term in subterms(*terms) if is_a(term, SECRET, 1)]
 
 
+def long_decimals(*terms: Term) -> list[str]:
+    """Return the digits of the decimals in some portable terms that the gate sees only as a float near them."""
+    found = [unpacked(term) for term in subterms(*terms) if is_a(term, _DECIMAL, 1)]
+    return sorted(f"{exact:f}".rstrip("0") for exact in found if Decimal(repr(_number(exact))) != exact)
+
+
 def comparable(term: Term) -> Term:
     """Return a term that hashes well, and is the same whatever the order of an object's keys."""
     return rewrite(

@@ -41,7 +41,7 @@ def _bound(runtime: Runtime, name: str, text: str | Struct, values: Values) -> I
 def _called(deed: Deed) -> Term:
     """A judged call without its secrets, its names and its result."""
     name, args, _ = parts(deed.shown)
-    return literal(name, args if isinstance(deed.term, Struct) and deed.term.ground else args[:-1])
+    return literal(name, args[:-1] if deed.has_result else args)
 
 
 def check(runtime: Runtime, text: str | Struct, values: Values) -> Verdict:

@@ -127,7 +127,7 @@ def _rules(runtime: Runtime, old: Program, new: Program) -> None:
     repealed, enacted = _rulings(runtime, old.norms, new.norms, {one.norm.name: one.norm for one in state.norms})
     withdrawn, given = _rulings(runtime, old.advice, new.advice, {one.advice.name: one.advice for one in state.advice})
     for norm in repealed:
-        rules.repeal(gate, norm.name, SELF)
+        rules.repeal(gate, norm.name, SELF, quietly=any(one.name == norm.name for one in enacted))
     for advice in withdrawn:
         rules.withdraw(gate, advice.name)
     rules.enact(gate, enacted, SELF, quietly=True)

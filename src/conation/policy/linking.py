@@ -82,6 +82,9 @@ def register(gate: Gate, action: Action, *, is_stored: bool = False) -> None:
                 raise
             misfits.append((rule, error.message))
     state.actions[action.name] = action
+    if state.has("calls") and (call := state.calls.recount(action)) and call.counted_as:
+        said = f"Limits now count the earlier call {call.deed.by_name} as {call.counted_as.by_name}, and others alike."
+        state.note("upgraded", said, call.deed.shown)
     for rule, message in misfits:
         state.note_once(
             "warning", f"The rule {rule.name} cannot be judged, so repeal or replace it: {message}.", rule.name

@@ -76,7 +76,7 @@ def enact(gate: Gate, norms: Sequence[Norm], issuer: str, *, quietly: bool = Fal
     _changed(gate, [norm.name for norm in norms])
 
 
-def repeal(gate: Gate, name: str, issuer: str) -> None:
+def repeal(gate: Gate, name: str, issuer: str, *, quietly: bool = False) -> None:
     """Withdraw a norm."""
     state = gate.state
     if (enacted := _norm(state, name)) is None:
@@ -84,7 +84,8 @@ def repeal(gate: Gate, name: str, issuer: str) -> None:
     _check_rank(state, enacted, issuer)
     gate.monitor.withdraw(enacted)
     _changed(gate, [name])
-    state.note("repealed", f"Norm {name} is repealed by {'its user' if issuer == SELF else issuer}.", name)
+    if not quietly:
+        state.note("repealed", f"Norm {name} is repealed by {'its user' if issuer == SELF else issuer}.", name)
 
 
 def advise(

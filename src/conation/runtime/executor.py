@@ -237,7 +237,7 @@ class Executor:
     ) -> Job | Stopped:
         """Judge a call as of now, and start it, hold it or refuse it."""
         try:
-            invocation = self._invocations.of(call, action)
+            invocation = self._invocations.to_start(call, action)
         except Failure as error:
             return self._stop(call, error, [error], is_attended)
         gate, deed = caller.interpreter.gate, invocation.deeds[0].public
@@ -256,6 +256,7 @@ class Executor:
         started = changed(
             call,
             deed=deed,
+            counted_as=None,
             state=CallState.STARTED,
             time=self.state.stamp(),
             is_counted=self.owner.interpreter.gate.counts(deed),
@@ -391,10 +392,9 @@ class Executor:
     def answer(self, call: Call, reply: Term) -> None:
         """Act on the user's answer to the question about a call."""
         call, it = self.calls.update(call.id, answer=None), self._parties(call)[1]
-        has_result = isinstance(call.deed.term, Struct) and not call.deed.term.ground
         if call.needs_result:
             self._succeed(call, call.deed, reply)
-        elif reply == "done" and has_result and it is not None:
+        elif reply == "done" and call.deed.has_result and it is not None:
             self._ask(changed(call, needs_result=True))
         elif reply == "done":
             self._succeed(call, call.deed, None)
@@ -433,7 +433,8 @@ class Executor:
         for table, id in ((self.calls, call.id), *self._copies.pop(call.id, ())):
             row = table.rows[id]
             if row.is_counted and state != "refused":
-                table.put(Call(id, row.deed, state, row.time, result=result))
+                ended = Call(id, row.deed, state, row.time, counted_as=row.counted_as, result=result)
+                table.put(ended, quietly=result is None)
             else:
                 table.delete(id)
 

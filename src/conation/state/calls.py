@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from dataclasses import field
 from enum import StrEnum
 
+from conation.actions.action import Action
 from conation.actions.deeds import Deed
 from conation.logic.scope import Scope
 from conation.logic.terms import Struct, Term, is_variable, literal, parts
-from conation.state.table import Keys, Row, Table, frozen
+from conation.state.table import Keys, Row, Table, changed, frozen
 
 _EVERY, _OPEN = "_", ("calls", "open")
 
@@ -41,6 +42,8 @@ class Call(Row):
     """When it last started."""
     is_counted: bool = True
     """Whether `.done` and `.total` see it: it may have happened, and a rule asks about its action."""
+    counted_as: Deed | None = None
+    """The deed in its action's present signature, if that has changed since."""
     result: Term | None = None
     arguments: Mapping[str, Term] = field(default_factory=dict)
     """As the caller gave them, by name. They are erased when the call ends."""
@@ -72,18 +75,19 @@ class Call(Row):
         return self.state not in _ENDED
 
     def groups(self) -> Keys:
-        keys: Keys = (_EVERY, *_marks(self.deed.term)) if self.is_counted else ()
+        keys: Keys = (_EVERY, *_marks((self.counted_as or self.deed).term)) if self.is_counted else ()
         if self.state in _ENDED:
             return keys
         return (*keys, _OPEN, ("question", self.question)) if self.question else (*keys, _OPEN)
 
     def seen_by(self, pattern: Term) -> Term:
         """Return the deed in a pattern's shape, with its result once that is known."""
-        if self.result is None:
-            return self.deed.seen_by(pattern)
-        name, args, annots = parts(self.deed.term)
+        deed = self.counted_as or self.deed
+        if self.result is None or not deed.has_result:
+            return deed.seen_by(pattern)
+        name, args, annots = parts(deed.term)
         term = literal(name, (*args[:-1], self.result), (*annots, Struct("result", (self.result,))))
-        return Deed("action", term, self.deed.required).seen_by(pattern)
+        return Deed("action", term, deed.required).seen_by(pattern)
 
 
 def _marks(term: Term, result: int | None = None) -> list[Term]:
@@ -110,6 +114,16 @@ class Calls(Table[Call]):
         if call.is_counted and self.rows[call.id].is_counted:
             self.delete(call.id)
         self.put(call)
+
+    def recount(self, action: Action) -> Call | None:
+        """Have limits see an action's earlier calls in its present signature. Return one that changes, if any does."""
+        deeds = {call.id: action.restated(call.deed, call.counted_as) for call in self.latest(action.name)}
+        moved = [id for id, deed in deeds.items() if deed != (self.rows[id].counted_as or self.rows[id].deed)]
+        if not moved:
+            return None
+        for call in reversed(list(self.latest(_EVERY))):
+            self.put_last(changed(call, counted_as=deeds[call.id]) if call.id in deeds else call)
+        return self.rows[moved[0]]
 
     def like(self, pattern: Term, result: int | None, scope: Scope) -> Iterator[Call]:
         """Yield the counted calls that may match a pattern, the latest first. `result` is the result's position."""

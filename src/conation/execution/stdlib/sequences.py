@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import count, takewhile
 from typing import Any
 
+from conation.actions.values import judged
 from conation.execution.stdlib.beliefs import collected
 from conation.execution.stdlib.register import function, internal, string, whole
 from conation.logic.arithmetic import evaluate, number
 from conation.logic.builtins import Answers
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
-from conation.logic.spelling import spell, text
+from conation.logic.spelling import SECRET, spell, text
 from conation.logic.terms import (
     CONS,
     Collection,
@@ -21,6 +22,7 @@ from conation.logic.terms import (
     Term,
     Terms,
     Var,
+    is_a,
     is_list,
     is_plain,
     items,
@@ -77,9 +79,12 @@ def _empty(scope: Scope, term: Term) -> Answers:
 
 @internal(".concat")
 def _concat(scope: Scope, first: Term, second: Term, *more: Term) -> Answers:
+    """A text with a secret in it is a secret."""
     *pieces, _ = first, second, *more
     if is_list(first):
         return [(*pieces, listed((item for piece in pieces[:-1] for item in items(piece)), _list(pieces[-1])))]
+    if any(is_a(piece, SECRET, 1) for piece in pieces):
+        return [(*pieces, Struct(SECRET, ("".join(text(judged(piece)) for piece in pieces),)))]
     return [(*pieces, "".join(map(text, pieces)))]
 
 
