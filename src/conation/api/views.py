@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from conation.api.door import Door, give, handle_of
-from conation.commitment.reasons import listing
 from conation.execution.intentions import Intention
+from conation.language.prose import listing
 from conation.language.quantities import local, plain
 from conation.language.syntax import Modality
 from conation.logic.spelling import text

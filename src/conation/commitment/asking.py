@@ -9,7 +9,8 @@ from typing import Literal
 from conation.commitment.decision import Proposal
 from conation.commitment.learning import topic, traits
 from conation.commitment.problem import Choice
-from conation.commitment.reasons import amounts, by, listing
+from conation.commitment.reasons import amounts, by
+from conation.language.prose import listing
 from conation.language.quantities import plain
 from conation.logic.terms import Struct, Term
 from conation.state.questions import Option, Question

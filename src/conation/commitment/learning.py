@@ -21,8 +21,6 @@ CONFIDENCE = 0.8
 """How sure it must be of the user's choice to act alone."""
 LEAST_ANSWERS = 3
 """How often the user must have answered a sort of question before it is decided alone."""
-MAX_LESSONS = 200
-"""How many answers, the latest, are kept."""
 _SLIPS = 0.1
 _SPREAD = 2.0
 """The standard deviation of the prior, for a trait of usual size."""

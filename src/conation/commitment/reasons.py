@@ -3,25 +3,16 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable
 from datetime import tzinfo
 from operator import itemgetter
 from typing import NamedTuple
 
 from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice, Group, Limit
+from conation.language.prose import listing
 from conation.language.quantities import Exact, plain, spell_time
 from conation.logic.terms import Struct, Terms
 from conation.state.goals import Amounts, Way
-
-_MOST_NAMED = 5
-
-
-def listing(things: Iterable[object], joint: str = "and") -> str:
-    *first, last = [str(thing) for thing in things] or [""]
-    if len(first) > _MOST_NAMED:
-        first, last = first[:_MOST_NAMED], f"{len(first) - _MOST_NAMED + 1} more"
-    return f"{', '.join(first)} {joint} {last}" if first else last
 
 
 def amounts(some: Amounts) -> str:

@@ -33,7 +33,7 @@ from conation.logic.terms import Term, Terms, bare, complement, is_ground, parts
 from conation.lookahead.reach import has_plan
 from conation.motives.expectation import Expectations
 from conation.motives.regions import regions_of
-from conation.norms.dilemmas import Binding
+from conation.norms.binding import Binding
 from conation.state.bookings import Booked
 from conation.state.dependencies import RECONSIDERATION
 from conation.state.goals import EDITED, GoalRow, GoalState, Slot

@@ -7,14 +7,15 @@ from typing import Protocol
 
 from conation.commitment.decision import Situation, feasible
 from conation.commitment.problem import Candidate
-from conation.commitment.reasons import listing
 from conation.deliberation.motives import Outlook
 from conation.deliberation.prospects import Prospects
+from conation.language.prose import listing
 from conation.language.syntax import Attitude
 from conation.logic.scope import View
 from conation.logic.terms import Struct, Term, bare
 from conation.motives.expectation import Expectations
-from conation.norms.dilemmas import Binding, Dilemma, Member, Option, Scales, minimal_conflict
+from conation.norms.binding import Binding
+from conation.norms.dilemmas import Dilemma, Member, Option, Scales, minimal_conflict
 from conation.norms.worse import WorseOrder
 from conation.state import questions
 from conation.state.goals import GoalRow, GoalState, Way

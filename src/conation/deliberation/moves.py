@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice
-from conation.commitment.reasons import Obstacle, Reasons, amounts, by, listing
+from conation.commitment.reasons import Obstacle, Reasons, amounts, by
 from conation.deliberation import rest
 from conation.deliberation.deliberation import Deliberation
 from conation.deliberation.dilemmas import told
@@ -13,6 +13,7 @@ from conation.execution import selection
 from conation.execution.machine import Machine
 from conation.goals.lifecycle import GoalLifecycle
 from conation.goals.questions import Choices
+from conation.language.prose import listing
 from conation.logic.terms import SELF, bare, complement, parts, source_of, sourced, substitute
 from conation.motives.extension import Conflict
 from conation.state.dependencies import DELIBERATION, RECONSIDERATION

@@ -82,7 +82,6 @@ class Machine(ABC):
             self.scope = view = self.scope.view()
             view.predicting = True
         self.gate = Gate(state, self.scope, self)
-        self.gate.listeners = (self._forget_survey,)
         self.watched: Container[str] = EVERYTHING
         """The names for which compiled code must leave its fast path."""
         self._careful: Container[str] | None = None
@@ -149,7 +148,7 @@ class Machine(ABC):
             self._careful = self._survey()
         return name in self._careful
 
-    def _forget_survey(self) -> None:
+    def forget_survey(self) -> None:
         self._careful, self.watched = None, EVERYTHING
 
     def _survey(self) -> Container[str]:

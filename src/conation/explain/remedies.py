@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from conation.commitment.reasons import listing
 from conation.explain.fork import fork
+from conation.language.prose import listing
 from conation.language.quantities import exact, plain
 from conation.logic.errors import ConationError
 from conation.logic.spelling import text

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from conation.commitment.learning import MAX_LESSONS, Taste
 from conation.goals.lifecycle import GoalLifecycle
 from conation.logic.errors import ConationError
 from conation.logic.spelling import spell, text, visible
@@ -13,6 +13,12 @@ from conation.logic.terms import Term, parts
 from conation.state.dependencies import DELIBERATION
 from conation.state.questions import Lesson, Option, Question
 from conation.state.state import State
+
+if TYPE_CHECKING:
+    from conation.commitment.learning import Taste
+
+MAX_LESSONS = 200
+"""How many answers, the latest, are kept."""
 
 
 def ask(state: State, question: Question, *subjects: Term) -> int:
@@ -74,6 +80,8 @@ class Choices:
 
     @property
     def taste(self) -> Taste:
+        from conation.commitment.learning import Taste
+
         lessons = self.state.lessons
         taste: Taste = lessons.notes.get(Taste) or lessons.notes.setdefault(Taste, Taste(list(lessons)))
         return taste

@@ -4,39 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from conation.language.syntax import Attitude
-from conation.logic.errors import Failure
 from conation.logic.scope import Scope
-from conation.logic.terms import Atom, Struct, Term, Terms, complement, is_ground, substitute
-from conation.logic.unification import match
-from conation.norms.lifecycle import bindings_of
+from conation.logic.terms import Struct, Term, Terms, complement
+from conation.norms.binding import Binding
 from conation.norms.worse import WorseOrder
 from conation.state.goals import Way
-from conation.state.norms import Enacted, Instance
-
-
-class Binding(NamedTuple):
-    """An active instance, with its norm."""
-
-    enacted: Enacted
-    instance: Instance
-
-    def outcome(self, word: str, content: Term, scope: Scope) -> Terms:
-        """The beliefs that a violation or a fulfilment adds. Arithmetic that cannot be done stays as it is written."""
-        norm = self.enacted.norm
-        added = norm.sanction if word == "violated" else norm.reward
-        verdict = Struct(word, (Atom(norm.name), content))
-        if added is None:
-            return (verdict,)
-        given = bindings_of(norm, self.instance.bindings)
-        if not is_ground(added):
-            given = match(norm.content, content, given) or given
-        try:
-            return verdict, scope.value(added, given)
-        except Failure:
-            return verdict, substitute(added, given)
 
 
 @dataclass(frozen=True, eq=False)

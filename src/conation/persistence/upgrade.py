@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import TypeVar
 
-from conation.commitment.reasons import listing
 from conation.goals import tasks
 from conation.language.character import character_of
 from conation.language.program import Program
+from conation.language.prose import listing
 from conation.language.quantities import plain
 from conation.language.source import ProgramError
 from conation.language.statements import placed

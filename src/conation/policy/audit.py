@@ -104,6 +104,9 @@ class Replay(NoAgent):
         if is_new and not again and (name in self.about or ANY in self.about):
             self.monitor.observe(Deed("belief", literal(*belief)))
 
+    def forget_survey(self) -> None:
+        """It has no compiled plans, so it has surveyed nothing."""
+
     def disbelieve(self, pattern: Parts) -> None:
         retract(self.state.beliefs, f"{pattern[0]}/{len(pattern[1])}", pattern)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 from conation.actions.deeds import UNKNOWN, Deed, Objection
 from conation.commitment import advice
@@ -36,6 +37,8 @@ from conation.policy.monitor import Believer, NormMonitor
 from conation.state.calls import Call
 from conation.state.state import State
 
+_NOTHING: frozenset[str] = frozenset()
+
 
 class Refusal(Failure):
     """The gate stopped a deed."""
@@ -46,13 +49,18 @@ class Refusal(Failure):
         self.objection = objection
 
 
+class Owner(Believer, Protocol):
+    def forget_survey(self) -> None:
+        """Drop what has been worked out from the rules, the plans or the actions."""
+
+
 class Gate:
     maker: Gate | None = None
     """That of the agent which created this one, whose prohibitions, advice and limits bind it too."""
     observer: Callable[[Deed], None] | None = None
     """Hears of each deed that is let through."""
-    listeners: tuple[Callable[[], None], ...] = ()
-    """They hear when the rules or the actions change."""
+    _created: tuple[Gate, ...] = ()
+    """The gates that it is the maker of."""
     misfits: tuple[tuple[str, Objection], ...] = ()
     """The restrictions that do not fit an action's signature, each with the name of what it therefore refuses."""
     restrained: frozenset[str] = frozenset()
@@ -62,13 +70,13 @@ class Gate:
     _judged: frozenset[str] | None = None
     _monitor: NormMonitor | None = None
 
-    def __init__(self, state: State, scope: Scope, believer: Believer) -> None:
-        self.state, self.scope, self._believer = state, scope, believer
+    def __init__(self, state: State, scope: Scope, owner: Owner) -> None:
+        self.state, self.scope, self._owner = state, scope, owner
 
     @property
     def monitor(self) -> NormMonitor:
         if self._monitor is None:
-            self._monitor = NormMonitor(self.state, self.scope, self._believer)
+            self._monitor = NormMonitor(self.state, self.scope, self._owner)
         return self._monitor
 
     @property
@@ -84,7 +92,7 @@ class Gate:
 
     def bind_to(self, maker: Gate) -> None:
         self.maker = maker
-        maker.listeners += (self.changed,)
+        maker._created += (self,)
         self.changed()
 
     def restrain(self, literals: Iterable[Term]) -> None:
@@ -97,15 +105,16 @@ class Gate:
         """Say that the rules, the plans or the actions are not what they were."""
         self.version += 1
         self._judged = None
-        for listener in self.listeners:
-            listener()
+        self._owner.forget_survey()
+        for gate in self._created:
+            gate.changed()
 
     def judged(self) -> frozenset[str]:
         """Return the names of the deeds that it may object to or weigh. `ANY` stands for all."""
         if self._judged is None:
             names = {*self._contents(Modality.FORBIDDEN), *self.restrained, *(name for name, _ in self.misfits)}
             names.update(name_of(piece.pattern) for piece in self._advice())
-            self._judged = frozenset(names.union(self.maker.judged() if self.maker else ()))
+            self._judged = frozenset(names.union(self.maker.judged() if self.maker else ())) or _NOTHING
         return self._judged
 
     def tracked(self) -> set[str]:

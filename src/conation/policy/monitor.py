@@ -29,7 +29,7 @@ from conation.logic.terms import (
 )
 from conation.logic.unification import match
 from conation.norms import lifecycle, verdicts
-from conation.norms.dilemmas import Binding
+from conation.norms.binding import Binding
 from conation.state.dependencies import DELIBERATION, Changes, Subscriber
 from conation.state.norms import Enacted, Instance, NormState, active, likeness, occasion
 from conation.state.state import State

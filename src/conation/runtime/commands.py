@@ -25,13 +25,13 @@ from conation.state.dependencies import DELIBERATION
 from conation.state.goals import GoalRow
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Command:
     def apply(self, runtime: Runtime) -> Any:
         raise NotImplementedError
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Worded(Command):
     """A command with an AgentSpeak text, and values for its variables."""
 
@@ -43,7 +43,7 @@ class Worded(Command):
         return read_literal(self.text, self.values, runtime.interpreter.scope)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Tell(Worded):
     def apply(self, runtime: Runtime) -> None:
         name, args, annots = parts(term := self.term(runtime))
@@ -52,7 +52,7 @@ class Tell(Worded):
         runtime.interpreter.believe((name, args, sourced(annots)))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Untell(Worded):
     is_typed: bool = False
     """Whether a person or a model wrote it, who may not know that a capital letter makes a variable."""
@@ -69,14 +69,14 @@ class Untell(Worded):
             state.note("told", f"Is told that {pattern} is not so{count}.", pattern)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Achieve(Worded):
     def apply(self, runtime: Runtime) -> None:
         name, args, annots = parts(self.term(runtime))
         runtime.interpreter.post("+!", (name, args, sourced(annots)))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Delegate(Worded):
     clauses: Mapping[str, Term] = field(default_factory=dict)
     """Those of a `task` statement. `when` and `until` are texts, whose variables `values` binds too."""
@@ -96,7 +96,7 @@ class Delegate(Worded):
         return tasks.delegate(runtime.goals, term, clauses, self.key).id
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class OnGoal(Worded):
     """It is about the goal with the id. Without one, it is about the newest open goal that its text matches."""
 
@@ -122,7 +122,7 @@ def _is_same(a: Term, b: Term) -> bool:
     return subsumes(a, b) and subsumes(b, a)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Cancel(OnGoal):
     def apply(self, runtime: Runtime) -> None:
         pattern = self.term(runtime)
@@ -135,19 +135,19 @@ class Cancel(OnGoal):
             runtime.goals.cancel(self.row(runtime))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Suspend(OnGoal):
     def apply(self, runtime: Runtime) -> None:
         runtime.goals.suspend(self.row(runtime))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Resume(OnGoal):
     def apply(self, runtime: Runtime) -> None:
         runtime.goals.resume(self.row(runtime))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Advise(Worded):
     may_replace: bool = True
 
@@ -156,7 +156,7 @@ class Advise(Worded):
         rules.advise(runtime.interpreter.gate, pieces, SELF, may_replace=self.may_replace)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Enact(Worded):
     may_replace: bool = True
 
@@ -165,14 +165,14 @@ class Enact(Worded):
         rules.enact(runtime.interpreter.gate, norms, SELF, may_replace=self.may_replace)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class AddPlan(Worded):
     def apply(self, runtime: Runtime) -> None:
         for plan in runtime.state.program.read(Plan, self.text, self.values):
             runtime.interpreter.add_plan(plan)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Repeal(Command):
     name: str
 
@@ -181,7 +181,7 @@ class Repeal(Command):
             rules.repeal(runtime.interpreter.gate, self.name, SELF)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Accept(Command):
     name: str
 
@@ -191,7 +191,7 @@ class Accept(Command):
         accept(runtime.interpreter.gate, self.name)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Witness(Command):
     deeds: tuple[Any, ...]
     circumstances: tuple[Any, ...]
@@ -206,7 +206,7 @@ class Witness(Command):
         observe(runtime.interpreter, deeds, facts, self.is_sanctioned)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SetResource(Command):
     name: str
     amount: Term
@@ -217,7 +217,7 @@ class SetResource(Command):
         runtime.state.dependencies.invalidate(DELIBERATION)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SetBusy(Command):
     name: str
     times: Term
@@ -226,13 +226,13 @@ class SetBusy(Command):
         calendars.set_busy(runtime.goals, self.name, self.times)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Unlearn(Command):
     def apply(self, runtime: Runtime) -> None:
         runtime.choices.unlearn()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Answer(Command):
     question: int
     reply: Term
