@@ -22,7 +22,6 @@ from conation.language.character import Character
 from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.scheduling import interrupts
-from conation.scheduling.handle import Handle
 from conation.scheduling.scheduler import STEPS_PER_ROUND, Scheduler
 from conation.scheduling.transactions import Transactions
 from conation.society.environment import Environment, Violation
@@ -56,7 +55,8 @@ class Society:
         self.seed = seed
         self.agents: dict[str, Agent] = {}
         """The members, by name."""
-        self._handles: list[Handle] = []
+        self._former: list[Agent] = []
+        """The members that have been removed, or whose name another has taken."""
         self._output, self._told = output, told
         self._scheduler = Scheduler(self.clock, lambda *given: handle_of(self.add(*given)[0]).runtime, Transactions())
         self._parts: tuple[World, Station] | None = None
@@ -131,8 +131,9 @@ class Society:
     def join(self, agent: Agent) -> Agent:
         """Take in an agent that was made apart, or restored. From now on it reads the society's clock."""
         self._scheduler.join(handle_of(agent))
+        if agent.name in self.agents:
+            self._former.append(self.agents[agent.name])
         self.agents[agent.name] = agent
-        self._handles.append(handle_of(agent))
         if self._parts is not None:
             self._parts[0].join(agent.name, agent.program)
             self._parts[1].admit(handle_of(agent).runtime)
@@ -140,8 +141,9 @@ class Society:
 
     def remove(self, name: str) -> None:
         """End a member. It drops what it is doing, and gets no more turns or messages."""
-        if self.agents.pop(name, None) is None:
+        if name not in self.agents:
             raise ConationError(f"there is no agent `{name}`")
+        self._former.append(self.agents.pop(name))
         if name in self._scheduler.members.numbers:
             self._scheduler.transactions.change(self._scheduler.members.remove, name)
 
@@ -194,7 +196,7 @@ class Society:
 
     def close(self) -> None:
         """Cancel the async actions that are still running, and close the members' stores."""
-        self._scheduler.close(self._handles)
+        self._scheduler.close([handle_of(agent) for agent in (*self._former, *self.agents.values())])
 
     def __enter__(self) -> Self:
         return self
