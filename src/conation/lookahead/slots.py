@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from datetime import tzinfo
-from typing import Protocol
 
 from conation.language.quantities import deadline, duration, local, moment
 from conation.language.syntax import Plan
@@ -14,21 +12,13 @@ from conation.logic.scope import View
 from conation.logic.terms import Bindings, Var
 from conation.state.bookings import Booked
 from conation.state.goals import Slot, Way, Window
-from conation.state.ledger import Ledger
+from conation.state.state import State
 
 _QUARTER_HOUR = 900
 _GRACE = 60
 
 
-class Clock(Protocol):
-    @property
-    def zone(self) -> tzinfo | None: ...
-    def now(self) -> float: ...
-
-
-def bookings(
-    plan: Plan, bindings: Bindings, view: View, ledger: Ledger, clock: Clock
-) -> tuple[tuple[Slot, ...], Window | None] | None:
+def bookings(plan: Plan, bindings: Bindings, view: View, state: State) -> tuple[tuple[Slot, ...], Window | None] | None:
     """The slots that are fixed, and the window for the rest. None if a fixed one is outside its `between`."""
     if not plan.declared("books", 3):
         return (), None
@@ -36,11 +26,11 @@ def bookings(
     opens, closes = -math.inf, math.inf
     try:
         for first, last in plan.declared("between", 2):
-            opens = moment(view.value(first, bindings), clock.zone)
-            closes = math.ceil(deadline(view.value(last, bindings), clock.zone))
+            opens = moment(view.value(first, bindings), state.zone)
+            closes = math.ceil(deadline(view.value(last, bindings), state.zone))
         for calendar, written, length in plan.declared("books", 3):
             name, start = (
-                ledger.stock(view.value(calendar, bindings), calendar=True).name,
+                state.ledger.stock(view.value(calendar, bindings), calendar=True).name,
                 view.value(written, bindings),
             )
             if not (seconds := duration(view.value(length, bindings))):
@@ -48,14 +38,14 @@ def bookings(
             if isinstance(start, Var) and isinstance(written, Var) and closes < math.inf:
                 variable, lengths[name] = written.name, seconds
             else:
-                slots.append(Slot(name, begins := moment(start, clock.zone), begins + seconds))
-                local(begins + seconds, clock.zone)
+                slots.append(Slot(name, begins := moment(start, state.zone), begins + seconds))
+                local(begins + seconds, state.zone)
     except Failure as error:
         raise Failure(error.kind, f"`books` of the plan at {plan.place}: {error}") from None
     if not lengths:
         return (tuple(slots), None) if all(opens <= slot.start and slot.end <= closes for slot in slots) else None
-    soonest = math.ceil(clock.now() / _QUARTER_HOUR) * _QUARTER_HOUR
-    return tuple(slots), Window(variable, opens if opens >= clock.now() else soonest, closes, lengths)
+    soonest = math.ceil(state.now() / _QUARTER_HOUR) * _QUARTER_HOUR
+    return tuple(slots), Window(variable, opens if opens >= state.now() else soonest, closes, lengths)
 
 
 def is_past(way: Way, now: float) -> bool:

@@ -34,7 +34,7 @@ from conation.logic.terms import (
 )
 from conation.lookahead.course import Course, supposing
 from conation.lookahead.reach import has_plan
-from conation.lookahead.slots import Clock, bookings
+from conation.lookahead.slots import bookings
 from conation.state.goals import Amounts, Slot, Way, Window
 from conation.state.ledger import total
 from conation.state.state import State
@@ -61,10 +61,6 @@ class Judge(Protocol):
 
     def expects(self, deed: Deed, view: View) -> tuple[Sequence[Objection], Exact]:
         """What would stand against a deed, and the weight that soft advice gives it."""
-
-    @property
-    def clock(self) -> Clock:
-        """The agent's."""
 
     def has_preferences(self) -> bool:
         """Whether soft advice can make a later plan better than a faultless earlier one."""
@@ -100,6 +96,7 @@ class Lookahead:
     """Finds the ways to a goal, from the beliefs in a view."""
 
     def __init__(self, state: State, judge: Judge, view: View) -> None:
+        self.state = state
         self.library, self.ledger, self.judge = state.library, state.ledger, judge
         self.view = view.view()
         self.view.predicting = True
@@ -113,7 +110,7 @@ class Lookahead:
             for bound_goal, bindings in self._applicable(plan, goal, scope or self.view):
                 self._steps = 0
                 own = self._amounts(plan, "cost", bindings)
-                if (booked := bookings(plan, bindings, self.view, self.ledger, self.judge.clock)) is None:
+                if (booked := bookings(plan, bindings, self.view, self.state)) is None:
                     continue
                 if booked[1] is not None:
                     bindings |= dict.fromkeys(variables(chosen_start(plan) or 0), UNKNOWN)

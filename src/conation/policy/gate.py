@@ -79,10 +79,6 @@ class Gate:
             self._monitor = NormMonitor(self.state, self.scope, self._owner)
         return self._monitor
 
-    @property
-    def clock(self) -> State:
-        return self.state
-
     def chain(self) -> Iterator[Gate]:
         """Yield this gate, and then those of its agent's makers."""
         gate: Gate | None = self
