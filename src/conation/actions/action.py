@@ -32,7 +32,6 @@ from conation.logic.terms import (
     Var,
     is_ground,
     literal,
-    parts,
     resolve,
     substitute,
     subterms,
@@ -259,7 +258,7 @@ class Action:
         its default, or is absent.
         """
         last = restated or made
-        names, values = list(_named(last)), _named(made) | _named(last)
+        names, values = list(last.named), made.named | last.named
         is_same = names == list(self._named) and (last.required, last.has_result) == (self.required, self.returns)
         if is_same or last.required is None:
             return last
@@ -268,8 +267,7 @@ class Action:
                 values[new] = values[old]
         for parameter in [one for one in self.parameters if one.name not in values]:
             values[parameter.name] = ABSENT if parameter.default is EMPTY else masked(_default(parameter, Packer()))
-        others = [arg for arg in parts(last.term)[1][len(names) :] if type(arg) is not Var]
-        return self._deeds((*map(values.__getitem__, self._named), *others))[0]
+        return self._deeds((*map(values.__getitem__, self._named), *last.unnamed))[0]
 
     def judged_as(self, parameter: Parameter, arg: Term) -> Term | None:
         """Return what the gate would see of an argument; None if the action cannot take it."""
@@ -308,10 +306,6 @@ def described(thing: object) -> str:
     with suppress(Exception):
         return str(thing)
     return f"<{type(thing).__name__}>"
-
-
-def _named(call: Deed) -> dict[str, Term]:
-    return {name: value for name, (value,), _ in map(parts, parts(call.term)[2])}
 
 
 def _default(parameter: Parameter, packer: Packer) -> Term:

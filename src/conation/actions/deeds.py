@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from conation.logic.spelling import MASK, spell
-from conation.logic.terms import Struct, Term, Var, bare, is_literal, literal, parts, subterms
+from conation.logic.terms import Struct, Term, Terms, Var, bare, is_literal, literal, parts, subterms
 
 UNKNOWN = Struct("[?]")
 """Stands for a value that look-ahead cannot know."""
@@ -51,6 +51,17 @@ class Deed:
         """Whether it is a call whose last argument waits for what it gives."""
         return isinstance(self.term, Struct) and not self.term.ground
 
+    @property
+    def named(self) -> dict[str, Term]:
+        """An external call's arguments by name."""
+        return {key: value for key, (value,), _ in map(parts, parts(self.term)[2])}
+
+    @property
+    def unnamed(self) -> Terms:
+        """Its further arguments, without the one for its result."""
+        _, args, annots = parts(self.term)
+        return tuple([arg for arg in args[len(annots) :] if type(arg) is not Var])
+
     def seen_by(self, pattern: Term) -> Term:
         """The term in the pattern's shape: an action may be matched by name, or without its defaults."""
         if self.required is None or not is_literal(pattern):
@@ -72,10 +83,10 @@ class Deed:
     @property
     def by_name(self) -> str:
         """An external call as its user reads it, such as `pay(to="Ada", amount=5)`."""
-        name, args, annots = parts(self.masked or self.term)
-        named = [f"{key}={spell(value)}" for key, (value,), _ in map(parts, annots) if value != ABSENT]
-        others = [spell(arg) for arg in args[len(annots) :] if type(arg) is not Var]
-        return f"{name}({', '.join(named + others)})" if named or others else name
+        public = self.public
+        shown = [f"{key}={spell(value)}" for key, value in public.named.items() if value != ABSENT]
+        shown += map(spell, public.unnamed)
+        return f"{self.name}({', '.join(shown)})" if shown else self.name
 
     def redacted(self, text: str) -> str:
         """Return a text with the deed's secrets masked, however they are quoted."""

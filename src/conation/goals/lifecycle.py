@@ -317,7 +317,7 @@ class GoalLifecycle:
             self.dependencies.invalidate(DELIBERATION)
 
     def rouse(self, goals: Collection[GoalRow]) -> None:
-        """Have the next deliberation weigh these, if they resting."""
+        """Have the next deliberation weigh these, if they are resting."""
         if resting.rouse(self.state, goals):
             self.dependencies.invalidate(DELIBERATION)
 

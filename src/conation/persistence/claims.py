@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from conation.logic.errors import AlreadyRunning
-from conation.persistence.locks import FileLock, is_locked
+from conation.persistence.locks import FileLock, beside, is_locked
 from conation.persistence.sqlite import Store
 
 T = TypeVar("T")
@@ -23,14 +23,10 @@ _PATIENCE = 5
 """How many seconds a stand-in gets to give way."""
 
 
-def _beside(store: Path, suffix: str) -> Path:
-    return Path(f"{store.resolve()}{suffix}")
-
-
 @contextmanager
 def standing_in(store: Path) -> Iterator[None]:
     """Let others know that this runner may give way."""
-    with closing(FileLock(_beside(store, "-stand-in"))) as lock:
+    with closing(FileLock(beside(store.resolve(), "-stand-in"))) as lock:
         lock.acquire(1)
         yield
 
@@ -40,9 +36,9 @@ def claiming(store: Path, actions: Collection[str], open: Callable[[], T]) -> T:
     try:
         return open()
     except AlreadyRunning:
-        if not is_locked(_beside(store, "-stand-in")):
+        if not is_locked(beside(store.resolve(), "-stand-in")):
             raise
-    path, end = _beside(store, "-claim"), time.monotonic() + _PATIENCE
+    path, end = beside(store.resolve(), "-claim"), time.monotonic() + _PATIENCE
     with closing(FileLock(path)) as lock:
         if lock.acquire(1):
             path.write_text(json.dumps(sorted(actions)), encoding="utf-8")
@@ -55,14 +51,14 @@ def claiming(store: Path, actions: Collection[str], open: Callable[[], T]) -> T:
 def claimed(store: Path) -> set[str] | None:
     """Return the actions of a process that is asking for the store, or None if none is."""
     with suppress(OSError, ValueError):
-        if is_locked(path := _beside(store, "-claim")):
+        if is_locked(path := beside(store.resolve(), "-claim")):
             return set(json.loads(path.read_text(encoding="utf-8")))
     return None
 
 
 def is_free(store: Path) -> bool:
     """Whether no process is running the store or asking for it."""
-    return not (is_locked(_beside(store, "-claim")) or is_locked(_beside(store, "-lock")))
+    return not (is_locked(beside(store.resolve(), "-claim")) or is_locked(beside(store.resolve(), "-lock")))
 
 
 def equipment(store: Path) -> set[str]:

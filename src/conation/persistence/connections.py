@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from conation.persistence.locks import FileLock
+from conation.persistence.locks import FileLock, beside
 
 PATIENCE = 30
 """How many seconds a writer waits for another."""
@@ -69,7 +69,7 @@ def draft(path: Path) -> Iterator[sqlite3.Connection]:
             yield db
             db.executescript("PRAGMA journal_mode = WAL")
         for suffix in ("-wal", "-shm"):
-            Path(f"{path}{suffix}").unlink(missing_ok=True)
+            beside(path, suffix).unlink(missing_ok=True)
         os.replace(name, path)
     finally:
         Path(name).unlink(missing_ok=True)

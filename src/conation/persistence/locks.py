@@ -60,6 +60,11 @@ class FileLock:
             os.close(descriptor)
 
 
+def beside(store: Path, suffix: str) -> Path:
+    """Return the path of a file that goes with a store, such as its lock. The store's path must be resolved."""
+    return Path(f"{store}{suffix}")
+
+
 def is_locked(path: str | Path) -> bool:
     """Whether somebody holds the lock on a file. To find out, this holds it for a moment."""
     if not os.path.exists(path):

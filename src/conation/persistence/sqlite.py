@@ -21,7 +21,7 @@ from conation.logic.errors import AlreadyRunning
 from conation.persistence import migrations, wal
 from conation.persistence.connections import PATIENCE, Held, connect, draft, drop_inherited, is_run_in_format_1
 from conation.persistence.format import Posted, Record, StoreError
-from conation.persistence.locks import FileLock, is_locked
+from conation.persistence.locks import FileLock, beside, is_locked
 
 APPLICATION_ID = int.from_bytes(b"cona")
 _SCHEMA = (
@@ -61,9 +61,6 @@ class Store:
             self.close()
             raise
 
-    def _beside(self, suffix: str) -> Path:
-        return Path(f"{self.path}{suffix}")
-
     def _open(self, as_runner: bool, may_create: bool, may_migrate: bool) -> None:
         drop_inherited(self.path)
         version = self._version()
@@ -82,8 +79,8 @@ class Store:
         self._db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
         self._pragma("user_version")
         for suffix, place in _IN_USE.items():
-            if self._beside(suffix).exists():
-                self._held.pins.append((pin := FileLock(self._beside(suffix), os.O_RDONLY), place))
+            if beside(self.path, suffix).exists():
+                self._held.pins.append((pin := FileLock(beside(self.path, suffix), os.O_RDONLY), place))
                 pin.share(*place)
         if must_migrate:
             self._migrate()
@@ -100,7 +97,7 @@ class Store:
         if self._peek("PRAGMA application_id") != APPLICATION_ID:
             raise StoreError(f"{self.name} is not a conation store; it was left as it is")
         self._set_aside_foreign_log()
-        version = int(self._peek("PRAGMA user_version", with_log=self._beside("-wal").exists()))
+        version = int(self._peek("PRAGMA user_version", with_log=beside(self.path, "-wal").exists()))
         if version > migrations.current():
             raise StoreError(
                 f"{self.name} has format {version}, from a newer conation; this reads {migrations.current()}"
@@ -115,7 +112,7 @@ class Store:
 
     def _set_aside_foreign_log(self) -> None:
         """A log that another process is writing changes under this check, and is then left alone."""
-        log = self._beside("-wal")
+        log = beside(self.path, "-wal")
 
         def look() -> tuple[bytes, str]:
             is_stamped = self._peek("PRAGMA user_version") > 1
@@ -123,12 +120,12 @@ class Store:
 
         with suppress(sqlite3.DatabaseError, FileNotFoundError, TypeError):
             if wal.header(log) and wal.is_foreign(log, (seen := look())[1]) and look() == seen:
-                self._beside("-shm").unlink(missing_ok=True)
-                log.replace(self._beside("-wal.foreign"))
+                beside(self.path, "-shm").unlink(missing_ok=True)
+                log.replace(beside(self.path, "-wal.foreign"))
 
     def _lock(self, is_old: bool) -> None:
-        self._held.lock = FileLock(self._beside("-lock"))
-        if (is_old and is_run_in_format_1(self._beside("-lock"))) or not self._held.lock.acquire(_PROBE):
+        self._held.lock = FileLock(beside(self.path, "-lock"))
+        if (is_old and is_run_in_format_1(beside(self.path, "-lock"))) or not self._held.lock.acquire(_PROBE):
             hint = "reach it with the commands that take --store, or with `conation.connect`"
             raise AlreadyRunning(f"the agent in {self.name} is already running; {hint}")
 
@@ -219,7 +216,7 @@ class Store:
 
     def has_runner(self) -> bool:
         with self._trying("read"):
-            return is_locked(self._beside("-lock"))
+            return is_locked(beside(self.path, "-lock"))
 
     def write(self, records: Iterable[Record], taken: Sequence[int] = ()) -> None:
         """Save records and take commands from the inbox, all or none, and wait until that is on the disk."""

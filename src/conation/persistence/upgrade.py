@@ -126,8 +126,9 @@ def _rules(runtime: Runtime, old: Program, new: Program) -> None:
     state, gate = runtime.state, runtime.interpreter.gate
     repealed, enacted = _rulings(runtime, old.norms, new.norms, {one.norm.name: one.norm for one in state.norms})
     withdrawn, given = _rulings(runtime, old.advice, new.advice, {one.advice.name: one.advice for one in state.advice})
+    edited = {norm.name for norm in enacted}
     for norm in repealed:
-        rules.repeal(gate, norm.name, SELF, quietly=any(one.name == norm.name for one in enacted))
+        rules.repeal(gate, norm.name, SELF, quietly=norm.name in edited)
     for advice in withdrawn:
         rules.withdraw(gate, advice.name)
     rules.enact(gate, enacted, SELF, quietly=True)

@@ -89,14 +89,12 @@ def register(gate: Gate, action: Action, *, is_stored: bool = False) -> None:
         state.note_once(
             "warning", f"The rule {rule.name} cannot be judged, so repeal or replace it: {message}.", rule.name
         )
-        is_norm = isinstance(rule, Norm)
         restricts = (
             rule.modality is Modality.FORBIDDEN if isinstance(rule, Norm) else rule.force in ("never", "confirm")
         )
         if restricts and (pattern := _pattern(rule)):
-            gate.misfits += (
-                (name_of(pattern), Objection("norm" if is_norm else "never", rule.name, "", doubt=message)),
-            )
+            objection = Objection("norm" if isinstance(rule, Norm) else "never", rule.name, "", doubt=message)
+            gate.misfits += ((name_of(pattern), objection),)
     gate.changed()
 
 

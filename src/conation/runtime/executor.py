@@ -125,7 +125,7 @@ class Executor:
         else:
             call = self.calls.update(twin.id, caller=self._name(caller), intention=it.id)
             if call.attempts and not invocation.action.read_only:
-                caller.interpreter.state.ledger.mark_acted(it.hold)
+                caller.state.ledger.mark_acted(it.hold)
         term = call.deed.term
         if result is not None:
             term = literal(call.deed.name, (*parts(term)[1][:-1], result))
@@ -177,7 +177,7 @@ class Executor:
 
     def _parties(self, call: Call) -> tuple[Caller, Intention | None]:
         """A call's caller, and the intention of that which waits for it, if any does."""
-        caller = self._callers.get(call.caller, self.owner)
+        caller = self._caller(call)
         it = caller.interpreter.intentions.get(call.intention or 0)
         return caller, it if it is not None and it.wait is not None and it.wait.call == call.id else None
 
@@ -316,8 +316,9 @@ class Executor:
         )
         self.calls.update(call.id, deed=deed, state=CallState.HELD, is_approved=False, question=question)
         self._invocations.wait(call)
-        if (it := self._parties(call)[1]) and it.top:
-            self._caller(call).interpreter.report(it.top.goal, "waiting")
+        caller, it = self._parties(call)
+        if it is not None and it.top is not None:
+            caller.interpreter.report(it.top.goal, "waiting")
         return question
 
     def _stop(self, call: Call, error: Failure, against: list[Objection | Failure], is_attended: bool) -> Stopped:

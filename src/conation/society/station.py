@@ -84,9 +84,10 @@ class Station:
             if verb == "result":
                 id, result, error = content
                 job = self._jobs.pop((runtime.state.name, id))
-                job.executor.fail(job, Failure("action_failed", error)) if error else job.executor.finish(
-                    job, result, None
-                )
+                if error:
+                    job.executor.fail(job, Failure("action_failed", error))
+                else:
+                    job.executor.finish(job, result, None)
             elif verb == "witness":
                 from conation.runtime.witness import observe
 
