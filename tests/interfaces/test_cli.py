@@ -53,6 +53,7 @@ def test_prints_go_to_standard_output_and_reasons_to_standard_error(conation):
 
 def test_the_demos_run_the_same_under_any_hash_seed(conation):
     first, second = (conation("demo", env={"PYTHONHASHSEED": seed}) for seed in "12")
+    assert "deliver(defibrillator), by 2027-01-04 09:10" in first.stderr
     assert (first.returncode, first.stdout, first.stderr) == (0, second.stdout, second.stderr)
     assert "travis is well" in first.stdout
     assert "booked AAMAS" in first.stdout

@@ -36,6 +36,8 @@ DEMOS = {
     "assistant": ("an assistant makes a new trip fit the budget", ["assistant"]),
     "office": ("an assistant arranges interviews, shops and books a trip, under advice", ["office"]),
 }
+DEMOS_BEGIN = datetime(2027, 1, 4, 9)
+"""The demos tell their deadlines, so a fixed start makes every run say the same."""
 SIMULATIONS = ("commons", "pasture")
 POWERS = ("answer", "tell", "advise", "enact", "repeal", "cancel", "priority")
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -181,7 +183,7 @@ def demo(name: str | None, source: bool, plot: Path | None, quiet: bool) -> None
             print(*(f"// {path.name}\n{path.read_text(encoding='utf-8')}" for path in paths), sep="\n")
         else:
             say(f"== {shown}: {about} ==", bold=True)
-            code |= Run([(path, 1) for path in paths], clock=VirtualClock(), quiet=quiet).go()
+            code |= Run([(path, 1) for path in paths], clock=VirtualClock(DEMOS_BEGIN), quiet=quiet).go()
             say("")
     sys.exit(code)
 
