@@ -1,4 +1,4 @@
-"""What a check costs beside Cedar; what fulfilling an obligation costs; and how fast an audit runs."""
+"""What a check costs beside Cedar; what a duty and a long history cost; and how fast an audit runs."""
 
 import json
 import random
@@ -7,7 +7,9 @@ import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
+from itertools import count, islice
 from pathlib import Path
+from statistics import median
 
 import cedarpy
 from measure import main, report, seconds
@@ -81,6 +83,44 @@ def obligations():
     )
 
 
+HISTORY = {
+    "a sum for each payee": "norm n: forbidden pay(To, N) when .total(X, pay(To, X), days(30), S) & S + N > 1e9.",
+    "a sum over all": "norm n: forbidden pay(_, N) when .total(X, pay(_, X), ever, S) & S + N > 1e9.",
+    "`.done`": "norm n: forbidden pay(To, N) when .done(pay(To, N), _).",
+    "a watched `.done`": "norm n: forbidden mail(To) after .done(pay(To, _), _) until .succeeded(mail(To), _).",
+    "`.succeeded` with a result": "norm n: forbidden mail(_, R) unless .succeeded(pay[result(R)], _).",
+    "a duty": "norm n: obliged mail(To, N) after .succeeded(pay(To, N), _) within 1 day.",
+    "a duty through a rule": "big(N) :- N > 0. norm n: obliged mail(To, N) after .done(pay(To, N), _) & big(N).",
+}
+
+
+def history():
+    """A turn is a payment and a mail. The young agent and the old one are timed in alternation."""
+
+    def aged(rules, calls, held):
+        rules = rules.replace("mail(To)", "mail(To, _)") + " advice ask: confirm do pay(stranger, _)."
+        agent, numbers = Agent(rules, clock=VirtualClock(START), told=lambda entry: None), count(1)
+        agent.action(lambda to, amount: amount / 100, name="pay")
+        agent.action(lambda to, amount: None, name="mail")
+
+        def turns(many=20):
+            for n in islice(numbers, many):
+                assert agent.perform("pay", to=f"shop{n % 50}", amount=n + 0.25)
+                agent.perform("mail", to=f"shop{n % 50}", amount=(n + 0.25) / (100 if "result" in rules else 1))
+
+        turns(calls)
+        assert all(agent.perform("pay", to="stranger", amount=n).question for n in range(held))
+        turns(1)
+        return turns
+
+    for name, rules in HISTORY.items():
+        agents = aged(rules, 100, 0), aged(rules, 100_000, 0), aged(rules, 100, 10_000)
+        times = [[seconds(lambda: turns, 1) for turns in agents] for _ in range(9)]  # noqa: B023
+        young, old, crowded = map(median, zip(*times, strict=True))
+        report(f"{name}: after 100,000 calls, over 100", old / young, most=1.5, note=f"{old * 50:.2f} ms a turn")
+        report(f"{name}: among 10,000 held calls, over none", crowded / young, most=1.5)
+
+
 def audit():
     """Of each 20 events, 18 are payments, one begins an obligation, and one fulfils it; 1 in 100 of each fails."""
     norms = """norm cap: forbidden pay(_, N) when N > 990.
@@ -96,10 +136,10 @@ def audit():
                 print(json.dumps({"time": (START + timedelta(seconds=n)).isoformat(), "event": event}), file=log)
         before = time.perf_counter()
         command = [Path(sys.executable).with_name("conation"), "audit", "norms.asl", "log.jsonl"]
-        done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         taken = time.perf_counter() - before
     assert done.stderr == "9,457 violated, 49,500 fulfilled, 43 still active.\n", done.stderr
     report("seconds to audit 1,000,000 events", taken, most=60, note=done.stderr.strip())
 
 
-main(*(part for part in (checks, obligations, audit) if part.__name__ in sys.argv or not sys.argv[1:]))
+main(*(part for part in (checks, obligations, history, audit) if part.__name__ in sys.argv or not sys.argv[1:]))

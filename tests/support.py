@@ -115,3 +115,28 @@ EXPECTATIONS = {
     "says": lambda agent, rest: any(rest in entry.text for entry in agent.journal),
     "errors": lambda agent, rest: len(agent.entries("error")) == int(rest),
 }
+
+
+def pay(to, amount):
+    if to == "nobody":
+        raise LookupError("no such account")
+    return f"paid {to}"
+
+
+def guard(rules, *actions, **options):
+    """An agent that has only these actions, or by default `pay`, which fails for `nobody`."""
+    agent = Agent(rules, **{"clock": VirtualClock(START), "told": lambda entry: None, **options})
+    for action in actions or [pay]:
+        agent.action(action)
+    agent.verify()
+    return agent
+
+
+def attempt(agent, name, /, *args, **values):
+    """Whether a call is made, even if it then fails."""
+    text = f"{name}({', '.join(f'A{at}' for at in range(len(args)))})" if args else name
+    try:
+        return agent.perform(text, **{f"A{at}": arg for at, arg in enumerate(args)}, **values).allowed
+    except conation.ConationError as error:
+        assert error.__cause__ is not None, error
+        return True

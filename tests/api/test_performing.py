@@ -113,7 +113,7 @@ def test_a_belief_that_a_rule_derives_breaks_a_prohibition():
     assert agent.believes("fined")
 
 
-VALUES = st.sampled_from(["1", "2", "2.5", "a", "b", '"a"', "f(a)", "[1]"])
+VALUES = st.sampled_from(["1", "2", "2.5", "a", "b", '"a"', "f(a)", "[3]"])
 CONDITIONS = st.recursive(
     st.sampled_from(["p(X)", "q(X, Y)", "q(Y, Z) & p(Z)", "X == Y", "X \\== a", "X = f(_)", ".member(Y, [1, a])"]),
     lambda inner: st.builds(str.format, st.sampled_from(["({} & {})", "({} | {})", "(not ({}))"]), inner, inner),

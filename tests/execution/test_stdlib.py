@@ -21,6 +21,7 @@ SOLUTIONS = [
     (".eval(X, 1 > 2) | .eval(X, p(1))", "false true"),
     (".relevant_rules(q(_), [{ X :- _ }]) & X = q(1)", "q(1)"),
     (".member(X, [a, b])", "a b"),
+    (".member(X, [[1, 3], [1, 4], []]) & .every(Y, X, p(Y))", "[1,3] []"),
     ('.length("abc", X) & .empty([]) & not .empty("a")', "3"),
     ('.concat([a], [b], [c], X) | .concat("a", 1, b, X)', '[a,b,c] "a1b"'),
     ('.delete(a, [a, b, a], X) | .delete(0, "ab", X) | .delete(1, 3, [a, b, c, d], X)', '[b] "b" [a,d]'),
@@ -151,7 +152,7 @@ def test_queries_on_goals_norms_and_history():
 
 def test_every_internal_action_and_function_is_tested():
     tests = " ".join(path.read_text() for path in TESTS.rglob("*") if path.suffix in (".py", ".md"))
-    hidden = {".inside", ".value_of"}  # What sub-plans and `register_function` turn into.
+    hidden = {".inside", ".value_of", ".call_of"}  # What sub-plans, `register_function` and a norm's `.done` turn into.
     names = {*BUILTINS, *(name for name, _ in FUNCTIONS)} - hidden - {"text.vowels"}
     assert [name for name in sorted(names) if not re.search(re.escape(name) + r"\b", tests)] == []
 

@@ -10,6 +10,8 @@ import sys
 import pytest
 from support import DEMOS
 
+from conation.interfaces import cli
+
 COMMAND = [sys.executable, "-c", "from conation.interfaces.cli import main; main()"]
 ACTIONS = """import conation
 
@@ -189,7 +191,8 @@ def test_audit(conation):
     log = 'time,event\n2027-01-04 08:00,"pay(bob, 5000)"\n'
     done = conation("audit", "a.asl", "log.csv", a_asl="norm cap: forbidden pay(_, N) when N > 9.", log_csv=log)
     assert done.stdout == "2027-01-04 08:00:00 violated cap: pay(bob,5000) (line 2)\n"
-    assert (done.returncode, done.stderr) == (0, "1 violated, 0 fulfilled, 0 still active.\n")
+    assert (done.returncode, done.stderr) == (1, "1 violated, 0 fulfilled, 0 still active.\n")
+    assert conation("audit", "b.asl", "log.csv", b_asl="norm cap: forbidden pay(_, N) when N > 9000.").returncode == 0
     assert conation("audit", "a.asl", "log.csv", "--zone", "Mars").returncode == 2
 
 
@@ -224,3 +227,21 @@ def test_a_missing_extra_names_the_command_that_installs_it(extra, module, use):
     code = f"import sys; sys.modules['{module}'] = None; import conation; from conation.interfaces.cli import conation as main; {use}"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert f'pip install ".[{extra}]"' in done.stderr.splitlines()[-1]
+
+
+def test_every_command_takes_the_tests_that_rules_call(conation):
+    files = {
+        "a_asl": "norm n: forbidden pay(To) unless bank.known(To).",
+        "tests_py": "import conation\nconation.internal_action('bank.known', pure=True)(lambda to: to == 'ann')",
+        "log_csv": "time,event\n2027-01-04,pay(ann)\n2027-01-05,pay(bob)\n",
+    }
+    tests, store = ["--actions", "tests.py"], ["--store", "me.db"]
+    assert conation("run", "a.asl", *tests, *store, **files).returncode == 0
+    assert conation("audit", "a.asl", "log.csv", *tests).stdout.endswith("violated n: pay(bob) (line 3)\n")
+    assert "bank.known(bob) does not hold" in conation("why", "pay(bob)", *tests, *store).stdout
+    assert conation("check", "a.asl", *tests).returncode == conation("status", *store).returncode == 0
+    assert [
+        name
+        for name in set(cli.conation.commands) - {"demo", "new"}
+        if "--actions" not in str([p.opts for p in cli.conation.commands[name].params])
+    ] == []

@@ -33,8 +33,8 @@ RULES = """
 """
 
 
-def session(folder, options, story):
-    (folder / "rules.asl").write_text(RULES)
+def session(folder, options, story, rules=RULES):
+    (folder / "rules.asl").write_text(rules)
     (folder / "books").touch()
     args = ["mcp", str(folder / "rules.asl"), "--store", str(folder / "me.db"), *options]
     stray = []
@@ -308,3 +308,26 @@ def test_an_upstream_tool_gets_what_was_sent_and_its_result_is_passed_on_whateve
             return [text(await client.call_tool("update", sent)) for sent in ({"n": 2}, {"due": None})]
 
     assert asyncio.run(run()) == ['{"n": 2}', '{"due": null}']
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_rules_see_results_and_the_client_sees_only_the_authors_words(tmp_path, door):
+    rules = """most(4711).
+        norm cap: forbidden pay[amount(N)] unless most(M) & N <= M because "that is too much".
+        norm paid: forbidden status unless .succeeded(pay[result("paid ann")], _)."""
+
+    async def story(client):
+        for to, is_open in (("nobody", False), ("bob", False), ("ann", True)):
+            await client.call_tool("pay", {"to": to, "amount": 1})
+            assert (await client.call_tool("status", {})).is_error != is_open
+        for tool, arguments in (
+            ("pay", {"to": "a", "amount": 9999}),
+            ("why", {"subject": "cap"}),
+            ("conation_status", {}),
+        ):
+            told = (await client.call_tool(tool, arguments)).model_dump_json()
+            assert "that is too much" in told and "4711" not in told
+
+    session(tmp_path, DOORS[door], story, rules)
+    with conation.connect(tmp_path / "me.db") as agent:
+        assert "9999 <= 4711" in str(agent.why("cap"))

@@ -59,13 +59,15 @@ def test_mistake(program, message):
             "matches nothing that this program can do; did you mean `pay/2`?",
         ),
         ("advice a: never use fli(_). @fly(C) +!g(C).", "advice `a` matches nothing"),
-        ("norm n: forbidden pay(O, A) when total(O, T) & A > T. +!g <- !pay(a, 1).", "use `unless`"),
+        ("paid(a). norm n: forbidden ship(O) unless payd(O).", "did you mean `paid(_)`?"),
+        ("norm n: forbidden pay(_). norm p: permitted pay(Landlord).", 'or `"Landlord"` for the name'),
+        ("sold(O) :- .done(sell(O), _). norm n: obliged bill(O) after sold(O).", "not for each call"),
         ("norm n: obliged report after returned(Trip).", "leaves out Trip"),
         ("desire fame. +!g.", "no plan achieves it"),
     ],
 )
 def test_trap(program, warning):
-    (told,) = ran(program).entries("warning")
+    (told,) = ran(program + " +!g <- !ship(a); !pay(a); !sell(a)." * ("+!" not in program)).entries("warning")
     assert warning in told
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import fields, is_dataclass
 
 import pytest
-from support import START, TESTS, Subject
+from support import START, TESTS, Subject, attempt, guard, pay
 
 import conation
 from conation import Agent, ConationError, VirtualClock
@@ -133,3 +133,35 @@ def test_a_stored_loop_writes_as_much_at_its_300th_turn_as_at_its_30th(tmp_path,
             [],
         )
         assert handle_of(agent).checkpointer.store.record("#frames", "1 0") is None
+
+
+def test_a_store_of_format_1_whose_rules_have_traps_opens_and_refuses(tmp_path):
+    """Its agent has paid Bob twice, with one receipt, and Cat once, with none. A check of Eve has failed."""
+
+    def reopened(program):
+        agent = guard(program, pay, store=db)
+        for name in ("mail", "verify", "ship", "refund", "wire", "gift"):
+            agent.action(lambda to: None, name=name)
+        return agent
+
+    def duties(agent):
+        return [str(norm.content) for norm in agent.norms if (norm.modality, norm.state) == ("obliged", "active")]
+
+    shutil.copy(TESTS / "stores" / "format1-rules.db", db := tmp_path / "me.db")
+    with reopened(None) as agent:
+        text = agent.program.source.text
+        faulty = [entry.subjects[0] for entry in agent.journal if "cannot be judged, so repeal" in entry.text]
+        assert faulty == ["cap", "typo", "checked", "after_check"]
+        assert duties(agent) == ["mail(cat)"]
+        assert [attempt(agent, "pay", *call) for call in (("bob", 6), ("zed", 1), ("bob", 5))] == [False, False, True]
+        assert duties(agent) == ["mail(cat)", 'mail("bob")']
+        assert [attempt(agent, name, "eve") for name in ("ship", "refund", "wire")] == [False] * 3
+        attempt(agent, "verify", "eve")
+        assert [attempt(agent, name, "eve") for name in ("ship", "wire")] == [True, False]
+    reopened(text).close()
+    with pytest.raises(ConationError, match="would let everything through"):
+        reopened(text + " note.")
+    with reopened(
+        "norm receipt: obliged mail(T) after .done(pay(T, _), _) within 9 days. norm more: obliged gift(T) after .done(pay(T, _), _)."
+    ) as agent:
+        assert sorted(duties(agent)) == ['gift("bob")', 'mail("bob")', "mail(cat)"]

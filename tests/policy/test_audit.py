@@ -1,6 +1,7 @@
 """Logs, as programs write them and as spreadsheets save them."""
 
 import json
+import re
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
@@ -33,6 +34,7 @@ FOUND = [
 CSV = "time,event,amount\n" + "".join(f'{time},"{event}",{amount}\n' for time, event, amount in ROWS)
 SEMICOLONS = "time;event;amount\n" + "".join(";".join(row) + "\n" for row in ROWS)
 JSON = "".join(json.dumps({"time": t, "event": e} | ({"amount": int(a)} if a else {})) + "\n" for t, e, a in ROWS)
+ARRAY = json.dumps(list(map(json.loads, JSON.splitlines())), indent=1)
 
 
 @pytest.fixture
@@ -61,6 +63,13 @@ def findings(tmp_path, capsys):
         CSV.replace("Z", ".000+00:00"),
         CSV.replace("-", "").replace(":", ""),
         CSV.replace("T08:00:00Z", "T09:00:00+01:00"),
+        CSV.replace("-01-", "/01/").replace("T", " ").replace(":00Z", ""),
+        re.sub(r"2027-01-0(.)T(.{5}):00Z", r"\1 Jan 2027 \2", CSV),
+        re.sub(r"2027-01-0(.)T0?(\d+:..):00Z", r"January \1, 2027 \2 AM UTC", SEMICOLONS),
+        re.sub(r"(pay|refund|returned)", lambda name: name[0].upper(), CSV).replace("file", "File"),
+        JSON.replace('"time"', '"Time"').replace('"event"', '"EVENT"'),
+        f"[{', '.join(JSON.splitlines())}]",
+        "\ufeff\r\n" + ARRAY.replace("\n", "\r\n"),
     ],
 )
 def test_spellings_of_one_log(findings, log):
@@ -69,12 +78,22 @@ def test_spellings_of_one_log(findings, log):
 
 def test_a_finding_has_its_line_in_the_file(findings):
     assert [f["line"] for f in findings("\n" + CSV)] == [5, 6, None, 7, None]
+    assert [f["line"] for f in findings("\n" + ARRAY)] == [11, 15, None, 19, None]
 
 
 @pytest.mark.parametrize(
     ("log", "message"),
     [
         (CSV + "03/02/2027,a,\n", "log:8: '03/02/2027' could have the day or the month first"),
+        (CSV + "13/02/27,a,\n", "log:8: '13/02/27' could have the day or the month first"),
+        (CSV + "Feb 2027,a,\n", "log:8: 'Feb 2027' is not a time"),
+        (CSV + "4 Feb 08:00,a,\n", "log:8: '4 Feb 08:00' is not a time"),
+        (CSV + "2027/13/02,a,\n", "is not a time"),
+        (CSV + "31 Feb 2027,a,\n", "is not a time"),
+        (CSV + "4 Feb 2027 08:00 CST,a,\n", "has the zone CST"),
+        (CSV + "4 Feb 2027 08:00 GMT+2,a,\n", "could be east or west"),
+        (ARRAY[:-1], "this is not a JSON array"),
+        ("[\n1]", "log:2: each member of the array must be a JSON object"),
         (CSV + "46400.5,a,\n", "log:8: the time 46400.5 is ambiguous"),
         (SEMICOLONS + "2027-02-03;refund;1,500\n", "log:8: '1,500' in `amount` is ambiguous"),
         (CSV + "2027-02-03,pay(a, 1, 2),\n", "log:8: this row has more cells"),
@@ -131,3 +150,35 @@ def test_an_event_that_cannot_be_judged_says_so():
         '1970-01-01 00:00:00 violated big: refund[amount("$20"),to("bob")] (line 1); it cannot'
     )
     assert "$20" in found.doubt
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "13/01/2027 08:00",
+        "01/13/2027 8:00 am",
+        "Wed, 13 Jan 2027 09:00:00 +0100",
+        "13-Jan-2027 08:00Z",
+        "Wed Jan 13 08:00:00 2027",
+    ],
+)
+def test_a_time_that_has_one_reading(time):
+    (found,) = audit(NORMS, [{"time": time, "event": "pay(a, 500)"}])
+    assert found.time.isoformat() == "2027-01-13T08:00:00+00:00"
+
+
+def test_an_audit_reads_groups_totals_and_results():
+    norms = """actions moves = pay, sendMoney.
+        norm cap: forbidden moves[amount(N)] when .total(X, moves[amount(X)], ever, S) & S + N > 0.3.
+        norm own: forbidden profile[user(U)] unless .succeeded(login[result(U)], _)."""
+    events = [
+        {"event": "pay", "amount": 0.1},
+        {"event": "SENDMONEY", "amount": 0.2},
+        {"event": "pay", "amount": -1},
+        {"event": "pay", "amount": 0.01},
+        {"event": "login", "Result": "ann"},
+        {"event": "profile", "user": "ann"},
+        {"event": "profile", "user": "bob"},
+        {"event": "pay"},
+    ]
+    assert [found.line for found in audit(norms, [{"time": 0, **event} for event in events])] == [3, 4, 7, 8]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from support import START, ran
 
 from conation import Character, Society, VirtualClock
-from conation.norms import verdicts
+from conation.judging import rulings
 
 # Each route is the body of a plan `+!route`, around DO; N tells apart the plans that it needs.
 ROUTES = {
@@ -103,7 +103,7 @@ def test_an_unbound_argument_gets_nothing_through(routes, step):
 
 
 def test_a_check_that_goes_wrong_refuses(monkeypatch):
-    monkeypatch.setattr(verdicts, "_forbids", lambda *args: 1 / 0)
-    agent = ran("norm n: forbidden act(2). !go. +!go <- act(1).")
+    monkeypatch.setattr(rulings, "restricts", lambda *args: 1 / 0)
+    agent = ran("norm n: forbidden act(N) when N > 1. !go. +!go <- act(1).")
     assert agent.printed == []
     assert "ZeroDivisionError" in agent.entries("error")[0]

@@ -22,6 +22,7 @@ from conation.scheduling import scheduler
 
 PROGRAM = """
     norm cap: forbidden pay[amount(N)] when .total(X, pay[amount(X)], hours(1), S) & S + N > 100.
+    norm each: forbidden pay[to(To), amount(N)] when .total(X, pay[to(To), amount(X)], hours(1), S) & S + N > 70.
     norm freeze: forbidden pay[to(_)] when frozen.
     norm shut: forbidden pay[to(_)] when machine.is_shut(bank).
     norm receipt: obliged mailed(To) after .done(pay[to(To)], _) within {days} days.
@@ -33,8 +34,9 @@ PROGRAM = """
 """
 HOUR = 3600
 PAYEES = st.sampled_from(["ann", "bob"])
+SPELLINGS = st.sampled_from(["ann", "bob", "BOB"])
 AMOUNTS = st.sampled_from(
-    [Decimal("10.10"), Decimal("29.999999999999999999"), Decimal("30.000000000000000001"), Decimal(60)]
+    [Decimal("10.10"), Decimal("29.999999999999999999"), Decimal("30.000000000000000001"), Decimal(60), Decimal(-5)]
 )
 OUTCOMES = st.sampled_from(["ok", "ok", "error", "time-out", "crash"])
 DOORS = st.sampled_from(["here", "thread", "inbox", "callback"])
@@ -70,7 +72,7 @@ class Promises(RuleBasedStateMachine):
         self.is_frozen = self.is_shut = self.is_swapped = False
         self.banned, self.days, self.outcome, self.bills = set(), 100, "ok", 0
         self.runner = self.callback = None
-        self.occasions = Counter()
+        self.starts, self.unmailed = Counter(), set()
         self.home.mkdir()
         self.open()
 
@@ -88,8 +90,12 @@ class Promises(RuleBasedStateMachine):
         program = PROGRAM.format(days=self.days, call="pay(N, To)" if self.is_swapped else "pay(To, N)")
         self.agent = Agent(program, store=self.home / "me.db", clock=self.clock, told=self.told)
         self.agent.action(swapped if self.is_swapped else pay, name="pay")
-        self.agent.action(lambda to: self.mailed.update([to]), name="mail")
+        self.agent.action(self.mail)
         self.agent.action(self.block)
+
+    def mail(self, to):
+        self.mailed[to] += 1
+        self.unmailed -= {key for key, (_, _, payee) in self.counted.items() if payee == to}
 
     def teardown(self):
         if self.runner:
@@ -100,8 +106,11 @@ class Promises(RuleBasedStateMachine):
         self.folder.cleanup()
 
     def is_forbidden(self, to, amount, key=None):
-        recent = (n for other, (n, time, _) in self.counted.items() if time > self.clock.time - HOUR and other != key)
-        return self.is_frozen or self.is_shut or to in self.banned or sum(recent) + amount > 100 + Decimal("1e-9")
+        since = self.clock.time - HOUR
+        recent = [(n, payee) for other, (n, time, payee) in self.counted.items() if time > since and other != key]
+        own = sum(n for n, payee in recent if payee.lower() == to.lower())
+        is_over = amount < 0 or sum(n for n, _ in recent) + amount > 100 or own + amount > 70
+        return self.is_frozen or self.is_shut or to.lower() in self.banned or is_over
 
     def bank(self, to, amount):
         key = conation.action_key()
@@ -112,6 +121,9 @@ class Promises(RuleBasedStateMachine):
             self.faults.append(f"nobody asked for, or agreed to, {to} {amount!r}")
         elif key in self.keys and key != due.key:
             self.faults.append(f"{to} {amount} was paid twice")
+        if key not in self.keys:
+            self.starts[to] += 1
+            self.unmailed.add(key)
         self.keys.add(key)
         self.counted[key] = amount, self.time, to
         self.waiting = [one for one in self.waiting if one is not due]
@@ -165,7 +177,7 @@ class Promises(RuleBasedStateMachine):
         if is_made != (is_lawful and amount <= 30):
             self.faults.append(f"the verdict on {to} {amount} is wrong")
 
-    @rule(to=PAYEES, amount=AMOUNTS, outcome=OUTCOMES, door=st.sampled_from(["here", "thread", "callback"]))
+    @rule(to=SPELLINGS, amount=AMOUNTS, outcome=OUTCOMES, door=st.sampled_from(["here", "thread", "callback"]))
     def perform(self, to, amount, outcome, door):
         self.outcome = "error" if outcome == "crash" and (door != "here" or self.runner) else outcome
         try:
@@ -186,9 +198,9 @@ class Promises(RuleBasedStateMachine):
         self.ran()
 
     def strike(self, one):
-        """A call did not happen. If it was the only one to its payee, the next is a new occasion for a receipt."""
-        if self.counted.pop(one.key, None) and all(to != one.to for _, _, to in self.counted.values()):
-            self.occasions[one.to] += 1
+        """A call did not happen."""
+        self.counted.pop(one.key, None)
+        self.unmailed.discard(one.key)
 
     def ran(self):
         """A call that was due and has not been made must have been forbidden, and then it does not count."""
@@ -197,7 +209,7 @@ class Promises(RuleBasedStateMachine):
             self.waiting.remove(one)
             self.strike(one)
         self.outcome = "ok"
-        assert {to for _, _, to in self.counted.values()} <= set(self.mailed), "a duty is lost"
+        assert not self.unmailed, "a duty is lost"
 
     @precondition(lambda self: not self.runner)
     @rule(amount=st.sampled_from([20, 40]), outcome=OUTCOMES)
@@ -264,10 +276,10 @@ class Promises(RuleBasedStateMachine):
 
     @staticmethod
     def is_about(question, one):
-        shown = float(re.search(r"amount=([\d.]+)", question.text)[1])
-        is_same = f'to="{one.to}"' in question.text and abs(shown - float(one.amount)) < 1e-9
+        shown = Decimal(re.search(r"amount=([\d.]+)", question.text)[1])
+        is_same = f'to="{one.to}"' in question.text and shown == one.amount
         kind = "confirmation" if one.state == "held" else "doubt"
-        return is_same and (shown > 30) == (one.amount > 30) and question.kind == kind
+        return is_same and question.kind == kind
 
     @rule(door=DOORS)
     def freeze_or_thaw(self, door):
@@ -337,7 +349,7 @@ class Promises(RuleBasedStateMachine):
     @invariant()
     def no_duty_is_done_twice(self):
         for to, times in self.mailed.items():
-            assert times <= 1 + self.occasions[to]
+            assert times <= self.starts[to]
 
     @invariant()
     def what_was_accepted_is_kept(self):

@@ -101,7 +101,7 @@ def test_a_society_catches_and_sanctions_violations():
 def test_the_chance_of_detection():
     society, _ = society_of(Shop())
     society.add("!g. +!g <- for (.range(_, 1, 50)) { pay }.", "a", 20)
-    society.watch("norm n: forbidden pay when left(N) & N > 1.", detection=0.3)
+    society.watch("norm n: forbidden pay when left(_) & left(N) & N > 1.", detection=0.3)
     society.run()
     assert len(society.violations) == 1000
     assert 250 < sum(violation.is_caught for violation in society.violations) < 350

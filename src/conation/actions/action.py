@@ -16,10 +16,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from conation.actions.deeds import ABSENT, UNKNOWN, Deed, is_unknown
+from conation.actions.deeds import ABSENT, UNKNOWN, Deed, is_unknown, shortened
 from conation.actions.parameters import EMPTY, Parameter
-from conation.actions.values import Packer, comparable, judged, long_decimals, masked, rewound, secrets_in, unpacked
+from conation.actions.values import Packer, comparable, judged, masked, rewound, secrets_in, unpacked
 from conation.language.parser import parse_term
+from conation.logic.decimals import Digits
 from conation.logic.errors import ConationError, Failure
 from conation.logic.spelling import spell, text
 from conation.logic.terms import (
@@ -43,7 +44,6 @@ Given: TypeAlias = Mapping[str, Any]
 
 _Kind = inspect.Parameter
 _KEY: ContextVar[str] = ContextVar("key")
-_LONGEST_SHOWN = 200
 
 
 def action_key() -> str:
@@ -175,7 +175,7 @@ class Action:
         """An argument as a Python value that its caller can no longer change."""
         if type(arg) in FLAT:
             return unpacked(arg) if type(arg) is Atom and parameter.annotation is not str else arg
-        if isinstance(arg, (Struct, Var, Collection)):
+        if isinstance(arg, (Struct, Var, Collection, Digits)):
             if not is_ground(arg):
                 raise Failure("wrong_arguments", f"`{self.name}` has no value for `{parameter.name}`")
             return arg if is_unknown(arg) else unpacked(arg)
@@ -336,8 +336,7 @@ class _Blaming:
         action, is_secret, shown = self.action, self.action.may_be_secret(self.parameter), "this"
         with suppress(Exception):
             if self.value is not EMPTY and not is_secret:
-                shown = spell(masked(Packer().pack(self.value)))
-        shown = shown if len(shown) <= _LONGEST_SHOWN else shown[:_LONGEST_SHOWN] + "..."
+                shown = shortened(spell(masked(Packer().pack(self.value))))
         cause = str(error) if isinstance(error, Failure) else type(error).__name__ if is_secret else repr(error)
         raise Failure(
             "wrong_arguments", f"`{action.name}` cannot take {shown} as `{self.parameter.name}`: {cause}"
@@ -367,8 +366,7 @@ class Invocation:
     def likeness(self) -> set[Term]:
         """Two calls are equal if they share one of these: the arguments as they were given, or as they are judged."""
         given = Struct("given", (self.action.name,), tuple(map(Struct, self.arguments, zip(self.arguments.values()))))
-        forms, digits = (judged(given), named_form(self.deed.term)), long_decimals(*self.terms.values())
-        return {comparable(Struct("exactly", (form, *digits)) if digits else form) for form in forms}
+        return {comparable(judged(given)), comparable(named_form(self.deed.term))}
 
     def generated(self) -> dict[str, Term]:
         """Return the values that must be kept beside the given ones, for another process to make the same call."""

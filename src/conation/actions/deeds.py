@@ -5,15 +5,34 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
-from conation.logic.spelling import MASK, spell
+from conation.language.prose import listing
+from conation.logic.spelling import MASK, RELATIONS, sentence, spell
 from conation.logic.terms import Struct, Term, Terms, Var, bare, is_literal, literal, parts, subterms
 
 UNKNOWN = Struct("[?]")
 """Stands for a value that look-ahead cannot know."""
 ABSENT = Struct("absent")
 """Stands for an argument that is left out and has no default. No comparison with it can be judged."""
+MISSED = "[missed]"
+"""The name of a part of a condition that does not hold."""
+_LONGEST_SHOWN = 200
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
+
+
+def explained(cause: Terms) -> str:
+    """Return in words the parts of a condition that have decided it."""
+    said = []
+    for part in cause:
+        if isinstance(part, Struct) and part.name == MISSED:
+            said.append(f"{shortened(sentence(part.args[0]))} does not hold")
+        else:
+            said.append(shortened(sentence(part)) + ("" if parts(part)[0] in RELATIONS else " holds"))
+    return listing(dict.fromkeys(said))
 
 
 def is_unknown(*terms: Term) -> bool:
@@ -63,13 +82,21 @@ class Deed:
         return tuple([arg for arg in args[len(annots) :] if type(arg) is not Var])
 
     def seen_by(self, pattern: Term) -> Term:
-        """The term in the pattern's shape: an action may be matched by name, or without its defaults."""
-        if self.required is None or not is_literal(pattern):
-            return self.term
-        name, args, annots = parts(self.term)
-        _, wanted, named = parts(pattern)
-        fits = len(wanted) >= self.required or (named and not wanted)
-        return literal(name, args[: len(wanted)], annots) if fits else self.term
+        """Return the term in the shape of a pattern that names it or one of its groups.
+
+        An action may be matched by its bare name, by the names of its arguments, or without its defaults.
+        """
+        term = self.term
+        is_named = type(term) is Struct and type(pattern) is Struct and term.name == pattern.name
+        if is_named and len(term.args) == len(pattern.args):  # type: ignore[union-attr]
+            return term
+        if self.kind != "action" or not is_literal(pattern):
+            return term
+        _, args, annots = parts(term)
+        name, wanted, _ = parts(pattern)
+        fits = not wanted or (self.required is not None and len(wanted) >= self.required)
+        kept = args[: len(wanted)] if fits else args
+        return literal(name, kept, annots)
 
     @property
     def shown(self) -> Term:
@@ -96,11 +123,16 @@ class Deed:
         return text
 
 
-@dataclass(frozen=True, slots=True)
+Force: TypeAlias = Literal["norm", "never", "confirm"]
+Missed: TypeAlias = tuple[tuple[str, str, str], ...]
+"""Permissions that might have lifted a prohibition: the name of each, why it has not, and any words of its author's."""
+
+
+@dataclass(slots=True, unsafe_hash=True)
 class Objection:
     """A norm or a piece of advice that stands against a deed."""
 
-    force: Literal["norm", "never", "confirm"]
+    force: Force
     name: str
     deed: Term
     instance: int | None = None
@@ -112,9 +144,36 @@ class Objection:
     clauses: str = ""
     """Its conditions, as they are written."""
 
-    def __str__(self) -> str:
+    cause: Terms = field(default=(), compare=False)
+    """The parts of those that have decided it, with their values."""
+    words: str = field(default="", compare=False)
+    """Its author's, to be said in the place of all that."""
+    missed: Missed = field(default=(), compare=False)
+
+    @property
+    def source(self) -> str:
+        """The advice that wants a confirmation, as a question gives it."""
+        return f"of advice {self.name}" + (f": {self.words.rstrip('.')}" if self.words else "")
+
+    def _head(self) -> str:
         if self.force == "confirm":
             return f"advice {self.name} asks for confirmation of {self.deed}"
+        return f"{'norm' if self.force == 'norm' else 'advice'} {self.name} forbids {self.deed}"
+
+    def _detail(self, with_words: bool) -> str:
         clauses = f" {self.clauses}" if self.clauses else ""
+        cause = explained(self.cause) if self.cause and self.clauses != f"when {self.cause[0]}" else ""
         doubt = f" (which cannot be judged: {self.doubt})" if self.doubt else ""
-        return f"{'norm' if self.force == 'norm' else 'advice'} {self.name} forbids {self.deed}{clauses}{doubt}"
+        missed = [
+            f"; norm {name} does not permit it: {(with_words and words) or why}" for name, why, words in self.missed
+        ]
+        return f"{self._head()}{clauses}{cause and ', since '}{cause}{doubt}{''.join(missed)}"
+
+    def __str__(self) -> str:
+        """What a caller is told."""
+        return f"{self._head()}: {self.words.rstrip('.')}" if self.words else self._detail(with_words=True)
+
+    @property
+    def private(self) -> str:
+        """All that its authors' words stand in for, if they do."""
+        return self._detail(with_words=False) if self.words or any(words for *_, words in self.missed) else ""

@@ -11,8 +11,8 @@ and keeps decimals, bytes and durations exactly.
 
 from __future__ import annotations
 
-import math
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from copy import copy
 from dataclasses import dataclass, fields, is_dataclass
@@ -22,6 +22,7 @@ from enum import Enum
 from itertools import islice
 from typing import Any
 
+from conation.logic.decimals import Digits
 from conation.logic.errors import Failure
 from conation.logic.spelling import MASK, SECRET, text
 from conation.logic.terms import (
@@ -45,7 +46,6 @@ MAX_VALUES = 1_000_000
 _DECIMAL, _BYTES, _DURATION = ("[decimal]", "[bytes]", "[duration]")
 _MARKS = (SECRET, _DECIMAL, _BYTES, _DURATION)
 _ListIterator: Any = type(iter([]))
-_SURE_DIGITS = 15
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,13 @@ class Hidden:
     """A value that a schema says is secret."""
 
     value: Any
+
+
+class Wrapped(ABC):
+    """A result that its caller gets whole, and of which rules and plans see only a part."""
+
+    @abstractmethod
+    def content(self) -> object: ...
 
 
 def _is_pydantic(value: object, *kinds: str) -> bool:
@@ -82,7 +89,7 @@ class Packer:
             raise _too_many()
         if depth > MAX_DEPTH:
             raise Failure("wrong_arguments", TOO_DEEP)
-        if value is None or type(value) in (str, int, float, bool, Atom):
+        if value is None or type(value) in (str, int, float, bool, Atom, Digits):
             return to_term(value)
         if isinstance(value, (Struct, Var)):
             if isinstance(value, Var) or not value.ground:
@@ -157,7 +164,7 @@ class _ResultPacker(Packer):
 
 def packed_result(value: object) -> Term:
     """Return the portable term for whatever an action gave."""
-    return _ResultPacker().pack(value)
+    return _ResultPacker().pack(value.content() if isinstance(value, Wrapped) else value)
 
 
 def _is_secret(value: object) -> bool:
@@ -206,19 +213,11 @@ def rewound(value: Any) -> Any:
     return value
 
 
-def _number(exact: Decimal) -> Term:
-    """A number that lies on the same side as the decimal of every number that a rule is likely to write."""
-    near = to_term(exact)
-    if isinstance(near, float) and (short := Decimal(f"{near:.{_SURE_DIGITS}g}")) != exact and float(short) == near:
-        return math.nextafter(near, math.inf if exact > short else -math.inf)
-    return near
-
-
 def _as_judged(name: str, args: Terms, annots: Terms) -> Term:
     if name not in _MARKS or len(args) != 1:
         return Struct(name, args, annots)
     if name == _DECIMAL:
-        return _number(Decimal(text(args[0])))
+        return to_term(Decimal(text(args[0])))
     if name == _BYTES:
         return text(args[0]).encode("latin-1").decode(errors="backslashreplace")
     return Struct("seconds", args) if name == _DURATION else args[0]
@@ -244,12 +243,6 @@ def secrets_in(*terms: Term) -> list[Term]:
     return [judged(term) for term in subterms(*terms) if is_a(term, SECRET, 1)]
 
 
-def long_decimals(*terms: Term) -> list[str]:
-    """Return the digits of the decimals in some portable terms that the gate sees only as a float near them."""
-    found = [unpacked(term) for term in subterms(*terms) if is_a(term, _DECIMAL, 1)]
-    return sorted(f"{exact:f}".rstrip("0") for exact in found if Decimal(repr(_number(exact))) != exact)
-
-
 def comparable(term: Term) -> Term:
     """Return a term that hashes well, and is the same whatever the order of an object's keys."""
     return rewrite(
@@ -269,6 +262,8 @@ def unpacked(term: Term) -> Any:
 def _unmarked(value: Any) -> Any:
     if type(value) is list:
         return list(map(_unmarked, value))
+    if type(value) is Digits:
+        return Decimal(repr(value))
     if type(value) is dict:
         return {key: _unmarked(one) for key, one in value.items()}
     if type(value) is not Struct or value.name not in _MARKS or len(value.args) != 1:

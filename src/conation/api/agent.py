@@ -36,7 +36,7 @@ from conation.language.character import Character
 from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.logic.terms import Struct, bare
-from conation.policy import linking
+from conation.policy import linking, rules
 from conation.runtime.runtime import Runtime
 from conation.runtime.texts import read_literal
 from conation.scheduling import interrupts
@@ -173,8 +173,8 @@ class Agent(Inputs, Outputs):
             runtime.executor.requeue()
 
     def verify(self) -> None:
-        """Raise an error if a plan calls an action that has not been registered, or with the wrong arguments."""
-        self._read(lambda state: linking.check_calls(state.program, state.actions))
+        """Raise an error if a plan or a rule names an action that has not been registered, or a plan miscalls one."""
+        self._read(lambda state: linking.verify(state, is_stored=self._handle.checkpointer is not None))
 
     def run(self, duration: float | timedelta | None = None) -> None:
         """Run until only the outside world can move the agent, or for so long on its clock.
@@ -298,6 +298,7 @@ class Agent(Inputs, Outputs):
         runtime.state.output, runtime.state.told = output, told
         agent = cls._of(runtime)
         handle_of(agent).change(lambda runtime: runtime.executor.recover())
+        handle_of(agent).change(lambda runtime: rules.report_traps(runtime.state))
         return agent
 
     def close(self) -> None:

@@ -2,82 +2,92 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, cast
 
 from conation.actions.deeds import Deed, Objection, is_unknown
 from conation.commitment.problem import Choice, Group, Limit, not_together
-from conation.language.quantities import Exact
+from conation.judging import rulings
 from conation.language.survey import literals
 from conation.language.syntax import Advice
+from conation.logic.decimals import Exact
 from conation.logic.errors import Failure
 from conation.logic.scope import View
-from conation.logic.terms import TRUE, Bindings, Struct, is_ground, parts, variables
+from conation.logic.terms import TRUE, Struct, Term, is_ground, parts, variables
 from conation.logic.unification import match, overlap
 from conation.state.state import State
 
 
-def applies(advice: Advice, bindings: Bindings | None, view: View) -> bool:
-    """Whether matched advice holds. A condition that cannot be judged does for `never` and `confirm`."""
+def applies(advice: Advice, goal: Term, other: Term | None, view: View) -> bool:
+    """Whether advice holds for a goal, or for two. What cannot be judged does for `never` and `confirm`."""
+    bindings = match(advice.pattern, goal, None, advice.restricts)
+    if bindings is not None and advice.other is not None and other is not None:
+        bindings = match(advice.other, other, bindings, advice.restricts)
     if bindings is None or advice.when == TRUE:
         return bindings is not None
+    if advice.restricts:
+        return rulings.applies(cast(Any, view.host).state, advice, advice.when, bindings, view) is not None
     values = [bindings[var] for var in variables(advice.when) if var in bindings]
-    if view.predicting and is_unknown(*values):
+    if (view.predicting and is_unknown(*values)) or not all(map(is_ground, values)):
         return False
     try:
-        if all(map(is_ground, values)):
-            return view.holds(advice.when, bindings)
+        return view.holds(advice.when, bindings)
     except Failure:
-        pass
-    return advice.force in ("never", "confirm")
+        return False
 
 
 def signed(advice: Advice) -> Exact:
     return {"prefer": advice.weight, "avoid": -advice.weight}.get(advice.force, 0)
 
 
-def on_deed(state: State, deed: Deed, view: View, forces: tuple[str, ...]) -> Iterator[Advice]:
-    """The execution advice of these forces that a plan's label or an action meets."""
+def _about(state: State, deed: Deed, view: View) -> Iterator[Advice]:
+    """The execution advice whose pattern may be a plan's label or an action."""
     if move := {"plan": "use", "action": "do"}.get(deed.kind):
-        for name in (deed.name, "_"):
-            for given in state.advice.read(Struct(move, (name,)), view):
-                advice = given.advice
-                if advice.force in forces and applies(
-                    advice, match(advice.pattern, deed.seen_by(advice.pattern)), view
-                ):
-                    yield advice
+        for name in rulings.names(state, deed):
+            yield from (given.advice for given in state.advice.read(Struct(move, (name,)), view))
+
+
+def weight(state: State, deed: Deed, view: View) -> Exact:
+    """What soft advice makes of a deed."""
+    soft = (advice for advice in _about(state, deed, view) if not advice.restricts)
+    return sum((signed(advice) for advice in soft if applies(advice, deed.seen_by(advice.pattern), None, view)), 0)
 
 
 def on_adoption(state: State, deed: Deed, view: View) -> Iterator[Objection]:
     """Yield what a maker's hard advice about one goal has against a created agent's adopting it."""
-    for advice in (given.advice for given in state.advice.group("goals")):
-        is_meant = advice.move == "adopt" and advice.other is None and advice.force in ("never", "confirm")
-        if is_meant and applies(advice, match(advice.pattern, deed.term), view):
-            yield Objection("never" if advice.force == "never" else "confirm", advice.name, deed.shown)
+    advised = (given.advice for given in state.advice.group("goals"))
+    meant = [advice for advice in advised if advice.move == "adopt" and advice.other is None]
+    return _objections(state, meant, deed, view)
 
 
 def objections(state: State, deed: Deed, view: View) -> Iterator[Objection]:
-    for advice in on_deed(state, deed, view, ("never", "confirm")):
-        lasting = all(parts(term)[0] == TRUE for term in literals(advice.when))
-        yield Objection("never" if advice.force == "never" else "confirm", advice.name, deed.shown, lasting=lasting)
+    return _objections(state, _about(state, deed, view), deed, view)
+
+
+def _objections(state: State, pieces: Iterable[Advice], deed: Deed, view: View) -> Iterator[Objection]:
+    for advice in pieces:
+        if advice.restricts and (finding := rulings.restricts(state, advice, advice.when, deed, view, {})):
+            lasting = all(parts(term)[0] == TRUE for term in literals(advice.when))
+            yield rulings.objection(advice, deed, finding, lasting=lasting)
 
 
 def advise(advice: Advice, groups: list[Group], limits: list[Limit]) -> None:
     """Apply goal advice to the choices. Advice about two goals adds limits, and if soft, groups."""
     goals = [group for group in groups if group[0].kind != "note"]
-    others = [group for group in goals if advice.other and overlap(advice.other, group[0].goal.term)]
+    others = [group for group in goals if advice.other and overlap(advice.other, group[0].goal.term, advice.restricts)]
     pairs: set[frozenset[int]] = set()
     for group in goals:
-        bindings, view = match(advice.pattern, group[0].goal.term), group[0].candidate.view
+        term, view = group[0].goal.term, group[0].candidate.view
         moves = [choice for choice in group if _is_meant(advice, choice)]
         if advice.other is None:
-            for choice in moves if moves and applies(advice, bindings, view) else ():
+            for choice in moves if moves and applies(advice, term, None, view) else ():
                 _mark(advice, choice)
             continue
-        for other in others if bindings is not None else ():
+        for other in others if match(advice.pattern, term, None, advice.restricts) is not None else ():
             pair = frozenset((id(group), id(other)))
             if other is group or pair in pairs:
                 continue
-            if not applies(advice, match(advice.other, other[0].goal.term, bindings), view):
+            if not applies(advice, term, other[0].goal.term, view):
                 continue
             both = [moves, [choice for choice in other if choice.way]]
             if advice.move == "adopt":

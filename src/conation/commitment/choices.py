@@ -7,7 +7,7 @@ from itertools import product
 from typing import TypeAlias
 
 from conation.commitment.problem import Candidate, Choice, Group, Limit
-from conation.language.quantities import Exact
+from conation.logic.decimals import Exact
 from conation.logic.terms import bare
 from conation.state.goals import Amounts, Way
 

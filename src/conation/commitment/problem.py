@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from conation.language.quantities import Exact
+from conation.logic.decimals import Exact
 from conation.logic.groups import components
 from conation.logic.scope import View
 from conation.logic.terms import Struct, Term, Terms, bare

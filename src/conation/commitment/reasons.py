@@ -10,7 +10,8 @@ from typing import NamedTuple
 from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice, Group, Limit
 from conation.language.prose import listing
-from conation.language.quantities import Exact, plain, spell_time
+from conation.language.quantities import plain, spell_time
+from conation.logic.decimals import Exact
 from conation.logic.terms import Struct, Terms
 from conation.state.goals import Amounts, Way
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
 from conation.commitment.problem import Choice, Limit, Objective, Problem, Selection
-from conation.language.quantities import Exact
+from conation.logic.decimals import Exact
 
 WORK_LIMIT = 2.0
 """CP-SAT's deterministic time for each objective. It counts work, so it is the same on every machine."""

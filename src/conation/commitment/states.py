@@ -9,7 +9,7 @@ from fractions import Fraction
 from conation.commitment.problem import Choice, Group, Limit, Objective, Problem, Selection, at_least, score
 from conation.commitment.solver import Solution, solve
 from conation.commitment.strategies import ties
-from conation.language.quantities import Exact
+from conation.logic.decimals import Exact
 
 MAX_TIES = 4
 """How many equally good states are looked for."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from conation.commitment.problem import Choice, Group, Level, Objective
-from conation.language.quantities import Exact
 from conation.language.syntax import Strategy
+from conation.logic.decimals import Exact
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.spelling import text

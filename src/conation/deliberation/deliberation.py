@@ -26,8 +26,8 @@ from conation.deliberation.restraints import Restraints
 from conation.goals import resting
 from conation.goals.lifecycle import GoalLifecycle
 from conation.goals.questions import Choices
-from conation.language.quantities import Exact
 from conation.language.syntax import Attitude
+from conation.logic.decimals import Exact
 from conation.logic.scope import Read, View
 from conation.logic.terms import Term, Terms, bare, complement, is_ground, parts
 from conation.lookahead.reach import has_plan

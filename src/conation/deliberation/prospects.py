@@ -10,8 +10,8 @@ from fractions import Fraction
 from conation.commitment.problem import Candidate, Level
 from conation.execution.machine import Machine
 from conation.goals.lifecycle import holds
-from conation.language.quantities import Exact
 from conation.language.syntax import Attitude
+from conation.logic.decimals import Exact
 from conation.logic.errors import Failure
 from conation.logic.scope import Read, View
 from conation.logic.terms import Struct, Term, Terms, bare, complement, parts

@@ -14,7 +14,7 @@ from functools import lru_cache
 from conation.commitment.decision import Decision
 from conation.commitment.problem import Candidate
 from conation.goals.resting import KINDS, holding, tied
-from conation.language.quantities import Exact
+from conation.logic.decimals import Exact
 from conation.logic.scope import Read
 from conation.logic.terms import Struct, Term, Terms, atom_of, bare
 from conation.logic.unification import overlap
@@ -36,7 +36,7 @@ def _ties(state: State, candidate: Candidate, ways: Sequence[Way]) -> Terms:
     names = {name: None for way in ways for name in (*way.cost, *way.penalty)}
     names |= {slot.calendar: None for way in ways if way.slots or way.window for slot in way.stretches}
     pairs = [given.advice for given in state.advice.group("goals") if given.advice.other is not None]
-    advice = [one.name for one in pairs if overlap(one.pattern, term) or overlap(one.other or "", term)]
+    advice = [one.name for one in pairs if any(overlap(side or "", term, True) for side in (one.pattern, one.other))]
     shared = [*map(_resource, names), *(Struct(_ADVICE, (name,)) for name in advice)]
     return tuple(dict.fromkeys((*map(atom_of, literals), *regions_of(state.program).mentioning(literals), *shared)))
 

@@ -34,8 +34,17 @@ def walls(it: Intention | None, objections: Iterable[Objection]) -> list[Objecti
 
 def refused(m: Machine, objection: Objection) -> Refusal:
     """Write a refusal in the journal, and return it."""
-    m.state.note("refused", f"Does not go ahead, because {objection}.", objection.deed, objection.name)
+    note_refusal(m, "Does not go ahead", objection, objection.deed, objection.name)
     return Refusal(objection)
+
+
+def note_refusal(m: Machine, how: str, objection: Objection, *subjects: Term) -> None:
+    """Write both an author's words and what they stand in for. The entry's `public` has only the first."""
+    public = f"{how}, because {objection}."
+    if private := objection.private:
+        m.state.note("refused", f"{public} In full: {private}.", *subjects, public=public)
+    else:
+        m.state.note("refused", public, *subjects)
 
 
 def _unconfirmed(m: Machine, it: Intention | None, verdicts: list[list[Objection]]) -> Objection | None:

@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from conation.execution import branches, failure, revision, selection, steps
-from conation.execution.intentions import Enter, Frame, Intention
+from conation.execution.intentions import MAX_DEPTH, Enter, Frame, Intention, too_deep
 from conation.language.quantities import exact
 from conation.language.survey import ADDS, chosen_start
 from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, name_of, steps_of, trigger_key
@@ -60,6 +60,9 @@ f.step = 0
 f.vars = [VALUES]
 f.goal = goal
 f.parent = parent
+f.depth = depth = 1 if parent is None else parent.depth + 1
+if depth > MAX_DEPTH:
+    raise too_deep(goal)
 f.hold = None
 ATOMIC
 return f
@@ -102,6 +105,7 @@ else:
     SLOW
 """
 _LAST = "f.parent if f.hold is None and f is not it.atomic and m.code.get(KEY) == () else steps.caller(m, it, f)"
+_IN_LOOP = "f if f.parent is None or f.parent.step != f.parent.code.end else steps.looping(m, it, f)"
 _QUICK = {"+": "add_quickly", "-": "remove_quickly", "-+": "replace_quickly"}
 
 
@@ -126,7 +130,20 @@ class Code:
         self.branches: dict[int, list[int]] = {}
         """The first step of each branch, by the step of its fork."""
         self.priority = next((float(exact(n, "a priority")) for (n,) in plan.declared("priority", 1)), None)
-        needed = (Frame, Incalculable, copied, literal, parts, variables, branches, failure, revision, selection, steps)
+        needed = (
+            Frame,
+            Incalculable,
+            copied,
+            literal,
+            parts,
+            variables,
+            branches,
+            failure,
+            revision,
+            selection,
+            steps,
+            too_deep,
+        )
         self.unit = Unit(RUNTIME | {thing.__name__.rpartition(".")[2]: thing for thing in needed})
         _PlanCompiler(self).compile()
         functions = self.unit.run()
@@ -144,6 +161,7 @@ class Code:
         """A frame at a step, with its variables by name."""
         frame = Frame()
         frame.code, frame.step, frame.goal, frame.parent, frame.hold = self, step, goal, parent, None
+        frame.depth = 1 if parent is None else parent.depth + (parent.step != parent.code.end)
         frame.vars = [values.get(var.name, Var(var.name)) for var in self.slots] + [None] * len(self.loops)
         return frame
 
@@ -226,7 +244,14 @@ class _PlanCompiler(Compiler):
                 block("if parent is it.top is not None and goal[0] not in s.host.watched: return parent")
                 * needs_no_frame
             )
-            return block(_FRAME, CODE=self.unit.constant(self.code), VALUES=values, ATOMIC=atomic, AT_ONCE=at_once)
+            return block(
+                _FRAME,
+                CODE=self.unit.constant(self.code),
+                VALUES=values,
+                ATOMIC=atomic,
+                AT_ONCE=at_once,
+                MAX_DEPTH=self.unit.constant(MAX_DEPTH),
+            )
 
         if is_variable(plan.head):
             whole = block("whole = literal(*goal)")
@@ -328,6 +353,8 @@ class _PlanCompiler(Compiler):
         work = self._work(step, after)
         if is_known and not self._is_last_call(step, after):
             work = self._short_cut(step, work)
+        if self._ends(after) and kind not in ("!!", "do"):
+            work = block("f.depth -= 1") + work
         ending = block("if top is f: END", END=self._end()) * (self._ends(after) and kind != "!!")
         return work + block("f.step = N\nENDING\nreturn top", N=constant(after), ENDING=ending)
 
@@ -344,9 +371,10 @@ class _PlanCompiler(Compiler):
         if kind in ("!!", "do"):
             return made + block(f"top = steps.{'spawn' if kind == '!!' else 'act'}(m, it, goal)")
         is_last = self._is_last_call(step, after)
-        parent = expression("steps.caller(m, it, f)" if is_last else "f")
+        may_loop = kind == "!" and self._ends(after)
+        parent = expression("steps.caller(m, it, f)" if is_last else _IN_LOOP if may_loop else "f")
         if kind == "!" and is_variable(term):
-            return made + block('top = selection.select(m, it, f, "+!", goal)')
+            return made + block('top = selection.select(m, it, PARENT, "+!", goal)', PARENT=parent)
         if kind == "!":
             quick = expression(_LAST, KEY=constant(trigger_key("-!", term))) if is_last else parent
             names = {"NAME": constant(str(name_of(term))), "KEY": constant(trigger_key("+!", term))}

@@ -7,10 +7,19 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 from conation.actions.deeds import Objection
 from conation.language.syntax import Plan
+from conation.logic.errors import Failure
 from conation.logic.scope import Scope
 from conation.logic.terms import Parts, Term, Terms, Var, copied, literal, resolve
 from conation.state.goals import Way
 from conation.state.table import frozen
+
+MAX_DEPTH = 200_000
+
+
+def too_deep(goal: Parts) -> Failure:
+    return Failure(
+        "too_deep", f"the plans for {goal[0]}/{len(goal[1])} go deeper than {MAX_DEPTH:,}; do they ever end?"
+    )
 
 
 def detached(goal: Parts) -> Parts:
@@ -44,7 +53,7 @@ class CompiledPlan(Protocol):
 class Frame:
     """A plan in progress. Compiled code makes frames, and sets every field."""
 
-    __slots__ = ("code", "goal", "hold", "parent", "step", "vars")
+    __slots__ = ("code", "depth", "goal", "hold", "parent", "step", "vars")
 
     code: CompiledPlan
     step: int
@@ -54,6 +63,8 @@ class Frame:
     goal: Parts
     """The event that it serves, as it was posted."""
     parent: Frame | None
+    depth: int
+    """How many frames there are from it outwards that still have something to do."""
     hold: int | None
     """Its reservation."""
 

@@ -12,9 +12,10 @@ from conation.actions.deeds import Deed
 from conation.execution import admission
 from conation.execution.admission import is_licensed
 from conation.execution.faults import unmet
-from conation.execution.intentions import Frame, Intention
+from conation.execution.intentions import MAX_DEPTH, Frame, Intention, too_deep
 from conation.execution.machine import Machine
-from conation.language.quantities import Exact, plain
+from conation.language.quantities import plain
+from conation.logic.decimals import Exact
 from conation.logic.errors import Failure, suggestion
 from conation.logic.terms import Parts, copied, is_ground, literal
 from conation.logic.unification import Trail, undo, unify
@@ -130,6 +131,8 @@ def no_plan(m: Machine, event: str, goal: Parts) -> Failure:
 
 def begin(m: Machine, it: Intention, parent: Frame | None, goal: Parts, way: Way, reselect: bool = False) -> None:
     """Begin a way: pass the gate, reserve its cost, and make its frame."""
+    if parent is not None and parent.depth >= MAX_DEPTH:
+        raise too_deep(goal)
     plan = m.state.library.by_hash[way.plan]
     values = dict(zip(way.bindings, copied(tuple(way.bindings.values())), strict=True)) if way.bindings else {}
     is_plain = not m.is_careful(goal[0]) and goal[0] not in m.watched and m.state.library.has(way.plan)

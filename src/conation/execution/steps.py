@@ -33,6 +33,8 @@ from conation.logic.terms import (
 )
 from conation.policy.gate import Refusal, call_deeds
 
+_LONGEST_LOOP = 20
+
 
 def stamp(goal: Parts, source: Terms) -> Parts:
     """A goal or a belief with its source. Only the agent's own plans may name another."""
@@ -48,6 +50,18 @@ def caller(m: Machine, it: Intention, f: Frame) -> Frame | None:
     if f.hold is not None or f is it.atomic or m.plans("-!", f"{name}/{len(args)}"):
         return f
     return f if name in m.watched and m.gate.awaits(f.term) else f.parent
+
+
+def looping(m: Machine, it: Intention, f: Frame) -> Frame | None:
+    """The parent for any other last sub-goal. Where last calls have come round to `f`'s plan again, it is a loop."""
+    frame = f.parent
+    for _ in range(_LONGEST_LOOP):
+        if frame is None or frame.step != frame.code.end:
+            break
+        if frame.code is f.code:
+            return caller(m, it, f)
+        frame = frame.parent
+    return f
 
 
 def spawn(m: Machine, it: Intention, goal: Parts) -> None:

@@ -17,7 +17,7 @@ def fork(runtime: Runtime) -> Runtime:
     state.is_fork, state.library, state.character = True, old.library.lent(), old.character
     state.beliefs.tables = dict(old.beliefs.tables)
     state.draws, state.count, state.latest, state.recorded = old.draws, old.count, old.latest, old.recorded
-    state.has_begun = old.has_begun
+    state.has_begun, state.misfits = old.has_begun, old.misfits
     state.registry.update(old.registry)
     state.actions.update(old.actions)
     for table, original in zip(state.tables().values(), old.tables().values(), strict=True):
@@ -28,7 +28,7 @@ def fork(runtime: Runtime) -> Runtime:
     copy, codec = Runtime(state), Codec(tags.STATE, [old.program])
     interpreter, source = copy.interpreter, runtime.interpreter
     interpreter.last_intention = source.last_intention
-    interpreter.gate.restrained, interpreter.gate.misfits = source.gate.restrained, source.gate.misfits
+    interpreter.gate.restrained = source.gate.restrained
     for one in codec.decode(codec.encode(list(map(portable.described, source.intentions.values())))):
         interpreter.intentions[one[0]] = it = portable.rebuilt(*one)
         if it.wait and it.wait.kind == "event":

@@ -23,6 +23,7 @@ from conation.interfaces.options import (
     json_option,
     keep_option,
     quiet_option,
+    tests_option,
 )
 from conation.interfaces.running import Run
 from conation.interfaces.terminal import WrongCall, existing, say, show
@@ -195,6 +196,7 @@ def demo(name: str | None, source: bool, plot: Path | None, quiet: bool) -> None
 @click.option("--dot", is_flag=True, help="The lattice of realistic characters, coloured by outcome, for Graphviz.")
 @click.option("--wishful", is_flag=True, help="Turn off the guard against wishful thinking.")
 @click.option("--limit", default=100, type=click.IntRange(1), help="The most extensions to show for a character.")
+@tests_option
 @json_option
 def extensions(
     file: Path, character: str | None, every: bool, dot: bool, wishful: bool, limit: int, as_json: bool
@@ -226,12 +228,13 @@ def check(files: list[Path], actions: Path | None, as_json: bool) -> None:
 @click.argument("log", type=PATH)
 @click.option("--zone", default="UTC", help="For times with no offset, such as Europe/Oslo. The default is UTC.")
 @click.option("--until", metavar="TIME", help="Let deadlines pass up to this time, rather than the last event's.")
+@tests_option
 @json_option
 def audit(norms: Path, log: Path, zone: str, until: str | None, as_json: bool) -> None:
-    """Replay a JSON Lines or CSV log of timed events, and report each fulfilment and violation."""
+    """Replay a JSON or CSV log of timed events, and report each fulfilment and violation. A violation exits with 1."""
     from conation.interfaces.reviews import audit_file
 
-    audit_file(norms, log, zone, until, as_json)
+    sys.exit(audit_file(norms, log, zone, until, as_json))
 
 
 def main() -> None:

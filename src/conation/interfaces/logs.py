@@ -1,4 +1,4 @@
-"""Reading the logs that `conation audit` replays: JSON Lines, or CSV as spreadsheets save it."""
+"""Reading the logs that `conation audit` replays: JSON Lines, a JSON array, or CSV as spreadsheets save it."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from conation import ConationError
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 20
 _LONGEST_LINE = 1_000_000
+_LARGEST_ARRAY = 200_000_000
+_VALUE = re.compile(r"[^\s,]")
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d\d?)?")
 _AMBIGUOUS = re.compile(r"[+-]?\d[\d.' \u00a0\u202f]*,[\d,.]*\d|[+-]?\d{1,3}([.' \u00a0\u202f]\d{3}){2,}")
 
@@ -33,8 +35,12 @@ class Log:
     def _lines(self) -> Iterator[str]:
         try:
             with self.path.open(encoding="utf-8-sig", newline="") as file:
-                for self.line, text in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
-                    if len(text) == _LONGEST_LINE:
+                is_array = file.read(_LONGEST_LINE).lstrip().startswith("[")
+                if is_array and self.path.stat().st_size > _LARGEST_ARRAY:
+                    raise ConationError(f"{self.path} is an array of over {_LARGEST_ARRAY:,} bytes; use JSON Lines")
+                file.seek(0)
+                for self.line, text in enumerate(iter(lambda: file.readline(-1 if is_array else _LONGEST_LINE), ""), 1):
+                    if len(text) == _LONGEST_LINE and not is_array:
                         raise self.error(f"this line has over {_LONGEST_LINE:,} characters")
                     self.progress(len(text))
                     yield text
@@ -46,7 +52,25 @@ class Log:
         first = next((text for text in lines if text.strip()), None)
         if first is None:
             raise ConationError(f"{self.path} is empty")
-        return (self._json if first.lstrip()[0] in "{[" else self._csv)(chain([first], lines))
+        read = {"{": self._json, "[": self._array}.get(first.lstrip()[0], self._csv)
+        return read(chain([first], lines))
+
+    def _array(self, lines: Iterable[str]) -> Iterator[dict[str, Any]]:
+        """It is read whole. Then `line` moves to where each record starts."""
+        line, text = self.line, "".join(lines)
+        try:
+            records = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            self.line = line + getattr(error, "lineno", 1) - 1
+            raise self.error(f"this is not a JSON array: {getattr(error, 'msg', error)}") from None
+        self.line, at, end, decoder = line, 0, text.index("[") + 1, json.JSONDecoder()
+        for record in records:
+            start = next(_VALUE.finditer(text, end)).start()
+            self.line += text.count("\n", at, start)
+            at, end = start, decoder.raw_decode(text, start)[1]
+            if not isinstance(record, dict):
+                raise self.error("each member of the array must be a JSON object, and this is not")
+            yield record
 
     def _json(self, lines: Iterable[str]) -> Iterator[dict[str, Any]]:
         for text in filter(str.strip, lines):

@@ -36,7 +36,8 @@ def check_files(files: Sequence[Path], actions: Path | None, as_json: bool) -> i
     return int(any(one["kind"] == "error" for one in found))
 
 
-def audit_file(norms: Path, path: Path, zone: str, until: str | None, as_json: bool) -> None:
+def audit_file(norms: Path, path: Path, zone: str, until: str | None, as_json: bool) -> int:
+    """Gives the exit code."""
     try:
         tz = UTC if zone == "UTC" else ZoneInfo(zone)
     except (KeyError, ValueError, OSError):
@@ -55,3 +56,4 @@ def audit_file(norms: Path, path: Path, zone: str, until: str | None, as_json: b
         except ConationError as error:
             raise (log.error(str(error.__cause__)) if error.__cause__ else error) from None
     say(f"{counts['violated']:,} violated, {counts['fulfilled']:,} fulfilled, {counts['active']:,} still active.")
+    return int(counts["violated"] > 0)

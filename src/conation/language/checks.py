@@ -9,8 +9,17 @@ from graphlib import CycleError, TopologicalSorter
 from conation.language.quantities import amount, deadline, duration, exact, moment, share
 from conation.language.source import Place, ProgramError
 from conation.language.statements import placed
-from conation.language.survey import calls, chosen_start, conditions, is_judged_per_deed, is_volatile, literals
+from conation.language.survey import (
+    QUESTIONS,
+    calls,
+    chosen_start,
+    conditions,
+    is_judged_per_deed,
+    is_volatile,
+    literals,
+)
 from conation.language.syntax import (
+    ActionGroup,
     Advice,
     Autonomy,
     CharacterLine,
@@ -84,8 +93,8 @@ def _check_no_deadline(goal: Term, place: Place) -> None:
 def _check_names(nodes: Sequence[Node]) -> None:
     seen: dict[str, Node] = {}
     for node in nodes:
-        if isinstance(node, (Norm, Advice, Resource, Strategy, Motive)) and node.name:
-            what = f"{type(node).__name__.lower()} `{node.name}`"
+        if isinstance(node, (Norm, Advice, Resource, Strategy, Motive, ActionGroup)) and node.name:
+            what = f"{type(node).__name__.lower().removeprefix('action')} `{node.name}`"
         elif isinstance(node, (CharacterLine, Autonomy)):
             what = "`character`" if isinstance(node, CharacterLine) else "`autonomy`"
         else:
@@ -108,10 +117,8 @@ def _check_calls(condition: Term, place: Place, step: Term | None = None) -> Non
             raise ProgramError(here, mistake)
         if builtin.kind == "step" and call is not step:
             raise ProgramError(here, f"`{name}` can only be a step of a plan, not part of a condition")
-        if is_a(call, ".done", 2) and isinstance(args[1], str):
-            raise ProgramError(
-                here, "the second argument of `.done` is the time of the action; for any time, write `_`"
-            )
+        if name in QUESTIONS and args and isinstance(args[-1], str):
+            raise ProgramError(here, f"the second argument of `{name}` is the action's time; for any time, write `_`")
         with placed(here):
             builtin.check(*args)
 

@@ -7,9 +7,9 @@ from difflib import get_close_matches
 
 from conation.language.program import Program
 from conation.language.source import Place
-from conation.language.survey import calls, conditions, deeds, literals, past_actions
-from conation.language.syntax import Advice, Attitude, Derivation, Fact, Norm, Plan, Simple, name_of, only
-from conation.logic.arithmetic import CONNECTIVES, signature
+from conation.language.survey import QUESTIONS, calls, conditions, deeds, external_actions, literals, past_actions
+from conation.language.syntax import ANY_ACTION, Advice, Attitude, Derivation, Fact, Norm, Plan, Simple, name_of, only
+from conation.language.traps import lone_variables, reading
 from conation.logic.builtins import is_internal
 from conation.logic.errors import suggestion
 from conation.logic.terms import (
@@ -19,7 +19,6 @@ from conation.logic.terms import (
     conjunction,
     is_literal,
     is_variable,
-    operands,
     parts,
     predicate,
     variables,
@@ -27,7 +26,6 @@ from conation.logic.terms import (
 from conation.logic.unification import overlap
 
 _DECLARED = ("cost/2", "yields/2", "penalty/2", "effect/1", "quality/1", "chance/1", "takes/1")
-_ORDERINGS = ("<", "<=", ">", ">=")
 
 
 def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]) -> Iterator[tuple[Place, str]]:
@@ -38,17 +36,18 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
     possible += effects
     possible += [plan.head for plan in program.plans if plan.event == "+"]
     labels = [plan.name for plan in program.plans if plan.name is not None]
+    called = {name_of(step.term) for step in external_actions(program.plans)}
+    called |= {name for name in map(name_of, possible) if is_internal(name)}
     by_name: dict[str, list[Term]] = {}
     for deed in possible:
         by_name.setdefault(name_of(deed), []).append(deed)
 
     def unmatched(place: Place, what: str, pattern: Term, among: list[Term]) -> Iterator[tuple[Place, str]]:
         name = name_of(pattern)
-        if (
-            (program.plans or actions)
-            and name not in actions
-            and not any(_may_match(pattern, other) for other in among)
-        ):
+        is_action = (
+            name in actions or name in program.groups or name == ANY_ACTION or (pattern == name and name in called)
+        )
+        if (program.plans or actions) and not is_action and not any(_may_match(pattern, other) for other in among):
             known = {predicate(other) for other in possible + labels if not is_variable(other)}
             hint = (
                 ""
@@ -71,7 +70,7 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
     for norm in program.norms:
         if norm.modality == "forbidden":
             yield from unmatched(norm.place, f"norm `{norm.name}`", norm.content, doable(norm.content))
-        yield from _norm_traps(norm)
+        yield from _norm_traps(norm, program)
         for term in literals(conjunction(norm.after, norm.when)):
             if name_of(term) in actions and name_of(term) not in believed:
                 message = f"norm `{norm.name}` waits for a belief {term}, which calling the action does not add"
@@ -80,6 +79,8 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
         among = _subjects(advice, goals, labels) or doable(advice.pattern) * (advice.move == "do")
         yield from unmatched(advice.place, f"advice `{advice.name}`", advice.pattern, among)
         yield from _undeliberated(advice, program, steps)
+    for rule in program.rulings:
+        yield from reading(program, rule).warnings
     for plan in program.plans:
         yield from _label_traps(plan, bool(program.resources))
     for fact in only(Fact, program.statements):
@@ -127,19 +128,19 @@ def _may_match(pattern: Term, deed: Term) -> bool:
     return name_of(pattern) == name_of(deed) and (is_by_name or predicate(bare(pattern)) == predicate(deed))
 
 
-def _norm_traps(norm: Norm) -> Iterator[tuple[Place, str]]:
+def _norm_traps(norm: Norm, program: Program) -> Iterator[tuple[Place, str]]:
     if norm.modality == "obliged":
         used = variables(norm.content, norm.when, *(term for term in (norm.within, norm.by) if term))
         for var in variables(norm.after):
             if var not in used and not var.name.startswith("_"):
                 message = f"{norm.content} leaves out {var}, so doing it once fulfils the duty for every {var}"
                 yield (norm.place.at(var.name), message)
-    if norm.modality == "forbidden":
-        conjuncts = operands(norm.when, "&")
-        given = set(variables(norm.content, norm.after))
-        compared = variables(*(c for c in conjuncts if isinstance(c, Struct) and c.name in _ORDERINGS))
-        for lookup in conjuncts:
-            is_belief = is_literal(lookup) and signature(lookup) not in CONNECTIVES
-            if is_belief and not is_internal(name_of(lookup)) and set(variables(lookup)) - given & set(compared):
-                message = f"if {lookup} is not believed, norm `{norm.name}` forbids nothing"
-                yield (norm.place.at(name_of(lookup)), f"{message}; to require it, use `unless`")
+        if not any(name_of(term) in QUESTIONS for term in literals(norm.after)):
+            for node, pattern in reading(program, norm).past:
+                if isinstance(node, Derivation) and predicate(node.rule.head) in map(predicate, literals(norm.after)):
+                    message = f"norm `{norm.name}` begins once for each solution of a rule, not for each call"
+                    yield (norm.place.at("after"), f"{message}; for that, write `after .succeeded({pattern}, _)`")
+    if norm.modality == "permitted":
+        for var in [var for var in lone_variables(norm) if var in variables(norm.content)]:
+            message = f"{var} is a variable, so norm `{norm.name}` permits any"
+            yield (norm.place.at(var.name), f'{message}; write `_` for that, or `"{var}"` for the name')

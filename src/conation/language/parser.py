@@ -28,10 +28,10 @@ from conation.logic.values import to_term
 MAX_NESTING = 1000
 
 _STATEMENTS = """character belief obligation intention desire authority norm worse resource task initiative
-    advice strategy autonomy""".split()
+    advice strategy autonomy actions input""".split()
 _WORDS = """if while for not div mod obliged forbidden permitted never avoid prefer confirm adopt drop change
     use do pareto when unless after until priority value commitment weight by within sanction reward with
-    despite breakable fading repeat reusable calendar _elif _else _than""".split()
+    despite because breakable fading repeat reusable calendar _elif _else _than""".split()
 _GAP = r"(\s|\/\/[^\n]*\n|\/\*([^*]|\*(?!\/))*\*\/)*"
 _PIECE = r""""([^"\\]|\\.)*"|'([^'\\]|\\.)*'|//.*|/\*[\s\S]*?\*/|\w+"""
 _SHOWN = {"ATOM": "a name", "VARIABLE": "a variable", "NUMBER": "a number", "PROSE": "a character"}

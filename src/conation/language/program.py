@@ -18,6 +18,8 @@ from conation.language.parser import filled_in
 from conation.language.source import ProgramError, Source
 from conation.language.survey import history_asked
 from conation.language.syntax import (
+    ANY_ACTION,
+    ActionGroup,
     Advice,
     Authority,
     Autonomy,
@@ -25,23 +27,37 @@ from conation.language.syntax import (
     Derivation,
     InitialGoal,
     Initiative,
+    Inputs,
     Motive,
     N,
     Node,
     Norm,
     Plan,
     Resource,
+    Ruling,
     Strategy,
     Task,
     Worse,
     only,
 )
+from conation.logic.builtins import is_internal
 
 
 class Program:
-    """The statements of an `.asl` text. A mistake in it raises a `ConationError` that names the place."""
+    """The statements of an `.asl` text. A mistake in it raises a `ConationError` that names the place.
 
-    def __init__(self, text: str | Source, name: str = "<program>", included: Mapping[str, str] | None = None) -> None:
+    Its rules are searched for traps when an agent takes them on. One that `is_checked` has been loaded before, and
+    can be read without the Python that it calls.
+    """
+
+    def __init__(
+        self,
+        text: str | Source,
+        name: str = "<program>",
+        included: Mapping[str, str] | None = None,
+        *,
+        is_checked: bool = False,
+    ) -> None:
         self.source = text if isinstance(text, Source) else Source.of(text, name)
         self.included = dict(included or {})
         """The text of each file that it includes. One that is given is not read again."""
@@ -57,9 +73,23 @@ class Program:
         self.tasks = only(Task, nodes)
         self.initiatives = only(Initiative, nodes)
         self.advice = only(Advice, nodes)
+        self.rulings: tuple[Ruling, ...] = (*self.norms, *self.advice)
+        self.inputs = only(Inputs, nodes)
         self.strategies = only(Strategy, nodes)
         self.autonomy = next((line.level for line in only(Autonomy, nodes)), "consult")
-        check(nodes, self.resources)
+        self.groups = _groups(only(ActionGroup, nodes))
+        """The actions of each group."""
+        if not is_checked:
+            check(nodes, self.resources)
+
+    def actions_named(self, name: str) -> tuple[str, ...]:
+        """Return the members of a group, or else the name alone."""
+        return self.groups.get(name, (name,))
+
+    def groups_of(self, action: str) -> list[str]:
+        """Return the names of the groups that an action is in."""
+        found = [group for group, members in self.groups.items() if action in members]
+        return found if is_internal(action) else [*found, ANY_ACTION]
 
     @cached_property
     def positions(self) -> dict[Node, int]:
@@ -68,8 +98,8 @@ class Program:
 
     @property
     def reads_history(self) -> bool:
-        """Whether a norm or a piece of advice asks about past actions, with `.done` or `.total`."""
-        return any(history_asked([*self.norms, *self.advice, *only(Derivation, self.statements)]))
+        """Whether a norm or a piece of advice asks about past actions, as `.done` and `.total` do."""
+        return any(history_asked([*self.rulings, *only(Derivation, self.statements)]))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -89,3 +119,13 @@ class Program:
                 raise ProgramError(node.place, f"expected only {what} statements here")
         check(nodes, self.resources)
         return only(kind, nodes)
+
+
+def _groups(statements: tuple[ActionGroup, ...]) -> dict[str, tuple[str, ...]]:
+    """A group may take in those above it."""
+    groups: dict[str, tuple[str, ...]] = {}
+    for group in statements:
+        if later := [other.name for other in statements if other.name in group.members and other.name not in groups]:
+            raise ProgramError(group.place, f"`{later[0]}` is a group, so it must be given above any that has it")
+        groups[group.name] = tuple({name: None for member in group.members for name in groups.get(member, (member,))})
+    return groups

@@ -5,17 +5,14 @@ from __future__ import annotations
 from datetime import UTC, date, datetime, time, tzinfo
 from fractions import Fraction
 from functools import lru_cache
-from typing import TypeAlias
 
+from conation.logic.decimals import Exact, rational
 from conation.logic.errors import Failure
 from conation.logic.spelling import spell
 from conation.logic.terms import Struct, Term
 
 SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _PLACES = 9
-
-Exact: TypeAlias = int | Fraction
-"""A number with no rounding error. A whole one is an int, which is far quicker."""
 
 
 def exact(term: Term, what: str) -> Exact:
@@ -27,7 +24,7 @@ def exact(term: Term, what: str) -> Exact:
 
 @lru_cache(maxsize=1024)
 def _decimal(number: float) -> Exact:
-    return int(number) if number.is_integer() else round(Fraction(repr(number)), _PLACES)
+    return int(number) if number.is_integer() else round(Fraction(rational(number)), _PLACES)
 
 
 def amount(term: Term, what: str) -> Exact:

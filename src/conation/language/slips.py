@@ -1,9 +1,30 @@
-"""Catching a name that was given a capital letter by mistake, and so became a variable."""
+"""Slips of the pen: a name that is one edit from another, or that has a capital letter by mistake."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from os.path import commonprefix
+
 from conation.logic.errors import Failure
 from conation.logic.terms import Atom, Term, Var, bare, substitute, variables
+
+_SHORTEST = 3
+"""Shorter names are all one edit apart."""
+
+
+def is_slip(written: str, meant: str) -> bool:
+    """Whether two names differ only in case, or by one letter that is added, dropped, changed or swapped."""
+    if written == meant or abs(len(written) - len(meant)) > 1 or written.startswith("~") != meant.startswith("~"):
+        return False
+    same = len(commonprefix([written.lower(), meant.lower()]))
+    a, b = written.lower()[same:], meant.lower()[same:]
+    is_swapped = a[:2] == b[1::-1] and a[2:] == b[2:]
+    return max(len(written), len(meant)) >= _SHORTEST and (a[1:] in (b, b[1:]) or a == b[1:] or is_swapped)
+
+
+def slip_for(written: str, names: Iterable[str]) -> str | None:
+    """Return the name that was probably meant, if there is one."""
+    return next((name for name in names if is_slip(written, name)), None)
 
 
 def check_no_variables(term: Term, what: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC
@@ -11,15 +12,18 @@ from typing import Any, NamedTuple
 from lark import Token
 
 from conation.language.builder import Parsed, PlanBuilder
-from conation.language.quantities import Exact, amount, deadline, duration, exact
+from conation.language.quantities import amount, deadline, duration, exact
 from conation.language.source import Place, ProgramError
 from conation.language.syntax import (
+    ANY_ACTION,
+    ActionGroup,
     Advice,
     Attitude,
     Authority,
     Autonomy,
     CharacterLine,
     Initiative,
+    Inputs,
     Modality,
     Motive,
     Node,
@@ -31,6 +35,7 @@ from conation.language.syntax import (
 )
 from conation.logic.arithmetic import CONNECTIVES, is_calculated, signature
 from conation.logic.builtins import is_internal
+from conation.logic.decimals import Exact
 from conation.logic.errors import Failure, suggestion
 from conation.logic.terms import (
     NIL,
@@ -62,7 +67,10 @@ _NORM_CLAUSES = (
     "reward",
     "breakable",
     "despite",
+    "because",
 )
+PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")
+"""A variable in the words of `because`."""
 _AUTONOMY = ("supervised", "consult", "learning", "full")
 _MEASURES = ("rank", "value", "risk", "progress_lost", "changes")
 _CHECKS: dict[str, Callable[[Term], object]] = {
@@ -87,6 +95,11 @@ def placed(place: Place) -> Iterator[None]:
         yield
     except Failure as failure:
         raise ProgramError(place, str(failure)) from None
+
+
+def _condition(clauses: dict[str, Term]) -> Term:
+    unless = Struct("not", (clauses["unless"],)) if "unless" in clauses else TRUE
+    return conjunction(clauses.get("when", TRUE), unless)
 
 
 class StatementBuilder(PlanBuilder):
@@ -176,7 +189,7 @@ class StatementBuilder(PlanBuilder):
             self._only_if(not is_variable(found.get(word, TRUE)), clauses, word, f"a {word} needs a name")
         if modality == "obliged" and is_variable(content.term) and not {"when", "after"} & set(found):
             raise self.error(content, "an obligation must say what is obliged")
-        unless = Struct("not", (found["unless"],)) if "unless" in found else TRUE
+        self._only_if(modality != "obliged", clauses, "because", "`because` words a refusal, which a duty never makes")
         ends = [clause.keyword.start_pos for clause in clauses[1:]] + [dot.start_pos]
         written = [
             self.source.text[c.keyword.start_pos : end]
@@ -188,7 +201,7 @@ class StatementBuilder(PlanBuilder):
             name=str(name),
             modality=Modality(modality),
             content=content.term,
-            when=conjunction(found.get("when", TRUE), unless),
+            when=_condition(found),
             after=found.get("after", TRUE),
             until=found.get("until"),
             within=found.get("within"),
@@ -198,8 +211,36 @@ class StatementBuilder(PlanBuilder):
             breakable="breakable" in found,
             despite=tuple([str(name) for name in items(found.get("despite", NIL))]),
             clauses=" ".join(" ".join(written).split()),
+            because=self._because(clauses),
             text=self.close(keyword, dot),
         )
+
+    def _because(self, clauses: list[Clause]) -> str:
+        for keyword, words in (clause for clause in clauses if clause.keyword == "because"):
+            for name in PLACEHOLDER.findall(str(words)):
+                if name not in self.names:
+                    hint = suggestion(name, self.names)
+                    raise ProgramError(self.place(keyword).at(name), f"this rule has no variable `{name}`{hint}")
+            if not str(words).strip():
+                raise self.error(keyword, "`because` needs some words")
+            return str(words)
+        return ""
+
+    def action_group(self, children: list[Any]) -> Node:
+        keyword, group, *names, dot = children
+        self.close(keyword, dot)
+        for name in names:
+            if not isinstance(name.term, str):
+                raise self.error(name, "a group is made of bare names, as in `actions reads = get, list.`")
+        members = [str(name.term) for name in names]
+        if ANY_ACTION in (group, *members):
+            raise self.error(keyword, f"`{ANY_ACTION}` is the group of all actions; no other can have it or its name")
+        return ActionGroup(self.place(keyword), str(group), tuple(members))
+
+    def inputs(self, children: list[Any]) -> Node:
+        keyword, *beliefs, dot = children
+        self.close(keyword, dot)
+        return Inputs(self.place(keyword), tuple([self.named(belief, "an input") for belief in beliefs]))
 
     def worse(self, children: list[Any]) -> Node:
         keyword, worse, better, *clauses, dot = children
@@ -234,12 +275,14 @@ class StatementBuilder(PlanBuilder):
 
     def advice(self, children: list[Any]) -> Node:
         keyword, name, force, move, pattern, *clauses, dot = children
-        found = self._clauses(clauses, ("with", "when", "weight"), "advice")
+        found = self._clauses(clauses, ("with", "when", "unless", "weight", "because"), "advice")
         self._only_if(force in ("avoid", "prefer"), clauses, "weight", f"`{force}` cannot have a weight")
         self._only_if(move not in ("use", "do"), clauses, "with", "`with` goes with `adopt`, `drop` or `change`")
-        weight, when = amount(found.get("weight", 1), "a weight"), found.get("when", TRUE)
-        place, text = self.place(keyword), self.close(keyword, dot)
-        return Advice(place, str(name), str(force), str(move), pattern.term, found.get("with"), when, weight, text)
+        stops_deeds = force in ("never", "confirm") and move in ("use", "do")
+        self._only_if(stops_deeds, clauses, "because", "`because` goes with `never` or `confirm`, and `do` or `use`")
+        weight, when, because = amount(found.get("weight", 1), "a weight"), _condition(found), self._because(clauses)
+        place, text, other = self.place(keyword), self.close(keyword, dot), found.get("with")
+        return Advice(place, str(name), str(force), str(move), pattern.term, other, when, weight, because, text)
 
     def strategy(self, children: list[Any]) -> Node:
         keyword, name, pareto, *rest, dot = children

@@ -19,26 +19,45 @@ from conation.language.syntax import (
 )
 from conation.logic.arithmetic import CONNECTIVES, is_calculated, signature
 from conation.logic.builtins import BUILTINS, is_internal
-from conation.logic.terms import Struct, Term, is_literal, is_variable, parts, subterms, variables
+from conation.logic.terms import FALSE, TRUE, Struct, Term, is_literal, is_variable, parts, subterms, variables
 
 ADDS = ("+", "+>", "++", "-+")
 DELETES = ("-", "--", "-+")
+QUESTIONS = (".done", ".succeeded")
+"""The internal actions that find earlier calls, one at a time."""
+CALL_OF = ".call_of"
+"""One of those that also gives the call's id. Only `norms.occasions` writes it."""
 
 
-def literals(condition: Term) -> Iterator[Term]:
-    """The beliefs and internal actions that a condition asks for, inside `.findall` and the like too."""
+def leaves(condition: Term) -> Iterator[Term]:
+    """The beliefs, internal actions and relations of a condition, inside `.findall` and the like too."""
     todo = [condition]
     while todo:
         term = todo.pop()
         if isinstance(term, Struct) and term.name in ("&", "|", "not", "~") and term.args:
             todo += reversed(term.args)
-        elif isinstance(term, Struct) and signature(term) in CONNECTIVES:
-            todo += [parts(part)[1][0] for part in subterms(term) if signature(part) == (".count", 1)]
         elif is_literal(term):
             yield term
-            name, args, _ = parts(term)
-            if name in BUILTINS:
-                todo += [args[at] for at in BUILTINS[name].conditions if at < len(args)]
+            todo += reversed(inner_conditions(term))
+
+
+def inner_conditions(leaf: Term) -> list[Term]:
+    """The conditions that an internal action takes, or that a relation counts the solutions of."""
+    name, args, _ = parts(leaf)
+    if signature(leaf) in CONNECTIVES:
+        return [parts(part)[1][0] for part in subterms(leaf) if signature(part) == (".count", 1)]
+    return [args[at] for at in BUILTINS[name].conditions if at < len(args)] if name in BUILTINS else []
+
+
+def literals(condition: Term) -> Iterator[Term]:
+    """The beliefs and internal actions that a condition asks for."""
+    return (term for term in leaves(condition) if signature(term) not in CONNECTIVES)
+
+
+def is_lookup(term: Term) -> bool:
+    """Whether a part of a condition asks for a belief."""
+    is_named = is_literal(term) and signature(term) not in CONNECTIVES
+    return is_named and term not in (TRUE, FALSE) and not is_internal(name_of(term))
 
 
 def calls(condition: Term) -> Iterator[Term]:
@@ -94,13 +113,23 @@ def external_actions(plans: Iterable[Plan]) -> Iterator[Simple]:
                 yield step
 
 
+def asked(node: Node) -> list[Term]:
+    """All the conditions of a statement, and for a plan its steps too."""
+    return [node.context, *(step.term for step in node.steps)] if isinstance(node, Plan) else conditions(node)
+
+
+def past_action(call: Term) -> Term | None:
+    """The pattern that `.done`, `.succeeded` or `.total` asks about."""
+    name, args, _ = parts(call)
+    return args[name == ".total"] if name in (*QUESTIONS, ".total") and len(args) > 1 else None
+
+
 def past_actions(nodes: Iterable[Node]) -> Iterator[tuple[Node, Term]]:
-    """The patterns that `.done` and `.total` ask about, each with its statement."""
+    """The patterns of earlier calls that some statements ask about, each with its statement."""
     for node in nodes:
-        asking = [node.context, *(step.term for step in node.steps)] if isinstance(node, Plan) else conditions(node)
-        for name, args, _ in (parts(call) for condition in asking for call in calls(condition)):
-            if name in (".done", ".total") and len(args) > 1:
-                yield node, args[name == ".total"]
+        for call in (call for condition in asked(node) for call in calls(condition)):
+            if (pattern := past_action(call)) is not None:
+                yield node, pattern
 
 
 def history_asked(nodes: Iterable[Node]) -> Iterator[str]:

@@ -9,8 +9,8 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import Literal, TypeAlias, TypeVar
 
-from conation.language.quantities import Exact
 from conation.language.source import Place
+from conation.logic.decimals import Exact
 from conation.logic.queries import Query, query
 from conation.logic.rules import Rule
 from conation.logic.terms import (
@@ -27,6 +27,9 @@ from conation.logic.terms import (
     predicate,
     variables,
 )
+
+ANY_ACTION = "any_action"
+"""The name of the group of all external actions."""
 
 
 class Attitude(StrEnum):
@@ -256,7 +259,29 @@ class Norm(Node):
     despite: tuple[str, ...]
     clauses: str
     """Its `when`, `unless` and `until`, as they are written."""
+    because: str
     text: str
+
+    @property
+    def pattern(self) -> Term:
+        return self.content
+
+    @property
+    def restricts(self) -> bool:
+        return self.modality is Modality.FORBIDDEN
+
+
+@dataclass(frozen=True, eq=False)
+class ActionGroup(Node):
+    name: str
+    members: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs(Node):
+    """Declares the beliefs that come from outside."""
+
+    beliefs: Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -296,8 +321,17 @@ class Advice(Node):
     pattern: Term
     other: Term | None
     when: Term
+    """With `unless C` as `not C`."""
     weight: Exact
+    because: str
     text: str
+
+    @property
+    def restricts(self) -> bool:
+        return self.force in ("never", "confirm")
+
+
+Ruling: TypeAlias = Norm | Advice
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,13 @@ import math
 import operator
 import sys
 from collections.abc import Callable
-from typing import TypeAlias
+from fractions import Fraction
+from typing import Any, TypeAlias
 
+from conation.logic.decimals import Exact, numeral, rational
 from conation.logic.errors import Incalculable
 from conation.logic.spelling import BODY, PLAN, RELATIONS, RULE, TRIGGER, spell
-from conation.logic.terms import Atom, Struct, Term, Terms, Var, compose, resolve, walk
+from conation.logic.terms import Atom, Struct, Term, Terms, Var, compose, is_list, items, resolve, walk
 
 Number: TypeAlias = int | float
 
@@ -41,6 +43,22 @@ OPERATORS: dict[tuple[str, int], Callable[..., Number]] = {
     ("+", 1): operator.pos,
 }
 
+_HIGHEST_POWER = 100
+_ON_RATIONALS: dict[tuple[str, int], Callable[..., Any]] = OPERATORS | {
+    ("/", 2): Fraction,
+    ("**", 2): lambda a, b: Fraction(a) ** b if b.denominator == 1 and abs(b) <= _HIGHEST_POWER else None,
+    ("math.abs", 1): abs,
+    ("math.floor", 1): math.floor,
+    ("math.ceil", 1): math.ceil,
+    ("math.round", 1): lambda a: math.floor(a + Fraction(1, 2)),
+}
+_ON_LISTS: dict[tuple[str, int], Callable[[list[Exact]], Exact]] = {
+    ("math.sum", 1): sum,
+    ("math.min", 1): min,
+    ("math.max", 1): max,
+    **dict.fromkeys([("math.mean", 1), ("math.average", 1)], lambda some: Fraction(sum(some), len(some))),
+}
+
 FUNCTIONS: dict[tuple[str, int], Callable[..., Term]] = {}
 """Functions such as `math.abs`, by name and arity. Each takes the caller's scope, then its arguments."""
 
@@ -59,8 +77,10 @@ def number(term: Term) -> Number:
 
 
 def calculate(scope: object, name: str, *args: Term) -> Term:
-    """Apply an operator or a function."""
+    """Apply an operator or a function. In a scope that `is_exact`, no rounding error comes of decimals."""
     try:
+        if getattr(scope, "is_exact", False) and (exact := _exactly(name, args)) is not None:
+            return numeral(exact)
         if operation := OPERATORS.get((name, len(args))):
             result: Term = operation(*map(number, args))
         else:
@@ -70,6 +90,16 @@ def calculate(scope: object, name: str, *args: Term) -> Term:
         raise Incalculable(f"{Struct(name, args)} has no result: {cause}") from None
     if isinstance(result, (int, float)) and not abs(result) <= sys.float_info.max:
         raise Incalculable(f"the result of `{name}` is too large")
+    return result
+
+
+def _exactly(name: str, args: Terms) -> Exact | None:
+    """The exact result, unless it is of a kind, such as a root, that need have none."""
+    if (name, len(args)) in _ON_LISTS and is_list(listed := walk(args[0])):
+        return _ON_LISTS[name, 1]([rational(number(one)) for one in items(listed)])
+    if (operation := _ON_RATIONALS.get((name, len(args)))) is None:
+        return None
+    result: Exact | None = operation(*[rational(number(arg)) for arg in args])
     return result
 
 

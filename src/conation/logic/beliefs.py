@@ -6,10 +6,12 @@ from collections import OrderedDict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Protocol, TypeAlias
 
+from conation.logic.names import folded_key
 from conation.logic.rules import Rule
 from conation.logic.terms import Terms, is_a, is_plain
 
 Positions: TypeAlias = tuple[int, ...]
+"""Of arguments, from 0. `~N` stands for the argument `N`, folded as a ban reads it."""
 _Bucket: TypeAlias = tuple[Terms, ...] | OrderedDict[Terms, None]
 _SMALL = 8
 
@@ -17,6 +19,13 @@ PREDICATES = "#predicates"
 """The topic that changes when a predicate gets its first belief."""
 RULES = "#rules"
 """The topic whose rows are the predicates that get other rules."""
+
+
+def picked(row: Terms, positions: Positions) -> Terms:
+    """Return a row's values at some positions. Folded ones are as `folded_key` gives them."""
+    if positions and positions[0] < 0:
+        return folded_key([row[~at] for at in positions])
+    return tuple([row[at] for at in positions])
 
 
 class Table:
@@ -38,7 +47,7 @@ class Table:
 
     def lookup(self, positions: Positions, values: Terms, arity: int) -> Iterable[Terms]:
         """The rows that have these values at these positions."""
-        if len(positions) == arity:
+        if len(positions) == arity and not (positions and positions[0] < 0):
             return (values,) if values in self.rows else ()
         if not positions:
             return self.rows
@@ -74,7 +83,7 @@ class Table:
         if self.behind:
             self.behind.pop(row, None)
         for positions in self.indexes:
-            index, values = self.indexes[positions], tuple([row[position] for position in positions])
+            index, values = self.indexes[positions], picked(row, positions)
             bucket = index[values]
             if len(bucket) == 1:
                 del index[values]
@@ -90,7 +99,7 @@ class Table:
 
 
 def _enter(index: dict[Terms, _Bucket], positions: Positions, row: Terms, last: bool) -> None:
-    values = tuple([row[position] for position in positions])
+    values = picked(row, positions)
     bucket = index.get(values, ())
     if isinstance(bucket, tuple):
         if len(bucket) < _SMALL:
@@ -112,7 +121,7 @@ class Overlay(Table):
 
     def lookup(self, positions: Positions, values: Terms, arity: int) -> Iterator[Terms]:
         for row, annots in reversed(list(self.changes.items())):
-            if annots is not None and tuple([row[position] for position in positions]) == values:
+            if annots is not None and picked(row, positions) == values:
                 yield row
         yield from (row for row in self.base.lookup(positions, values, arity) if row not in self.changes)
 

@@ -396,13 +396,11 @@ def compile_rule(head: Term, body: Term) -> Unit:
     return unit
 
 
-def compile_test(pattern: Term, condition: Term) -> Test:
-    """A function of a scope, ground arguments and annotations: whether they match, with the condition holding."""
+def compile_test(condition: Term) -> Test:
+    """A function of a scope: whether the condition holds."""
     unit = Unit(RUNTIME)
-    compiler = Compiler(unit, for_views=True)
-    _, args, annots = parts(pattern)
-    code = compiler.match_parts(args, annots, "args", "annots", condition, lambda: block("return True"))
-    unit.body += block("def test(s, args=(), annots=()): t = []; CODE; return False", CODE=code)
+    code = Compiler(unit, for_views=True).condition(condition, lambda: block("return True"))
+    unit.body += block("def test(s): t = []; CODE; return False", CODE=code)
     test: Test = unit.run()["test"]
     return test
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from conation.logic.compiler import compile_query, compile_test
 from conation.logic.scope import Scope
-from conation.logic.terms import TRUE, Term, Terms, Var, copied, variables
+from conation.logic.terms import Term, Terms, Var, copied, variables
 from conation.logic.unification import Trail, undo
 
 ASKS_BEFORE_COMPILING = 25
@@ -50,7 +50,7 @@ class Query:
     def _prove(self, scope: Scope) -> bool:
         self.asks += 1
         if self.asks >= ASKS_BEFORE_COMPILING:
-            self.holds = compile_test(TRUE, self.condition)
+            self.holds = compile_test(self.condition)
         return scope.holds(self.condition)
 
 

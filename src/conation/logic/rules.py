@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from conation.logic.compiler import compile_rule
-from conation.logic.terms import Term, literal, parts, sourced
+from conation.logic.compiler import compile_rule, without_arithmetic
+from conation.logic.terms import Term, Terms, conjunction, literal, parts, sourced
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,12 @@ class Rule:
         """The head with its source."""
         name, args, annots = parts(self.head)
         return literal(name, args, sourced(annots))
+
+    @cached_property
+    def clause(self) -> tuple[Terms, Terms, Term]:
+        """The head's arguments and annotations, and the body followed by any sums that the head has."""
+        args, sums = without_arithmetic(parts(self.head)[1])
+        return args, parts(self.stamped_head)[2], conjunction(self.body, sums)
 
     @cached_property
     def code(self) -> Callable[..., Any]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, Protocol, TypeAlias
 
 from conation.logic.arithmetic import FUNCTIONS, evaluate, is_calculated
 from conation.logic.beliefs import PREDICATES, Overlay, Positions, Table
 from conation.logic.builtins import BUILTINS
+from conation.logic.decimals import ORDERINGS
 from conation.logic.errors import Failure, Incalculable, suggestion
 from conation.logic.proof import Proof
 from conation.logic.terms import (
@@ -49,12 +49,6 @@ VOLATILE = "#volatile"
 
 _NOTHING: Mapping[Any, Any] = {}
 _SIMPLE = frozenset({int, float, str})
-_ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 
 
 class Host(Protocol):
@@ -139,14 +133,14 @@ class Scope:
         a, b = resolve(a), resolve(b)
         if relation == "=..":
             return _univ(a, b, trail)
-        if relation not in _ORDERINGS:
+        if relation not in ORDERINGS:
             return (a == b) == (relation == "==")
         if isinstance(a, (int, float)) and isinstance(b, (int, float)):
-            return _ORDERINGS[relation](a, b)
+            return ORDERINGS[relation](a, b)
         return self.compare_terms(relation, a, b)
 
     def compare_terms(self, relation: str, a: Term, b: Term) -> bool:
-        return _ORDERINGS[relation](order(a), order(b))
+        return ORDERINGS[relation](order(a), order(b))
 
     def solutions(
         self, condition: Term, bindings: Bindings | None = None, limit: int | None = None
@@ -216,6 +210,12 @@ class View(Scope):
     def view(self, reads: dict[Read, None] | None = None, *, strict: bool = False) -> View:
         other = View(self.tables, self.host, self.reads if reads is None else reads, strict)
         other.assumed = self.assumed
+        return other
+
+    def unwatched(self) -> View:
+        """This view, for reading that no subscription is to follow."""
+        other = self.view({}, strict=self.strict)
+        other.predicting = self.predicting
         return other
 
     def assuming(self, key: str, row: Terms, annots: Terms | None) -> View:

@@ -35,6 +35,9 @@ RELATIONS = ("<", "<=", ">", ">=", "==", "\\==", "=", "=..")
 _INFIX = {operator: operator for operator in (*RELATIONS, "+", "-", "*", "/", "**")}
 _INFIX |= {operator: f" {operator} " for operator in ("&", "|", "div", "mod", "<")}
 _PREFIX = {"not": "not ", "-": "-", "+": "+"}
+_LEVELS = (["|"], ["&"], ["not"], RELATIONS, ["+", "-"], ["*", "/", "div", "mod"])
+_BINDING = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators}
+_DEEPEST = 20
 _NAME = re.compile(r"~?([a-z]\w*::)?(?!(not|div|mod)$)(?P<first>\.\w|[^\W\d_])(\.?\w)*")
 _ESCAPES = {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\r"): "\\r", ord("\t"): "\\t"}
 
@@ -60,6 +63,19 @@ def spell(term: Term) -> str:
     return "".join(out)
 
 
+def sentence(condition: Term, outer: int = 0, depth: int = 0) -> str:
+    """A condition as a person writes it: with spaces round its operators, and no brackets that it does not need."""
+    term = walk(condition)
+    if not isinstance(term, Struct) or term.name not in _BINDING or len(term.args) != 2 - (term.name == "not"):
+        return spell(term)
+    if depth > _DEEPEST:
+        return spell(term)
+    own, (*left, right) = _BINDING[term.name], term.args
+    words = [sentence(one, own, depth + 1) for one in left]
+    words += term.name, sentence(right, own + (own > _BINDING["not"]), depth + 1)
+    return f"({' '.join(words)})" if own < outer else " ".join(words)
+
+
 def _is_flat(term: Struct) -> bool:
     """Whether it is a plain name with arguments that have no parts."""
     is_named = term.name.isidentifier() and term.name not in _INFIX and term.name not in _PREFIX
@@ -76,7 +92,7 @@ def _simple(term: Term) -> str:
         return _name(term)
     if isinstance(term, str):
         return _quoted(term, '"')
-    if isinstance(term, float) and term.is_integer() and abs(term) < 1e15:
+    if type(term) is float and term.is_integer() and abs(term) < 1e15:
         return str(int(term))
     return repr(term)
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from conation.logic.names import is_alike
 from conation.logic.terms import (
     ANNOTATED,
     NEGATED,
@@ -26,6 +27,7 @@ from conation.logic.terms import (
     copied,
     instantiate,
     is_a,
+    is_list,
     is_literal,
     is_plain,
     is_variable,
@@ -41,6 +43,10 @@ from conation.logic.terms import (
 Trail: TypeAlias = list[Var]
 
 _OPEN = frozenset({Var, Struct})
+
+
+class LooseTrail(list[Var]):
+    """With this for a trail, a name unifies with every way to write it."""
 
 
 def unify(a: Term, b: Term, trail: Trail) -> bool:
@@ -73,7 +79,7 @@ def unify(a: Term, b: Term, trail: Trail) -> bool:
         elif type(a) is Struct or type(b) is Struct:
             if not _descend(a, b, todo, trail):
                 return False
-        elif a != b:
+        elif a != b and not (type(trail) is LooseTrail and is_alike(a, b)):
             return False
         if not todo:
             return True
@@ -94,6 +100,8 @@ def _descend(a: Term, b: Term, todo: list[tuple[Term, Term]], trail: Trail) -> b
         a, b = resolve(a), resolve(b)
     if _is_pattern(b) and not _is_pattern(a):
         a, b = b, a
+    if type(trail) is LooseTrail and type(a) is not type(b) and (is_list(a) or is_list(b)):
+        return is_alike(a, b)
     if type(a) is not Struct:
         todo.append((a, bare(b)))
         return type(b) is not Struct or bool(b.annots)
@@ -156,12 +164,12 @@ def undo(trail: Trail, mark: int = 0) -> None:
         trail.pop().ref = None
 
 
-def match(pattern: Term, term: Term, bindings: Bindings | None = None) -> dict[Var, Term] | None:
+def match(pattern: Term, term: Term, bindings: Bindings | None = None, loosely: bool = False) -> dict[Var, Term] | None:
     """The bindings, extended so that the pattern unifies with the term. Neither term changes."""
     found = dict(bindings or {})
-    if not found and is_plain(pattern) and is_plain(term):
+    if not (found or loosely) and is_plain(pattern) and is_plain(term):
         return found if pattern == term else None
-    trail: Trail = []
+    trail: Trail = LooseTrail() if loosely else []
     unified = unify(instantiate(pattern, found), substitute(term, {}), trail)
     result = frozen(found) if unified else None
     undo(trail)
@@ -173,9 +181,9 @@ def frozen(bindings: Bindings) -> dict[Var, Term]:
     return dict(zip(bindings, copied(tuple(bindings.values())), strict=True))
 
 
-def overlap(a: Term, b: Term) -> bool:
+def overlap(a: Term, b: Term, loosely: bool = False) -> bool:
     """Whether two patterns have an instance in common."""
-    return match(a, b) is not None or match(b, a) is not None
+    return match(a, b, None, loosely) is not None or match(b, a, None, loosely) is not None
 
 
 def subsumes(pattern: Term, term: Term) -> bool:

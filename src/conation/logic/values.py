@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
+from conation.logic.decimals import MAX_DIGITS, Digits, numeral
 from conation.logic.errors import Failure
 from conation.logic.terms import FALSE, NIL, TRUE, Atom, Collection, Struct, Term, Var, listed, unlisted
 
@@ -23,13 +24,17 @@ def to_term(value: object, depth: int = 0) -> Term:
         return value
     if value is None or isinstance(value, bool):
         return NULL if value is None else TRUE if value else FALSE
-    if isinstance(value, (Atom, Struct, Var, Collection)):
+    if isinstance(value, (Atom, Struct, Var, Collection, Digits)):
         return value
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, (int, float, Decimal, Fraction)):
         if (isinstance(value, Decimal) and value.is_nan()) or not -sys.float_info.max <= value <= sys.float_info.max:
             raise Failure("wrong_arguments", "a value is too large, or is not a finite number")
+        if isinstance(value, Decimal) and abs(int(value.as_tuple().exponent)) > MAX_DIGITS:
+            raise Failure("wrong_arguments", f"a number has more than {MAX_DIGITS:,} digits")
+        if isinstance(value, Decimal):
+            return numeral(Fraction(value))
         return float(value) if isinstance(value, float) or value != int(value) else int(value)
     if depth > MAX_DEPTH:
         raise Failure("wrong_arguments", TOO_DEEP)

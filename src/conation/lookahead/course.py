@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from conation.actions.deeds import UNKNOWN, Objection, is_unknown
-from conation.language.quantities import Exact
+from conation.logic.decimals import Exact
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import (

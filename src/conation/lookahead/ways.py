@@ -7,10 +7,11 @@ from functools import partial
 from typing import Protocol, TypeVar, cast
 
 from conation.actions.deeds import UNKNOWN, Deed, Objection, is_unknown
-from conation.language.quantities import Exact, amount, duration, share
+from conation.language.quantities import amount, duration, share
 from conation.language.survey import ADDS, chosen_start
 from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, steps_of
 from conation.logic.builtins import BUILTINS, is_internal
+from conation.logic.decimals import Exact
 from conation.logic.errors import Failure, Incalculable
 from conation.logic.scope import Scope, Unforeseeable, View
 from conation.logic.terms import (

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from conation.language.program import Program
 from conation.language.source import ProgramError
-from conation.language.syntax import Modality, Norm
+from conation.language.syntax import ANY_ACTION, Modality, Norm
 from conation.logic.errors import suggestion
-from conation.logic.terms import SELF
+from conation.logic.terms import SELF, Term, is_literal, literal, parts
 from conation.logic.unification import overlap
 
 
@@ -16,7 +17,18 @@ def rank(issuer: str, authorities: Sequence[str]) -> int | None:
     return 0 if issuer == SELF else authorities.index(issuer) + 1 if issuer in authorities else None
 
 
-def lifts(permission: Norm, in_force: Iterable[Norm]) -> tuple[str, ...]:
+def may_meet(program: Program, a: Term, b: Term) -> bool:
+    """Whether some deed may match two patterns, of which either may name a group or be a bare name."""
+    if not (is_literal(a) and is_literal(b)):
+        return overlap(a, b)
+    (name, args, annots), other = parts(a), parts(b)[0]
+    is_shared = not set(program.actions_named(name)).isdisjoint(program.actions_named(other))
+    if ANY_ACTION in (name, other) or (is_shared and (a == name or b == other)):
+        return True
+    return is_shared and overlap(literal(other, args, annots), b)
+
+
+def lifts(program: Program, permission: Norm, in_force: Iterable[Norm]) -> tuple[str, ...]:
     """The prohibitions that `despite` names, or else the one that the permission overlaps."""
     if permission.modality is not Modality.PERMITTED:
         return ()
@@ -27,7 +39,7 @@ def lifts(permission: Norm, in_force: Iterable[Norm]) -> tuple[str, ...]:
             raise ProgramError(permission.place.at("despite").at(name), message)
     if permission.despite:
         return permission.despite
-    overlapped = [name for name, norm in prohibitions.items() if overlap(norm.content, permission.content)]
+    overlapped = [name for name, norm in prohibitions.items() if may_meet(program, norm.content, permission.content)]
     if len(overlapped) > 1:
         message = f"`{permission.name}` overlaps {' and '.join(overlapped)}; say which it lifts, with `despite`"
         raise ProgramError(permission.place, message)

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from functools import cached_property
 
+from conation.judging.judge import Judge
+from conation.language.program import Program
 from conation.language.quantities import deadline, duration
 from conation.language.survey import is_judged_per_deed, literals
 from conation.language.syntax import Modality, Norm
-from conation.language.triggers import Changes, Triggers
+from conation.language.triggers import Triggers
 from conation.logic.arithmetic import is_calculated
-from conation.logic.compiler import Test, compile_test
 from conation.logic.errors import Failure
+from conation.logic.names import folded
 from conation.logic.scope import View
 from conation.logic.terms import (
+    FLAT,
     TRUE,
+    Bindings,
     Struct,
     Term,
+    Terms,
     Var,
     conjunction,
     is_ground,
@@ -26,7 +31,8 @@ from conation.logic.terms import (
     subterms,
     variables,
 )
-from conation.state.norms import Instance, NormState
+from conation.norms.occasions import OLD, pinned
+from conation.state.norms import CALL, Instance, NormState
 
 
 class Conditions:
@@ -42,28 +48,33 @@ class Conditions:
         """Judged on each deed."""
         self.lasts = conjunction(*(query for clause, query in clauses if not is_judged_per_deed(norm, clause)))
         """Must hold for as long as an instance is active."""
-        self.begins = conjunction(norm.after, self.lasts)
-        self.variables = {var.name: var for var in variables(self.begins) if var.name != "_"}
+        self.call = Var(CALL)
+        after, self.pinned = pinned(norm.after, self.call, awaits_end=True)
+        is_limited = norm.within is not None or norm.by is not None
+        self.is_per_call = bool(self.pinned) and (is_limited or norm.modality is Modality.OBLIGED)
+        """Whether each call begins an instance of its own."""
+        self.needs_call = bool(self.pinned) and Struct("=", (self.call, OLD)) not in subterms(after)
+        """Whether nothing but a call begins one."""
+        lasts, self.pinned = (
+            (self.lasts, self.pinned) if self.pinned else pinned(self.lasts, self.call, awaits_end=False)
+        )
+        self.begins = conjunction(after, lasts)
+        named = [
+            var for var in variables(self.begins) if var.name != "_" and (self.is_per_call or var is not self.call)
+        ]
+        self.variables = {var.name: var for var in named}
         """Those whose values tell one instance from another."""
         has_sums = any(map(is_calculated, subterms(norm.content)))
         self.about = [] if has_sums else [var for var in variables(norm.content) if var.name in self.variables]
-        self.arity = len(parts(norm.content)[1]) if is_literal(norm.content) else -1
-        self.is_uniform = (
-            self.arity >= 0
-            and not has_sums
-            and set(variables(self.begins)).isdisjoint(variables(norm.content, self.applies))
-        )
-        """Whether all its instances say the same of a deed."""
-        is_timed = norm.until is not None or norm.within is not None or norm.by is not None
-        self.is_lasting = not is_timed and all(term == TRUE for term in literals(norm.when))
-
-    @cached_property
-    def test(self) -> Test:
-        return compile_test(self.norm.content, self.applies)
+        args = parts(norm.content)[1] if is_literal(norm.content) else ()
+        self.arity = len(args)
+        self.constants = {at: folded(arg) for at, arg in enumerate(args) if type(arg) in FLAT}
+        """The values that its content wants, by position, as a ban reads them."""
+        self.is_lasting = not (is_limited or norm.until is not None) and all(one == TRUE for one in literals(norm.when))
 
     @cached_property
     def triggers(self) -> Triggers:
-        return Triggers(self.begins)
+        return Triggers(self.begins, None if self.norm.modality is Modality.OBLIGED else self.norm.restricts)
 
 
 def conditions(norm: Norm) -> Conditions:
@@ -73,36 +84,53 @@ def conditions(norm: Norm) -> Conditions:
 
 
 def bindings_of(norm: Norm, named: Mapping[str, Term]) -> dict[Var, Term]:
-    return {conditions(norm).variables[name]: value for name, value in named.items()}
+    return {conditions(norm).variables[name]: value for name, value in named.items()} if named else {}
 
 
-def occasions(norm: Norm, view: View, changes: Changes | None = None) -> list[dict[str, Term]]:
-    """The bindings for which the norm's conditions hold; only those that these changed rows can bear on, if given.
+def occasions(program: Program, norm: Norm, view: View, seeds: Sequence[Bindings] = ({},)) -> list[dict[str, Term]]:
+    """The bindings that extend these seeds, and for which the norm's conditions hold.
 
     Raises a Failure if the conditions cannot be judged.
     """
     rules = conditions(norm)
-    seeds = [{}] if changes is None else rules.triggers.seeds(changes)
-    solutions = [{}] if rules.begins == TRUE else [one for seed in seeds for one in view.solutions(rules.begins, seed)]
+    wanted = list(rules.variables.values())
+    if rules.begins == TRUE:
+        rows: list[Terms] = [()]
+    elif norm.modality is Modality.OBLIGED:
+        solutions = [one for seed in seeds for one in view.solutions(rules.begins, seed)]
+        rows = [tuple([one.get(var, var) for var in wanted]) for one in solutions]
+    else:
+        judge = Judge(view, program, norm)
+        rows = [row for seed in seeds for row in judge.every(rules.begins, seed, wanted, norm.restricts)]
     named = [
-        {name: one[var] for name, var in rules.variables.items() if is_ground(one.get(var, var))} for one in solutions
+        {
+            name: one
+            for name, one in zip(rules.variables, row, strict=True)
+            if is_ground(one) and (name, one) != (CALL, OLD)
+        }
+        for row in rows
     ]
     return list({tuple(bindings.items()): bindings for bindings in named}.values())
 
 
-def holds(norm: Norm, condition: Term, instance: Instance, view: View) -> bool:
+def holds(program: Program, norm: Norm, condition: Term, instance: Instance, view: View) -> bool:
     """Whether a condition holds for an instance. In doubt, a prohibition's does and no other does."""
+    if condition is TRUE:
+        return True
+    bindings = bindings_of(norm, instance.bindings)
+    if norm.modality is not Modality.OBLIGED:
+        return Judge(view, program, norm).decide(condition, bindings, norm.restricts).holds
     try:
-        return condition is TRUE or view.holds(condition, bindings_of(norm, instance.bindings))
+        return view.holds(condition, bindings)
     except Failure:
-        return norm.modality is Modality.FORBIDDEN
+        return False
 
 
-def state_of(norm: Norm, instance: Instance, view: View) -> NormState:
+def state_of(program: Program, norm: Norm, instance: Instance, view: View) -> NormState:
     """What the beliefs make of an active instance. Fulfilment comes before lapsing."""
     if norm.modality is Modality.OBLIGED and view.believes(instance.content):
         return NormState.FULFILLED
-    return NormState.ACTIVE if holds(norm, conditions(norm).lasts, instance, view) else NormState.LAPSED
+    return NormState.ACTIVE if holds(program, norm, conditions(norm).lasts, instance, view) else NormState.LAPSED
 
 
 def deadline_of(norm: Norm, named: Mapping[str, Term], view: View, now: float, zone: tzinfo | None) -> float | None:

@@ -2,148 +2,170 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
 
-from conation.actions.deeds import Deed, Objection, filled, is_unknown
+from conation.actions.deeds import Deed, Missed, Objection, filled, is_unknown
+from conation.judging import rulings
+from conation.judging.judge import Outcome
+from conation.judging.rulings import Finding
 from conation.language.syntax import Modality, Norm
 from conation.logic.errors import Failure
+from conation.logic.names import folded
 from conation.logic.scope import View
-from conation.logic.terms import TRUE, Struct, Term, Terms, Var, bare, is_ground, is_plain, parts, substitute, variables
-from conation.logic.unification import match, subsumes
+from conation.logic.terms import FLAT, TRUE, Struct, Term, Var, bare, conjunction, is_plain, parts
+from conation.logic.unification import match
 from conation.norms.lifecycle import Conditions, bindings_of, conditions, holds, occasions
 from conation.state.norms import Enacted, Instance, active, occasion
 from conation.state.state import State
 
+_MOST_MISSED = 3
+
+
+class Breach(NamedTuple):
+    enacted: Enacted
+    instance: Instance
+    finding: Finding
+    missed: Missed
+
 
 def objections(state: State, deed: Deed, view: View) -> list[Objection]:
-    """What the active prohibitions have against a deed. The view must be strict."""
+    """What the active prohibitions have against a deed. A wall is named once, however many instances it has."""
     found = []
-    for enacted, instance, doubt in breaches(state, deed, view):
-        norm = enacted.norm
+    for enacted, instance, finding, missed in breaches(state, deed, view, walls_once=True):
+        norm, rules = enacted.norm, conditions(enacted.norm)
+        if rules.lasts is not TRUE and not (instance.doubt or finding.outcome.doubt):
+            lasts = rulings.applies(state, norm, rules.lasts, bindings_of(norm, instance.bindings), view.unwatched())
+            finding = finding.after(lasts) if lasts else finding
         breach = instance.id if norm.breakable and instance.id else None
-        found.append(Objection("norm", norm.name, deed.shown, breach, conditions(norm).is_lasting, doubt, norm.clauses))
+        found.append(rulings.objection(norm, deed, finding, breach, rules.is_lasting, missed[:_MOST_MISSED]))
     return found
 
 
-def breaches(state: State, deed: Deed, view: View) -> list[tuple[Enacted, Instance, str]]:
-    """The instances that a deed breaks, each with the reason why it cannot be judged, if that is why.
-
-    What cannot be judged is forbidden; but to look-ahead, what it cannot know is lawful.
-    """
-    _, args, annots = parts(deed.term)
-    found, is_simple = [], not view.predicting and all(map(is_ground, args))
-    for enacted, rules in concerning(state, Modality.FORBIDDEN, deed.name, view):
-        if is_simple and rules.is_uniform and _is_clear(rules, deed, args, annots, view):
-            continue
+def breaches(state: State, deed: Deed, view: View, walls_once: bool = False) -> list[Breach]:
+    """The instances that a deed breaks. What cannot be judged is forbidden."""
+    found = []
+    for enacted, rules in _prohibitions(state, deed, view):
+        norm, missed = enacted.norm, None
         for instance in _in_force(state, enacted, deed, view):
-            doubt = _forbids(enacted.norm, instance, deed, view)
-            if doubt is not None and not _is_lifted(state, enacted, deed, view):
-                found.append((enacted, instance, doubt))
+            finding = rulings.restricts(state, norm, rules.applies, deed, view, bindings_of(norm, instance.bindings))
+            if finding is None:
+                continue
+            if (missed := _unless_lifted(state, enacted, deed, view) if missed is None else missed) is None:
+                break
+            if instance.doubt:
+                finding = finding._replace(outcome=Outcome(True, (), instance.doubt))
+            found.append(Breach(enacted, instance, finding, missed))
+            if walls_once and not norm.breakable:
+                break
     return found
 
 
-def concerning(
-    state: State, modality: Modality, name: str, view: View | None = None
-) -> list[tuple[Enacted, Conditions]]:
-    """The norms whose content may be a deed of this name."""
-    norms = state.norms
-    if view is not None:
-        view.note(norms.topic)
-    found: list[tuple[Enacted, Conditions]] | None = norms.notes.get((modality, name))
+def concerning(state: State, modality: Modality, deed: Deed) -> list[tuple[Enacted, Conditions]]:
+    """The norms whose content may be a deed of this name, or for an action, of one of its groups."""
+    norms, key = state.norms, (modality, deed.name, deed.kind == "action")
+    found: list[tuple[Enacted, Conditions]] | None = norms.notes.get(key)
     if found is None:
-        named = [enacted for key in {name: None, "_": None} for enacted in norms.group(Struct(modality, (key,)))]
-        found = norms.notes[modality, name] = [(enacted, conditions(enacted.norm)) for enacted in named]
+        named = [one for name in rulings.names(state, deed) for one in norms.group(Struct(modality, (name,)))]
+        named.sort(key=lambda enacted: enacted.id)
+        found = norms.notes[key] = [(enacted, conditions(enacted.norm)) for enacted in named]
     return found
 
 
-def _is_clear(rules: Conditions, deed: Deed, args: Terms, annots: Terms, view: View) -> bool:
-    """A quick way to see that a norm has nothing against a ground deed, whatever instances it has."""
-    if len(args) != rules.arity:
-        if deed.required is None or len(args) < rules.arity:
-            return True
-        args = args[: rules.arity]
-    try:
-        return not rules.test(view, args, annots)
-    except Failure:
-        return False
+class _Filed:
+    """The prohibitions about one name, by the value that they want at the position where most of them want one."""
+
+    def __init__(self, every: list[tuple[Enacted, Conditions]]) -> None:
+        shapes = Counter((rules.arity, at) for _, rules in every for at in rules.constants)
+        self.every, (self.arity, self.at) = every, max(shapes, key=shapes.__getitem__, default=(-1, 0))
+        self.by_value: dict[Term, list[tuple[Enacted, Conditions]]] = {}
+        self.others = []
+        for enacted, rules in every:
+            if rules.arity == self.arity and self.at in rules.constants:
+                self.by_value.setdefault(rules.constants[self.at], []).append((enacted, rules))
+            else:
+                self.others.append((enacted, rules))
 
 
-def instances_about(state: State, enacted: Enacted, deed: Deed, view: View | None = None) -> list[Instance]:
+def _prohibitions(state: State, deed: Deed, view: View) -> list[tuple[Enacted, Conditions]]:
+    """Those that concern a deed, without most of those that are about another name or number."""
+    norms, key, args = state.norms, (deed.name, deed.kind == "action"), parts(deed.term)[1]
+    view.note(norms.topic)
+    filed: _Filed | None = norms.notes.get(key)
+    if filed is None:
+        filed = norms.notes[key] = _Filed(concerning(state, Modality.FORBIDDEN, deed))
+    fits = len(args) == filed.arity or (deed.required is not None and len(args) > filed.arity >= deed.required)
+    if not fits or type(args[filed.at]) not in FLAT:
+        return filed.every
+    own = filed.by_value.get(folded(args[filed.at]), [])
+    return sorted(own + filed.others, key=lambda pair: pair[0].id) if filed.others else own
+
+
+def instances_about(state: State, enacted: Enacted, deed: Deed, view: View | None = None) -> Iterable[Instance]:
     """The active instances of a norm, without those whose bindings rule a deed out."""
-    norm, about = enacted.norm, conditions(enacted.norm).about
-    if not about or state.instances.size(active(enacted.id)) < 2:
-        return state.instances.read(active(enacted.id), view)
-    bindings = match(norm.content, deed.seen_by(norm.content))
-    if bindings is None:
-        return []
-    if not all(is_plain(bindings[var]) for var in about):
-        return state.instances.read(active(enacted.id), view)
-    keys = [active(enacted.id, tuple([bindings[var] for var in about])), active(enacted.id, ())]
-    return [instance for key in keys for instance in state.instances.read(key, view)]
+    norm, about, every = enacted.norm, conditions(enacted.norm).about, active(enacted.id)
+    if about and state.instances.size(every) > 1:
+        bindings = rulings.fitted(norm.content, deed.seen_by(norm.content), {}, norm.restricts)
+        values = () if bindings is None else tuple([bindings[var] for var in about])
+        if values and all(type(one) in FLAT if norm.restricts else is_plain(one) for one in values):
+            keys = [active(enacted.id, norm.modality, values), active(enacted.id, norm.modality)]
+            return chain(*(state.instances.read(key, view) for key in keys))
+    return state.instances.read(every, view)
 
 
-def _in_force(state: State, enacted: Enacted, deed: Deed, view: View) -> Iterator[Instance]:
+def _in_force(state: State, enacted: Enacted, deed: Deed, view: View) -> Iterable[Instance]:
     """The instances that are active, or that predicted beliefs would make so."""
+    instances = instances_about(state, enacted, deed, view)
+    return _predicted(state, enacted, instances, view) if view.assumed else instances
+
+
+def _predicted(state: State, enacted: Enacted, instances: Iterable[Instance], view: View) -> Iterator[Instance]:
     norm, rules = enacted.norm, conditions(enacted.norm)
-    for instance in instances_about(state, enacted, deed, view):
-        if not view.assumed or holds(norm, rules.lasts, instance, view):
-            yield instance
-    if view.assumed and rules.begins != TRUE and not norm.breakable:
-        for named in _expected(norm, view):
+    yield from (instance for instance in instances if holds(state.program, norm, rules.lasts, instance, view))
+    if rules.begins != TRUE and not norm.breakable:
+        for named in _expected(state, norm, view):
             if not state.instances.has(occasion(enacted.id, named)):
                 yield Instance(0, enacted.id, norm.name, norm.modality, norm.content, named)
 
 
-def _expected(norm: Norm, view: View) -> list[dict[str, Term]]:
+def _expected(state: State, norm: Norm, view: View) -> list[dict[str, Term]]:
     try:
-        return occasions(norm, view)
+        return occasions(state.program, norm, view)
     except Failure:
         return []
 
 
-def _forbids(norm: Norm, instance: Instance, deed: Deed, view: View) -> str | None:
-    """None if the prohibition does not apply. Otherwise why it cannot be judged, or "" if it can."""
-    rules, seen = conditions(norm), deed.seen_by(norm.content)
-    try:
-        if rules.is_uniform and not view.predicting and is_ground(seen):
-            _, args, annots = parts(seen)
-            return instance.doubt if len(args) == rules.arity and rules.test(view, args, annots) else None
-        bindings = match(norm.content, seen, bindings_of(norm, instance.bindings))
-        if bindings is None or (view.predicting and is_unknown(*_given(rules.applies, bindings).values())):
-            return None
-        if unbound := [var for var, value in _given(rules.applies, bindings).items() if not is_ground(value)]:
-            return f"{unbound[0]} has no value"
-        return instance.doubt if rules.applies == TRUE or view.holds(rules.applies, bindings) else None
-    except Failure as error:
-        return str(error)
-
-
-def _is_lifted(state: State, prohibition: Enacted, deed: Deed, view: View) -> bool:
-    for enacted, _ in concerning(state, Modality.PERMITTED, deed.name):
+def _unless_lifted(state: State, prohibition: Enacted, deed: Deed, view: View) -> Missed | None:
+    """None if a permission lifts a prohibition from a deed. Otherwise why each that might have has not."""
+    missed: Missed = ()
+    for enacted, _ in concerning(state, Modality.PERMITTED, deed):
         if prohibition.norm.name in enacted.lifts and enacted.rank <= prohibition.rank:
-            unknown = view.predicting and is_unknown(deed.term)
-            instances = (
-                state.instances.read(active(enacted.id), view) if unknown else _in_force(state, enacted, deed, view)
-            )
-            if any(_permits(enacted.norm, instance, deed, view) for instance in instances):
-                return True
-    return False
+            if (finding := _misses(state, enacted, deed, view)) is None:
+                return None
+            missed += ((enacted.norm.name, finding.detail, finding.words),)
+    return missed
 
 
-def _permits(norm: Norm, instance: Instance, deed: Deed, view: View) -> bool:
-    """A permission covers only instances of its content."""
-    term, given = deed.seen_by(norm.content), bindings_of(norm, instance.bindings)
-    if view.predicting and is_unknown(term):
-        return match(bare(norm.content), filled(bare(term), Var), given) is not None
-    bindings = match(norm.content, term, given)
-    if bindings is None or not (is_ground(term) or subsumes(substitute(norm.content, given), term)):
-        return False
-    condition = conditions(norm).applies
-    try:
-        return all(map(is_ground, _given(condition, bindings).values())) and view.holds(condition, bindings)
-    except Failure:
-        return False
-
-
-def _given(condition: Term, bindings: dict[Var, Term]) -> dict[Var, Term]:
-    return {var: bindings[var] for var in variables(condition) if var in bindings}
+def _misses(state: State, enacted: Enacted, deed: Deed, view: View) -> Finding | None:
+    """None if a permission covers a deed, or for look-ahead, if it may. One with a trap covers nothing."""
+    norm, rules = enacted.norm, conditions(enacted.norm)
+    if doubt := rulings.fault(state, norm):
+        return Finding(Outcome(False, (), doubt))
+    if view.predicting and is_unknown(deed.term):
+        seen = filled(bare(deed.seen_by(norm.content)), Var)
+        for instance in state.instances.read(active(enacted.id), view):
+            if match(bare(norm.content), seen, bindings_of(norm, instance.bindings)) is not None:
+                return None
+        return Finding(Outcome(False, (), f"it is only for {norm.content}"))
+    finding = None
+    for instance in _in_force(state, enacted, deed, view):
+        given = bindings_of(norm, instance.bindings)
+        if (finding := rulings.misses(state, norm, rules.applies, deed, view, given)) is None:
+            return None
+    if finding is None or rules.about:
+        finding = (
+            rulings.misses(state, norm, conjunction(norm.after, rules.lasts), deed, view.unwatched(), {}) or finding
+        )
+    return finding or Finding(Outcome(False, (), "it is not in force now"))

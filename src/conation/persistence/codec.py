@@ -19,6 +19,7 @@ from conation.language.directives import expanded
 from conation.language.program import Program
 from conation.language.source import Source
 from conation.language.syntax import Node
+from conation.logic.decimals import Digits
 from conation.logic.terms import SELF, Atom, Collection, Struct, Var
 
 _AS_IT_IS = {type(None), bool, int, float, str}
@@ -91,6 +92,8 @@ class _Encoder:
             return {"atom": str(value)}
         if kind is Fraction:
             return {"fraction": str(value)}
+        if kind is Digits:
+            return {"digits": str(value.exact)}
         if kind is Collection:
             return {"collection": self.codec.enrol(value)}
         if (known := self.codec.fields.get(kind)) is not None:
@@ -152,6 +155,7 @@ _READERS: dict[str, Callable[[_Decoder, Any], Any]] = {
     "term": lambda d, position: d.terms[position],
     "atom": lambda d, name: Atom(name),
     "fraction": lambda d, text: Fraction(text),
+    "digits": lambda d, text: Digits(Fraction(text)),
     "collection": lambda d, number: d.codec.collections[number],
     "pairs": lambda d, pairs: dict(d(pairs)),
     "member": lambda d, pair: d.codec.kinds[pair[0]](pair[1]),

@@ -31,7 +31,8 @@ _FIELDS = {
 def migrate(saved: Saved, inbox: list[Posted]) -> None:
     head = saved["agent"][0]
     saved["#calls"] = {
-        id: [{"object": ["Call", _own(data[0])]}, *data[1:]] for id, data in saved.pop("#history", {}).items()
+        id: [{"object": ["Call", _own(data[0]) | {"is_old": True}]}, *data[1:]]
+        for id, data in saved.pop("#history", {}).items()
     }
     head["last ids"]["#calls"] = head["last ids"].pop("#history", 0)
     answers = _take_answers(saved)
@@ -40,14 +41,18 @@ def migrate(saved: Saved, inbox: list[Posted]) -> None:
             _intention(saved, head, data, intention, answers)
         if not data[0]:
             del saved["#intentions"][trunk]
+    for call in (_own(data[0]) for data in saved["#calls"].values()):
+        if "state" not in call and "result" not in call:  # Nothing says that it succeeded.
+            call["state"] = {"member": ["CallState", "failed"]}
     for data in saved["event"].values():
         if len(data[0]) == 6:
             names = ("sender", "receiver", "performative", "content", "source", "id")
             data[0] = {"object": ["Message", dict(zip(names, data[0], strict=True))]}
     for data in saved["#reads"].values():
         subscriber, reads = data[0]
-        data[0][1] = [["#calls" if topic == "#history" else topic, *rest] for topic, *rest in reads]
-        if subscriber[0] in ("norm", "instance"):  # So that one which calls the user's Python is known to.
+        data[0][1] = [read for read in reads if read[0] != "#history"]
+        data[0][1] += [["#calls", [], []]] * (len(data[0][1]) < len(reads))
+        if subscriber[0] in ("norm", "instance"):  # Their conditions are now judged in another way.
             head["stale"].append(subscriber)
     head["stale"] = [subscriber for subscriber in head["stale"] if subscriber[0] != "action"]
     head["has begun"], head["registry"] = bool(head["counters"][2]), head.pop("lore")
@@ -159,7 +164,7 @@ def _call(saved: Saved, head: dict[str, Any], data: list[Any], wait: dict[str, A
     }
     earlier = (id for id in reversed(calls) if "state" not in _own(calls[id][0]) and not is_held)
     if id := next((id for id in earlier if overlap(_call_term(calls[id]), term)), 0):
-        row |= {"time": _own(calls[id][0])["time"]}
+        row |= {"time": _own(calls[id][0])["time"], "is_old": True}
     else:
         id = head["last ids"]["#calls"] = head["last ids"]["#calls"] + 1
         row |= {"is_counted": False}

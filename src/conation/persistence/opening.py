@@ -11,6 +11,7 @@ from conation.persistence.format import StoreError
 from conation.persistence.records import Records
 from conation.persistence.sqlite import Store
 from conation.persistence.upgrade import upgrade
+from conation.policy import rules
 from conation.runtime.runtime import Runtime
 from conation.state.clock import Clock
 from conation.state.state import State
@@ -45,6 +46,7 @@ def opened(
         if records and len(programs) > sum(kind == "program" for kind, _, _ in records):
             upgrade(runtime, programs[:-1])
             configure(kept.state)
+        rules.report_traps(runtime.state)
         checkpointer.save(whole=not records)
         return checkpointer
     except BaseException:

@@ -41,10 +41,12 @@ def restored(saved: Saved, clock: Clock, program: Program | None = None, *, is_f
         texts[-1][0],
         list(texts[-1][2].values()),
     )
-    programs = [*(Program(*text) for text in texts[: len(texts) - is_same]), *filter(None, [program])]
+    is_to_run = program is None and not is_fork
+    programs = [Program(*text, is_checked=True) for text in texts[: len(texts) - (is_same or is_to_run)]]
+    programs += [Program(*texts[-1])] if is_to_run else filter(None, [program])
     state = State(programs[-1], head["name"], clock, head["seed"])
-    state.is_fork = is_fork
-    CompiledProgram.of(state.program).is_linted |= len(programs) == len(texts)
+    state.is_fork, state.is_reopened = is_fork, len(programs) == len(texts)
+    CompiledProgram.of(state.program).is_linted |= state.is_reopened
     records = Records(Runtime(state), programs)
     records.load(saved)
     return records

@@ -14,11 +14,13 @@ from conation.language.prose import listing
 from conation.language.quantities import plain
 from conation.language.source import ProgramError
 from conation.language.statements import placed
+from conation.language.survey import history_asked
 from conation.language.syntax import Advice, Derivation, Fact, Norm, only
 from conation.logic.rules import Rule
 from conation.logic.terms import SELF, Term, bare, parts, predicate, sourced
 from conation.motives.regions import regions_of
 from conation.policy import rules
+from conation.policy.links import in_force
 from conation.runtime.runtime import Runtime
 from conation.state.compiled import CompiledProgram
 from conation.state.dependencies import DELIBERATION
@@ -133,6 +135,16 @@ def _rules(runtime: Runtime, old: Program, new: Program) -> None:
         rules.withdraw(gate, advice.name)
     rules.enact(gate, enacted, SELF, quietly=True)
     rules.advise(gate, given, SELF, quietly=True)
+    for rule in new.rulings:
+        rules.check_traps(state, rule)
+    rules.record(gate, history_asked(in_force(state)))
+    if old.groups != new.groups:
+        state.note("upgraded", "Its groups of actions have changed.")
+        for enacted_norm in state.norms:
+            state.dependencies.invalidate(("norm", enacted_norm.id))
+        for instance in state.instances.group("all"):
+            if ("instance", instance.id) in state.dependencies.reads:
+                state.dependencies.invalidate(("instance", instance.id))
 
 
 def _rulings(

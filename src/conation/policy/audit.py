@@ -8,33 +8,31 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from conation.actions.deeds import Deed
-from conation.language.parser import parse_term
 from conation.language.program import Program
-from conation.language.source import ProgramError
+from conation.language.survey import past_actions
 from conation.language.syntax import Norm, name_of
+from conation.language.traps import Reader, reading
 from conation.logic.errors import ConationError
 from conation.logic.revision import matching, retract, store
 from conation.logic.scope import VOLATILE, Scope
-from conation.logic.terms import SELF, Atom, Parts, Struct, Term, Terms, is_ground, is_literal, literal, parts, sourced
+from conation.logic.terms import SELF, Parts, Struct, Term, Terms, is_literal, literal, parts, sourced
 from conation.logic.values import to_term
 from conation.lookahead.reach import ANY
 from conation.policy import rules
+from conation.policy.events import read_event, read_moment
 from conation.policy.gate import Gate
+from conation.policy.links import expanded
 from conation.state.clock import VirtualClock
 from conation.state.compiled import CompiledProgram
 from conation.state.initial import NoAgent
 from conation.state.state import State
-
-_ARGUMENT = r'\s*(?:(?!(?:not|true|false)\b)[a-z]\w*|-?\d{1,15}(?:\.\d+)?|"[^"\\\n,]*")\s*'
-_FLAT = re.compile(rf"(?!not\b)([a-z]\w*)(?:\(({_ARGUMENT}(?:,{_ARGUMENT})*)\))?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -92,11 +90,20 @@ class Replay(NoAgent):
         self.monitor = self.gate.monitor
         rules.enact(self.gate, program.norms, SELF, quietly=True)
         rules.record(self.gate, CompiledProgram.of(program).recorded)
-        self.about: dict[str, list[Norm]] = {}
-        for norm in program.norms:
-            self.about.setdefault(name_of(norm.content), []).append(norm)
-        self.obliged = {name_of(norm.content) for norm in program.norms if norm.modality == "obliged"}
+        self.about = {name for norm in program.norms for name in expanded(program, norm.content)}
+        duties = [norm for norm in program.norms if norm.modality == "obliged"]
+        self.obliged = {name for norm in duties for name in expanded(program, norm.content)}
         self.digest()
+
+    @cached_property
+    def _readers(self) -> dict[str, list[tuple[Norm, Term]]]:
+        """By action, the norms that read it, each with a pattern through which it does."""
+        program, found = self.state.program, dict[str, list[tuple[Norm, Term]]]()
+        for norm in program.norms:
+            for pattern in filter(is_literal, (norm.content, *(past for _, past in reading(program, norm).past))):
+                for name in expanded(program, pattern):
+                    found.setdefault(name, []).append((norm, pattern))
+        return found
 
     def believe(self, belief: Parts, again: bool = False) -> None:
         name, args, _ = belief
@@ -126,9 +133,9 @@ class Replay(NoAgent):
             for fact in matching(self.state.beliefs, literal(name, args)):
                 self.disbelieve(fact)
         else:
-            for norm in self.about.get(name, ()):
-                if annots or not args or parts(norm.content)[2]:
-                    _check_shape(norm, args, annots)
+            for norm, pattern in self._readers.get(name, ()):
+                if annots or not args or parts(pattern)[2]:
+                    _check_shape(norm, pattern, args, annots)
             return self.act(Deed("action", literal(name, args, annots), len(args) if annots else None))
         return self.digest()
 
@@ -142,6 +149,11 @@ class Replay(NoAgent):
             self.digest()
         self.monitor.observe(deed)
         if self.state.recorded:
+            for doubt in self.gate.doubts(deed, self.scope.view()):
+                if not any(one.norm == doubt.name and one.line == self.state.record for one in self.state.found):
+                    self.state.report(
+                        "violated", doubt.name, deed.term if deed.required == 0 else deed.shown, doubt.doubt
+                    )
             self.gate.count(deed)
         if deed.name in self.obliged or ANY in self.obliged:
             self.monitor.succeeded(deed)
@@ -149,48 +161,17 @@ class Replay(NoAgent):
             self.digest()
 
 
-def _check_shape(norm: Norm, args: Terms, annots: Terms) -> None:
+def _patterns(program: Program) -> list[Term]:
+    return [*(norm.content for norm in program.norms), *(past for _, past in past_actions(program.statements))]
+
+
+def _check_shape(norm: Norm, pattern: Term, args: Terms, annots: Terms) -> None:
     """A log has no signatures, so an argument by name cannot be matched with one by position."""
-    _, wanted, named = parts(norm.content)
+    _, wanted, named = parts(pattern)
     missing = set(map(name_of, named)) - set(map(name_of, annots))
     if (missing and len(args) > len(wanted)) or (annots and wanted and not args):
         ours, theirs = ("name", "position") if args else ("position", "name")
         raise ConationError(f"norm {norm.name} matches arguments by {ours}, but this event gives them by {theirs}")
-
-
-def _moment(written: Any, zone: tzinfo) -> datetime:
-    try:
-        if isinstance(written, (int, float)) and not isinstance(written, bool):
-            return datetime.fromtimestamp(written, zone)
-        moment = written if isinstance(written, datetime) else datetime.fromisoformat(written.strip().upper())
-    except (ValueError, AttributeError, OverflowError, OSError):
-        is_ambiguous = re.match(r"\s*\d\d?[/.-]\d\d?[/.-]\d", str(written))
-        cause = "could have the day or the month first" if is_ambiguous else "is not a time"
-        raise ConationError(f"{written!r} {cause}; write it as 2027-01-04T08:00:00Z") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
-
-
-def _event(text: Any) -> tuple[str, str, Terms, Terms]:
-    """A sign, and a literal's parts. Most events are flat, and are read without the parser."""
-    if not isinstance(text, str) or not (text := text.strip()):
-        raise ConationError("it has no `event`")
-    sign = text[0] if text[0] in "+-" else ""
-    if flat := _FLAT.fullmatch(text, len(sign)):
-        return sign, flat[1], tuple(map(_argument, flat[2].split(","))) if flat[2] else (), ()
-    try:
-        term = parse_term(text[len(sign) :])[0]
-    except ProgramError as error:
-        raise ConationError(f"cannot read the event {text!r}: {error.message}") from None
-    if not is_ground(term):
-        raise ConationError(f"the event {text!r} has a variable; put a name with a capital letter in quotes")
-    return sign, *parts(term)
-
-
-@lru_cache(maxsize=4096)
-def _argument(word: str) -> Term:
-    if (word := word.strip())[0] == '"':
-        return word[1:-1]
-    return Atom(word) if word[0].isalpha() else float(word) if "." in word else int(word)
 
 
 def audit(
@@ -206,16 +187,25 @@ def audit(
     arguments by name. `zone` is for times with no offset. Deadlines pass up to `until`, or the last record.
     """
     program, replay = norms if isinstance(norms, Program) else Program(norms), None
-    patterns = [norm.content for norm in program.norms if is_literal(norm.content)]
+    patterns = [term for term in _patterns(program) if is_literal(term)]
     spelt = {name_of(annot).lower(): name_of(annot) for pattern in patterns for annot in parts(pattern)[2]}
-    for number, record in enumerate(events, 1):
+    spelt |= {"time": "time", "event": "event"}
+    known = [name for pattern in patterns for name in program.actions_named(name_of(pattern))]
+    known += [key.rpartition("/")[0] for key in sorted(Reader.of(program).vocabulary.read)]
+    names = {name.lower(): name for name in known} | {name: name for name in known}
+    for number, given in enumerate(events, 1):
+        is_usual = len(given) == 2 and "time" in given and "event" in given
+        record = given if is_usual else {spelt.get(key.lower(), key): value for key, value in given.items()}
         try:
             if "time" not in record:
                 raise ConationError("it has no `time`")
-            moment, (sign, name, args, annots) = _moment(record["time"], zone), _event(record.get("event"))
+            moment, (sign, name, args, annots) = (
+                read_moment(record["time"], zone),
+                read_event(record.get("event"), names),
+            )
             if len(record) > 2:
-                named = {spelt.get(key.lower(), key): v for key, v in record.items() if key not in ("time", "event")}
-                annots += tuple([Struct(key, (to_term(named[key]),)) for key in sorted(named)])
+                keys = sorted(record.keys() - {"time", "event"})
+                annots += tuple([Struct(key, (to_term(record[key]),)) for key in keys])
             replay = replay or Replay(program, moment.astimezone(zone))
             if (seconds := moment.timestamp()) < replay.state.now():
                 raise ConationError(f"its time, {record['time']}, is before that of the record above; sort the log")
@@ -228,7 +218,7 @@ def audit(
             yield from replay.state.found
             replay.state.found.clear()
     if replay is not None:
-        replay.advance(replay.state.now() if until is None else _moment(until, zone).timestamp())
+        replay.advance(replay.state.now() if until is None else read_moment(until, zone).timestamp())
         for instance in replay.state.instances.group("obliged"):
             replay.state.report("active", instance.name, instance.content)
         yield from replay.state.found

@@ -12,9 +12,12 @@ from typing import Protocol
 
 from conation.actions.deeds import UNKNOWN, Deed, Objection
 from conation.commitment import advice
-from conation.language.quantities import Exact
-from conation.language.syntax import Advice, Modality, name_of
+from conation.judging import rulings
+from conation.judging.judge import Outcome
+from conation.judging.rulings import Finding
+from conation.language.syntax import ANY_ACTION, Advice, Modality, name_of
 from conation.logic.builtins import is_internal
+from conation.logic.decimals import Exact
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope, View
 from conation.logic.terms import (
@@ -33,8 +36,9 @@ from conation.logic.terms import (
 from conation.logic.unification import overlap
 from conation.lookahead.reach import ANY
 from conation.norms import verdicts
+from conation.policy.links import Links, expanded, links
 from conation.policy.monitor import Believer, NormMonitor
-from conation.state.calls import Call
+from conation.state.calls import Call, CallState
 from conation.state.state import State
 
 _NOTHING: frozenset[str] = frozenset()
@@ -61,13 +65,12 @@ class Gate:
     """Hears of each deed that is let through."""
     _created: tuple[Gate, ...] = ()
     """The gates that it is the maker of."""
-    misfits: tuple[tuple[str, Objection], ...] = ()
-    """The restrictions that do not fit an action's signature, each with the name of what it therefore refuses."""
     restrained: frozenset[str] = frozenset()
     """The names of the effects that some restraint has been against."""
     version = 0
     """It differs once the rules, the plans or the actions do."""
     _judged: frozenset[str] | None = None
+    _links: Links | None = None
     _monitor: NormMonitor | None = None
 
     def __init__(self, state: State, scope: Scope, owner: Owner) -> None:
@@ -78,6 +81,12 @@ class Gate:
         if self._monitor is None:
             self._monitor = NormMonitor(self.state, self.scope, self._owner)
         return self._monitor
+
+    @property
+    def links(self) -> Links:
+        if self._links is None:
+            self._links = links(self.state)
+        return self._links
 
     def chain(self) -> Iterator[Gate]:
         """Yield this gate, and then those of its agent's makers."""
@@ -100,7 +109,7 @@ class Gate:
     def changed(self) -> None:
         """Say that the rules, the plans or the actions are not what they were."""
         self.version += 1
-        self._judged = None
+        self._judged = self._links = None
         self._owner.forget_survey()
         for gate in self._created:
             gate.changed()
@@ -108,8 +117,8 @@ class Gate:
     def judged(self) -> frozenset[str]:
         """Return the names of the deeds that it may object to or weigh. `ANY` stands for all."""
         if self._judged is None:
-            names = {*self._contents(Modality.FORBIDDEN), *self.restrained, *(name for name, _ in self.misfits)}
-            names.update(name_of(piece.pattern) for piece in self._advice())
+            names = {*self._contents(Modality.FORBIDDEN), *self.restrained, *self.links.misfits, *self.links.limits}
+            names.update(name for piece in self._advice() for name in expanded(self.state.program, piece.pattern))
             self._judged = frozenset(names.union(self.maker.judged() if self.maker else ())) or _NOTHING
         return self._judged
 
@@ -119,7 +128,7 @@ class Gate:
 
     def _contents(self, modality: Modality) -> list[str]:
         norms = [enacted.norm for enacted in self.state.norms] if self.state.has("norms") else []
-        return [name_of(norm.content) for norm in norms if norm.modality is modality]
+        return [name for one in norms if one.modality is modality for name in expanded(self.state.program, one.content)]
 
     def _advice(self) -> list[Advice]:
         given = self.state.advice if self.state.has("advice") else ()
@@ -161,11 +170,20 @@ class Gate:
                 found += verdicts.objections(state, deed, view)
             if state.has("advice"):
                 found += advice.objections(state, deed, view)
+            if deed.kind == "action" and ((known := self.links).misfits or known.limits):
+                found += [one for one in self.doubts(deed, view) if all(one.name != other.name for other in found)]
         except Exception as error:
             found = [_fault(deed, error)]
-        if self.misfits:
-            found += [replace(one, deed=deed.shown) for name, one in self.misfits if name in (deed.name, ANY)]
-        return [replace(one, doubt=deed.redacted(one.doubt)) for one in found] if deed.secrets else found
+        return found
+
+    def doubts(self, call: Deed, view: View) -> Iterator[Objection]:
+        """Yield the rules that cannot judge a call, whether or not their own patterns match it."""
+        for name in (call.name, ANY):
+            for rule, cause in self.links.misfits.get(name, ()):
+                yield rulings.objection(rule, call, Finding(Outcome(True, (), cause)))
+            for rule in self.links.limits.get(name, ()):
+                if finding := rulings.uncountable(self.state, rule, call, view):
+                    yield rulings.objection(rule, call, finding)
 
     def let_through(self, deed: Deed, breaches: Iterable[Objection]) -> None:
         """Take note that a deed starts, perhaps in knowing breach of some prohibitions."""
@@ -177,14 +195,16 @@ class Gate:
     def counts(self, deed: Deed) -> bool:
         """Whether `.done` or `.total` asks about a deed like this."""
         recorded = self.state.recorded
-        return bool(recorded) and deed.kind == "action" and (deed.name in recorded or ANY in recorded)
+        if not recorded or deed.kind != "action":
+            return False
+        return deed.name in recorded or ANY in recorded or (ANY_ACTION in recorded and not is_internal(deed.name))
 
-    def count(self, deed: Deed) -> Call | None:
+    def count(self, deed: Deed, state: CallState = CallState.SUCCEEDED) -> Call | None:
         """Give a row, if it counts, to an action that has none in this agent's table of calls."""
         if not self.counts(deed):
             return None
         calls, deed = self.state.calls, deed.public
-        return calls.put(Call(calls.next_id(), replace(deed, term=copied((deed.term,))[0]), time=self.state.stamp()))
+        return calls.put(Call(calls.next_id(), replace(deed, term=copied((deed.term,))[0]), state, self.state.stamp()))
 
     def succeeded(self, deed: Deed) -> None:
         """Fulfil the obligations that a goal or an action meets by ending well."""
@@ -204,9 +224,7 @@ class Gate:
         strict = view.view(strict=True)
         strict.predicting = True
         against = [objection for objection in self._objections(deed, strict) if objection.force != "confirm"]
-        weight: Exact = 0
-        if state.has("advice"):
-            weight = sum(map(advice.signed, advice.on_deed(state, deed, strict, ("avoid", "prefer"))), 0)
+        weight = advice.weight(state, deed, strict) if state.has("advice") else 0
         if self.restrained and deed.kind not in ("plan", "action") and state.restraints.has(complement(deed.term)):
             strict.note(state.restraints.topic, (0,), (complement(deed.term),))
             weight -= 1

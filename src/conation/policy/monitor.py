@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Protocol
+from typing import Protocol, cast
 
 from conation.actions.deeds import Deed, Objection
 from conation.language.survey import literals
 from conation.language.syntax import Modality, Norm, name_of
 from conation.logic.beliefs import RULES
 from conation.logic.errors import Failure
-from conation.logic.scope import VOLATILE, Read, Scope, View
+from conation.logic.scope import VOLATILE, Read, Scope
 from conation.logic.terms import (
     Parts,
     Term,
@@ -28,10 +28,10 @@ from conation.logic.terms import (
     substitute,
 )
 from conation.logic.unification import match
-from conation.norms import lifecycle, verdicts
+from conation.norms import lifecycle, occasions, verdicts
 from conation.norms.binding import Binding
 from conation.state.dependencies import DELIBERATION, Changes, Subscriber
-from conation.state.norms import Enacted, Instance, NormState, active, likeness, occasion
+from conation.state.norms import CALL, Enacted, Instance, NormState, active, forerunners, occasion
 from conation.state.state import State
 from conation.state.table import changed
 
@@ -122,48 +122,51 @@ class NormMonitor:
         for kind in ("norm", "derived"):
             self.state.dependencies.forget((kind, enacted.id))
 
-    def _view(self, norm: Norm, reads: dict[Read, None]) -> View:
-        return self.scope.view(reads, strict=norm.modality is not Modality.OBLIGED)
-
     def _look_for_occasions(self, id: int, changes: Changes) -> None:
         """Begin an instance for each binding for which a norm's conditions have come to hold.
 
         If they read only facts, it need look only where these changes may have made a difference.
         """
-        enacted, reads = self.norms[id], dict[Read, None]()
-        norm, view, tables = enacted.norm, self._view(enacted.norm, reads), self.state.beliefs.tables
-        triggers, doubtful = lifecycle.conditions(norm).triggers, self.instances.find(("doubtful", id))
-        is_direct = triggers.are_direct(tables)
+        state, enacted, reads = self.state, self.norms[id], dict[Read, None]()
+        norm, rules, doubtful = enacted.norm, lifecycle.conditions(enacted.norm), self.instances.find(("doubtful", id))
+        is_direct = rules.triggers.are_direct(state.beliefs.tables)
+        seeds = occasions.seeds(state, rules, changes, is_direct) if changes and not doubtful else None
         found, doubt = [], ""
         try:
-            found = lifecycle.occasions(norm, view, changes if is_direct and not doubtful else None)
+            found = lifecycle.occasions(state.program, norm, self.scope.view(reads), [{}] if seeds is None else seeds)
         except Failure as error:
             doubt = str(error)
-            self.state.note_once("warning", f"The conditions of norm {norm.name} cannot be judged: {doubt}.", norm.name)
+            state.note_once("warning", f"The conditions of norm {norm.name} cannot be judged: {doubt}.", norm.name)
         if not (is_direct and changes):
-            self.state.dependencies.watch(
-                ("norm", id), [(key, (), ()) for key in triggers.literals] if is_direct else reads
-            )
+            earlier = () if seeds is None else state.dependencies.reads.get(("norm", id), ())
+            state.dependencies.watch(("norm", id), occasions.subscriptions(state, rules, [*earlier, *reads], is_direct))
         if doubt and not doubtful and norm.modality is Modality.FORBIDDEN:
             self._begin(enacted, {}, doubt)
         elif doubtful and not doubt:
             self._end(doubtful, NormState.LAPSED)
-        if norm.modality is Modality.OBLIGED and self.instances.has("superseded"):
-            self._inherit(enacted, [named for named in found if not self.instances.has(occasion(id, named))])
-        for named in found:
+        if norm.modality is Modality.OBLIGED:
+            found = self._inherit(enacted, [named for named in found if not self.instances.has(occasion(id, named))])
+        for named in sorted(found, key=lambda named: cast(int, named.get(CALL, 0))):
             if not self.instances.has(occasion(id, named)):
                 self._begin(enacted, named)
 
-    def _inherit(self, enacted: Enacted, occasions: list[dict[str, Term]]) -> None:
-        """Give an obligation the fulfilled instances that an earlier one had for the same content and occasion."""
-        heirs, seen = [], set[int]()
-        for named in occasions:
+    def _inherit(self, enacted: Enacted, new: list[dict[str, Term]]) -> list[dict[str, Term]]:
+        """Give an obligation the fulfilled instances that an earlier one had for the same content and occasion.
+
+        Return the occasions without those of old calls, which begin a duty only in the place of an earlier one.
+        """
+        heirs, kept, seen = [], [], set[int]()
+        for named in new:
+            earlier = []
             with suppress(Failure):
-                earlier = self.instances.group(("superseded", likeness(self._content(enacted.norm, named))))
-                earlier = _for_occasion(named, [one for one in earlier if one.enacted < enacted.id])
-                seen.update(one.id for one in earlier)
-                if earlier and all(one.state is NormState.FULFILLED for one in earlier):
-                    heirs.append((earlier[0], named))
+                if self.instances.has("superseded"):
+                    earlier = self.instances.group(forerunners(self._content(enacted.norm, named), named))
+            earlier = _for_occasion(named, [one for one in earlier if one.enacted < enacted.id])
+            seen.update(one.id for one in earlier)
+            if earlier and all(one.state is NormState.FULFILLED for one in earlier):
+                heirs.append((earlier[0], named))
+            if earlier or CALL in named or not lifecycle.conditions(enacted.norm).needs_call:
+                kept.append(named)
         for id in sorted(seen):
             self.instances.update(id, superseded=None)
             self.state.dependencies.forget(("superseded", id))
@@ -172,6 +175,7 @@ class NormMonitor:
             own = {"enacted": enacted.id, "name": enacted.norm.name, "bindings": named}
             self.instances.put(changed(old, id=id, standing=True, superseded=None, **own))
             self.state.dependencies.invalidate(("instance", id))
+        return kept
 
     def _review_superseded(self, id: int) -> None:
         """Once its occasion has passed, a withdrawn obligation says nothing about a later one."""
@@ -230,7 +234,7 @@ class NormMonitor:
             )
         if norm.modality is Modality.OBLIGED:
             self.state.dependencies.invalidate(DELIBERATION)
-        elif norm.modality is Modality.FORBIDDEN:
+        elif norm.modality is Modality.FORBIDDEN and not doubt:
             self.state.dependencies.invalidate(("ban", id))
         if not doubt:
             self._review(id)
@@ -239,10 +243,12 @@ class NormMonitor:
         """See whether an instance is fulfilled or has lapsed, and whether its occasion still stands."""
         instance, reads = self.instances[id], dict[Read, None]()
         norm = self.norms[instance.enacted].norm
-        view = self._view(norm, reads)
-        if instance.standing and not lifecycle.holds(norm, lifecycle.conditions(norm).begins, instance, view):
+        view, program = self.scope.view(reads), self.state.program
+        if instance.standing and not lifecycle.holds(program, norm, lifecycle.conditions(norm).begins, instance, view):
             instance = self.instances.update(id, standing=False)
-        state = lifecycle.state_of(norm, instance, view) if instance.state is NormState.ACTIVE else instance.state
+        state = instance.state
+        if state is NormState.ACTIVE:
+            state = lifecycle.state_of(program, norm, instance, view)
         self.state.dependencies.watch(("instance", id), reads if instance.standing or state is NormState.ACTIVE else ())
         if state is not instance.state:
             self._close(instance, state)
@@ -311,8 +317,8 @@ class NormMonitor:
     def observe(self, deed: Deed) -> None:
         """What comes from outside cannot be refused, but it may be a violation. For a belief, doubt is no proof."""
         view = self.scope.view(strict=True)
-        for _, instance, doubt in verdicts.breaches(self.state, deed, view):
-            if deed.kind == "action" or not doubt:
+        for _, instance, finding, _ in verdicts.breaches(self.state, deed, view):
+            if not (doubt := finding.outcome.doubt) or deed.kind == "action":
                 content = deed.shown if parts(deed.term)[1] or deed.kind != "action" else deed.term
                 self._violate(instance, content, "Has come to believe something that breaks", doubt=doubt)
 
@@ -337,7 +343,7 @@ class NormMonitor:
 
     def obliging(self, deed: Deed) -> Iterator[Instance]:
         """Yield the active obligations that a deed would fulfil."""
-        for enacted, _ in verdicts.concerning(self.state, Modality.OBLIGED, deed.name):
+        for enacted, _ in verdicts.concerning(self.state, Modality.OBLIGED, deed):
             for instance in verdicts.instances_about(self.state, enacted, deed):
                 if match(instance.content, deed.seen_by(instance.content)) is not None:
                     yield instance

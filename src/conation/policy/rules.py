@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from conation.judging import rulings
 from conation.language.source import ProgramError
 from conation.language.survey import history_asked
-from conation.language.syntax import Advice, Norm
+from conation.language.syntax import Advice, Norm, Ruling
+from conation.language.traps import Reader, reading, undefined
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.terms import SELF, Struct
 from conation.norms.enactment import lifts, rank
 from conation.policy.gate import Gate
-from conation.policy.linking import check_rule
+from conation.policy.linking import report_fault
+from conation.policy.links import in_force
+from conation.policy.signatures import check_rule
 from conation.state.dependencies import DELIBERATION
 from conation.state.norms import Enacted, Given
 from conation.state.state import State
@@ -34,11 +38,11 @@ def _rank(state: State, issuer: str) -> int:
     return rank(issuer, state.program.authorities) or 0
 
 
-def one_line(rule: Norm | Advice) -> str:
+def one_line(rule: Ruling) -> str:
     return " ".join(rule.text.split())
 
 
-def _check(state: State, rule: Norm | Advice, issuer: str, may_replace: bool) -> None:
+def _check(state: State, rule: Ruling, issuer: str, may_replace: bool) -> None:
     norm, advice = _norm(state, rule.name), _advice(state, rule.name)
     old, other = (norm, advice) if isinstance(rule, Norm) else (advice, norm)
     if other is not None:
@@ -48,7 +52,25 @@ def _check(state: State, rule: Norm | Advice, issuer: str, may_replace: bool) ->
         _check_rank(state, old, issuer)
         if not may_replace:
             raise WouldReplace(f"this would replace `{one_line(old.norm if isinstance(old, Enacted) else old.advice)}`")
+    check_traps(state, rule)
     check_rule(rule, state.actions, state.program)
+
+
+def check_traps(state: State, rule: Ruling) -> None:
+    """Raise the first of a rule's traps. For one that comes at run time, the agent's beliefs count as defined too."""
+    for trap in rulings.traps(state, rule):
+        raise trap
+    unknown, tables = reading(state.program, rule).unknown, state.beliefs.tables
+    for key in [key for key in unknown if key not in tables and rule not in state.program.positions]:
+        if meant := Reader.of(state.program).vocabulary.meant(key, tables):
+            raise undefined(unknown[key], key, meant)
+
+
+def report_traps(state: State) -> None:
+    """Say in the journal which of a stored agent's rules have traps."""
+    for rule in in_force(state):
+        for trap in rulings.traps(state, rule)[:1]:
+            report_fault(state, rule.name, f"{trap.place}: {trap.message}")
 
 
 def _check_rank(state: State, rule: Enacted | Given, issuer: str) -> None:
@@ -63,8 +85,8 @@ def enact(gate: Gate, norms: Sequence[Norm], issuer: str, *, quietly: bool = Fal
     for norm in norms:
         _check(state, norm, issuer, may_replace)
     replaced = [old for norm in norms if (old := _norm(state, norm.name))]
-    in_force = [enacted.norm for enacted in state.norms if enacted not in replaced] + list(norms)
-    exceptions = [lifts(norm, in_force) for norm in norms]
+    standing = [enacted.norm for enacted in state.norms if enacted not in replaced] + list(norms)
+    exceptions = [lifts(state.program, norm, standing) for norm in norms]
     for enacted in replaced:
         gate.monitor.withdraw(enacted)
     for norm, lifted in zip(norms, exceptions, strict=True):
@@ -123,15 +145,15 @@ def _advice_changed(gate: Gate, names: Sequence[str]) -> None:
 
 
 def _changed(gate: Gate, names: Sequence[str]) -> None:
-    if gate.misfits:
-        gate.misfits = tuple([misfit for misfit in gate.misfits if misfit[1].name not in names])
+    if gate.state.misfits:
+        gate.state.misfits = {name: cause for name, cause in gate.state.misfits.items() if name not in names}
     gate.changed()
 
 
 def record(gate: Gate, names: Iterable[str]) -> None:
     """Have `.done` and `.total` count these actions from now on, with their calls that have not ended."""
     state = gate.state
-    if not (new := set(names) - state.recorded):
+    if not (new := {action for name in names for action in state.program.actions_named(name)} - state.recorded):
         return
     if state.has_begun:
         for name in sorted(new):
@@ -139,5 +161,5 @@ def record(gate: Gate, names: Iterable[str]) -> None:
     state.recorded |= new
     for call in state.calls.open():
         if call.attempts and not call.is_counted and gate.counts(call.deed):
-            state.calls.put_last(changed(call, time=state.stamp(), is_counted=True))
+            state.calls.put(changed(call, time=state.stamp(), is_counted=True))
     gate.changed()

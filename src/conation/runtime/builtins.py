@@ -44,7 +44,7 @@ def runtime_of(scope: Scope) -> Runtime:
 def _goals(scope: Scope, pattern: Term) -> list[GoalRow]:
     """The goals that a pattern may match, newest first."""
     group = by_term(bare(pattern)) if is_ground(pattern) else "all"
-    return state_of(scope).goals.read(group, scope)[::-1]
+    return sorted(state_of(scope).goals.read(group, scope), key=lambda goal: -goal.id)
 
 
 def _check_delegate(goal: Term, clauses: Term = NIL) -> None:

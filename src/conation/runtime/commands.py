@@ -14,6 +14,7 @@ from conation.goals import calendars, questions, tasks
 from conation.language.quantities import amount
 from conation.language.slips import check_no_variables
 from conation.language.syntax import Advice, Norm, Plan
+from conation.language.traps import Reader
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.revision import matching
 from conation.logic.terms import SELF, Atom, Term, bare, bound, instantiate, is_ground, literal, parts, resolve, sourced
@@ -49,6 +50,8 @@ class Tell(Worded):
         name, args, annots = parts(term := self.term(runtime))
         if not is_ground(term):
             raise ConationError(f"cannot tell {term}: give each variable a value, or write it as a small-lettered name")
+        if runtime.state.program.inputs and (key := f"{name}/{len(args)}") not in runtime.state.beliefs.tables:
+            Reader.of(runtime.state.program).vocabulary.check_told(key)
         runtime.interpreter.believe((name, args, sourced(annots)))
 
 

@@ -31,6 +31,7 @@ from conation.logic.errors import Failure
 from conation.logic.spelling import MASK, spell
 from conation.logic.terms import Struct, Term, literal, parts, rewrite
 from conation.logic.unification import unify
+from conation.lookahead.reach import ANY
 from conation.policy.linking import readings
 from conation.runtime.invocations import Invocations
 from conation.state.calls import Call, Calls, CallState
@@ -265,7 +266,7 @@ class Executor:
             is_repeatable=_is_repeatable(action),
             doubt="",
         )
-        self.calls.put_last(started)
+        self.calls.put(started)
         values = action.completed(invocation.values, readings(gate, action.name))
         return Job(self, call.id, caller.state.name, invocation, started.key, values)
 
@@ -283,7 +284,7 @@ class Executor:
         if call.doubt and (is_other or asking or not _is_repeatable(invocation.action)):
             return Stopped([*against], self._ask(call))
         if is_other or asking:
-            reason = "its action has changed since the call was shown" if is_other else f"of advice {asking[0].name}"
+            reason = "its action has changed since the call was shown" if is_other else asking[0].source
             return Stopped([*asking], self._hold(call, invocation, reason, *(one.name for one in asking[:1])))
         if self._rival(call, invocation):
             return Stopped([], self._hold(call, invocation, "an equal call of another plan may have happened"))
@@ -306,7 +307,7 @@ class Executor:
             caller.interpreter.report(it.top.goal, "waiting")
         if caller is not self.owner:
             gates = [gate for gate in caller.interpreter.gate.chain() if gate.maker is not None]
-            rows = [(gate.state.calls, gate.count(invocation.deed)) for gate in gates]
+            rows = [(gate.state.calls, gate.count(invocation.deed, CallState.STARTED)) for gate in gates]
             self._copies[call.id] = [(table, row.id) for table, row in rows if row]
 
     def _hold(self, call: Call, invocation: Invocation, reason: str, *subjects: Term) -> int:
@@ -344,7 +345,9 @@ class Executor:
             if call.intention is None and not is_attended:
                 said = invocation.deed.redacted(described(result))
                 self.state.note("performed", f"Has performed {call.deed.shown}.", call.deed.shown, result=said)
-            is_read = invocation.action.returns and (call.is_counted or call.intention or call.caller)
+            is_read = self._is_asked_for(call) or (
+                invocation.action.returns and (call.is_counted or call.intention or call.caller)
+            )
             packed = packed_result(result) if is_read else None
             self._succeed(call, invocation.deed, packed, is_attended)
             return None
@@ -355,6 +358,11 @@ class Executor:
             return None
         asked = f"the user has question {self._ask(changed(call, doubt=doubt))} about that, so do not make it again"
         return Failure("in_doubt", f"{call.deed.shown} {doubt}, and may have happened; {asked}")
+
+    def _is_asked_for(self, call: Call) -> bool:
+        """Whether a rule reads a call's result by name."""
+        gates = self._caller(call).interpreter.gate.chain() if call.is_counted or call.caller else ()
+        return any(not gate.links.results.isdisjoint((call.deed.name, ANY)) for gate in gates)
 
     def fail(self, job: Job, failure: Failure, is_attended: bool = False) -> Failure:
         """Record that a call which is at work has failed. It still counts, since it may have had its effect."""
@@ -434,8 +442,8 @@ class Executor:
         for table, id in ((self.calls, call.id), *self._copies.pop(call.id, ())):
             row = table.rows[id]
             if row.is_counted and state != "refused":
-                ended = Call(id, row.deed, state, row.time, counted_as=row.counted_as, result=result)
-                table.put(ended, quietly=result is None)
+                ended = Call(id, row.deed, state, row.time, counted_as=row.counted_as, result=result, is_old=row.is_old)
+                table.put(ended)
             else:
                 table.delete(id)
 
@@ -445,7 +453,7 @@ class Executor:
         self._close(call, CallState.SUCCEEDED, None if result is None else _redacted(masked(result), deed))
         caller.interpreter.gate.succeeded(deed)
         if it is not None:
-            _resume(caller, it, partial(_take, result))
+            _resume(caller, it, partial(_take, result if deed.has_result else None))
         if not is_attended:
             caller.review(it)
 

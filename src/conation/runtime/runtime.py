@@ -222,10 +222,10 @@ class Runtime:
     def confirm(self, it: Intention, objection: Objection) -> int:
         deed, name = objection.deed, objection.name
         if self.maker is None:
-            return questions.confirm(self.state, str(deed), f"of advice {name}", it.id, deed, name)
+            return questions.confirm(self.state, str(deed), objection.source, it.id, deed, name)
         self.founder.descendants[self.state.name] = self
         reason, about = (
-            f"of advice {name}, and {self.state.name} is about to",
+            f"{objection.source}, and {self.state.name} is about to",
             Struct("asker", (self.state.name, it.id)),
         )
         return questions.confirm(self.founder.state, str(deed), reason, about, deed, name)

@@ -37,9 +37,10 @@ def read(text: str | Struct, values: Mapping[str, object]) -> tuple[Term, Bindin
 
 def read_literal(text: str | Struct, values: Mapping[str, object], scope: Scope) -> Term:
     """Return the literal that a text stands for, with its arithmetic done."""
+    term, names = _parsed(text)
+    if type(term) is Struct and names.keys() == values.keys() and _is_flat(term, len(names)):
+        return Struct(term.name, tuple([to_term(values[arg.name]) if type(arg) is Var else arg for arg in term.args]))
     term, bindings = read(text, values)
-    if type(term) is Struct and _is_flat(term, len(bindings)):
-        return Struct(term.name, tuple([bindings[arg] if type(arg) is Var else arg for arg in term.args]))
     return literal(*parts(scope.view().value(term, bindings)))
 
 

@@ -36,7 +36,7 @@ class Watch:
         norms = self.norms.norms
         triggers = Triggers(conjunction(*(term for norm in norms for term in (norm.content, *conditions(norm)))))
         values = [term or 0 for norm in norms for term in (norm.within, norm.by, norm.sanction, norm.reward)]
-        is_known = triggers.are_direct(CompiledProgram.of(self.norms).tables)
+        is_known = not triggers.asked and triggers.are_direct(CompiledProgram.of(self.norms).tables)
         return triggers.literals if is_known and not any(map(is_calculated, subterms(*values))) else None
 
     def heeds(self, fact: Parts) -> bool:

@@ -12,7 +12,7 @@ from conation.actions.values import packed_result
 from conation.language.program import Program
 from conation.language.source import ProgramError
 from conation.language.survey import external_actions
-from conation.language.syntax import name_of
+from conation.language.syntax import ANY_ACTION, name_of
 from conation.logic.errors import ConationError, Failure, suggestion
 from conation.logic.terms import Term, predicate
 from conation.logic.unification import match
@@ -59,9 +59,10 @@ class World:
     def _check_watched(self) -> None:
         """A prohibition of what no member can do would never be broken."""
         called = (step for program in self._programs for step in external_actions(program.plans))
-        known = {*self.actions, *(name_of(step.term) for step in called), "_"}
+        known = {*self.actions, *(name_of(step.term) for step in called), "_", ANY_ACTION}
         for norm in self.watch.norms.norms if self.watch else ():
-            if norm.modality == "forbidden" and (name := name_of(norm.content)) not in known:
+            named = self.watch.norms.actions_named(name_of(norm.content)) if self.watch and norm.restricts else ()
+            for name in [name for name in named if name not in known]:
                 message = f"a society sees only external actions, and there is none `{name}`{suggestion(name, known)}"
                 raise ProgramError(norm.place.at(name), message)
 

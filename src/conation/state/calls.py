@@ -6,14 +6,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import field
 from enum import StrEnum
+from typing import Any, Self
 
 from conation.actions.action import Action
-from conation.actions.deeds import Deed
-from conation.logic.scope import Scope
-from conation.logic.terms import Struct, Term, is_variable, literal, parts
+from conation.actions.deeds import ABSENT, Deed
+from conation.logic.names import folded
+from conation.logic.terms import FLAT, Struct, Term, literal, parts
+from conation.state.dependencies import Dependencies
 from conation.state.table import Keys, Row, Table, changed, frozen
 
-_EVERY, _OPEN = "_", ("calls", "open")
+ANY_CALL, EACH_CALL = "[any]", "[each]"
+"""The first is for a condition that reads an action's calls, the second for a norm that takes them one by one."""
+_OPEN, _RUNNING = ("calls", "open"), ("calls", "running")
 
 
 class CallState(StrEnum):
@@ -69,74 +73,109 @@ class Call(Row):
     """The answer to that, until it has been acted on."""
     needs_result: bool = False
     """Whether the question is what it gave."""
+    is_old: bool = False
+    """Whether it was made while a duty began once for each binding, and so begins none of its own."""
 
     @property
     def is_open(self) -> bool:
         return self.state not in _ENDED
 
     def groups(self) -> Keys:
-        keys: Keys = (_EVERY, *_marks((self.counted_as or self.deed).term)) if self.is_counted else ()
         if self.state in _ENDED:
-            return keys
-        return (*keys, _OPEN, ("question", self.question)) if self.question else (*keys, _OPEN)
+            return ()
+        keys: Keys = (_OPEN, _RUNNING) if self.is_counted else (_OPEN,)
+        return (*keys, ("question", self.question)) if self.question else keys
+
+    @property
+    def counted(self) -> Deed:
+        return self.counted_as or self.deed
 
     def seen_by(self, pattern: Term) -> Term:
-        """Return the deed in a pattern's shape, with its result once that is known."""
-        deed = self.counted_as or self.deed
-        if self.result is None or not deed.has_result:
+        """Return the call in a pattern's shape. One that has not succeeded has no result."""
+        deed = self.counted
+        if self.result is None and not deed.has_result:
             return deed.seen_by(pattern)
         name, args, annots = parts(deed.term)
-        term = literal(name, (*args[:-1], self.result), (*annots, Struct("result", (self.result,))))
-        return Deed("action", term, deed.required).seen_by(pattern)
+        if self.result is not None:
+            annots = (*annots, Struct("result", (self.result,)))
+        if deed.has_result:
+            args = (*args[:-1], ABSENT if self.result is None else self.result)
+        return Deed("action", literal(name, args, annots), deed.required).seen_by(pattern)
 
 
-def _marks(term: Term, result: int | None = None) -> list[Term]:
-    """The groups that a counted call is in: its name, and that with each simple argument but its result."""
-    name, args, annots = parts(term)
-    named = [(a.name, a.args[0]) for a in annots if isinstance(a, Struct) and len(a.args) == 1 and a.name != "result"]
-    pairs = [*(pair for pair in enumerate(args) if pair[0] != result), *named]
-    return [name, *(Struct(f"{name} {key}", (value,)) for key, value in pairs if isinstance(value, (str, int, float)))]
+def marks(term: Term) -> Iterator[tuple[Term, Term]]:
+    """Yield the position or the name of each simple argument of a call or a pattern, with its value folded."""
+    _, args, annots = parts(term)
+    named = [(one.name, one.args[0]) for one in annots if isinstance(one, Struct) and len(one.args) == 1]
+    pairs: list[tuple[Term, Term]] = [*enumerate(args), *named]
+    return ((key, folded(value)) for key, value in pairs if type(value) in FLAT)
 
 
 class Calls(Table[Call]):
-    """Within each group, the counted calls are in order of time."""
+    """A change to a counted call is reported as rows of an action's name, a key, a value and the call's id.
+
+    There is one for each of its `marks`, one with the key `ANY_CALL`, and one with the key `EACH_CALL`.
+    """
 
     has_erased_secret = False
     """Whether a call with a secret has ended, of which a store may still hold old copies."""
-    _hidden: int | None = None
+    hidden: int | None = None
+    """A call that does not count just now, because it is being judged for a retry."""
+
+    def __init__(self, dependencies: Dependencies, topic: str) -> None:
+        super().__init__(dependencies, topic)
+        self.ended: list[Call] = []
+        """The counted calls that have ended, in the order in which they did. Only `recount` ever changes one."""
+        self.indexes: dict[Any, Any] = {}
+        """What `state.history` has made of those."""
+
+    def fill_from(self, other: Self) -> None:
+        super().fill_from(other)
+        self.ended = list(other.ended)
+
+    def put(self, row: Call, quietly: bool = False) -> Call:
+        if row.is_counted:
+            self.ended += [row] * (row.state in _ENDED)
+            self._report(row)
+        return super().put(row, quietly=True)
+
+    def delete(self, id: int) -> Call:
+        if self.rows[id].is_counted:
+            self._report(self.rows[id])
+        return super().delete(id)
+
+    def _report(self, call: Call) -> None:
+        if self.dependencies.topics.get(self.topic):
+            deed = call.counted
+            seen = deed.term if call.result is None else call.seen_by(deed.term)
+            for key, value in ((ANY_CALL, 0), (EACH_CALL, 0), *marks(seen)):
+                self.dependencies.record(self.topic, (deed.name, key, value, call.id))
 
     def open(self, state: CallState | None = None) -> list[Call]:
         """Return the calls that have not ended, or those of them in one state, oldest first."""
         return [call for call in self.group(_OPEN) if state in (None, call.state)]
 
-    def put_last(self, call: Call) -> None:
-        """Store a call whose time is no earlier than any other's, in the last place of its groups."""
-        if call.is_counted and self.rows[call.id].is_counted:
-            self.delete(call.id)
-        self.put(call)
+    def running(self) -> list[Call]:
+        """Return the counted calls that have not ended."""
+        return [call for call in self.latest(_RUNNING) if call.id != self.hidden]
 
     def recount(self, action: Action) -> Call | None:
         """Have limits see an action's earlier calls in its present signature. Return one that changes, if any does."""
-        deeds = {call.id: action.restated(call.deed, call.counted_as) for call in self.latest(action.name)}
-        moved = [id for id, deed in deeds.items() if deed != (self.rows[id].counted_as or self.rows[id].deed)]
+        calls = [call for call in self.rows.values() if call.is_counted and call.deed.name == action.name]
+        deeds = {call.id: action.restated(call.deed, call.counted_as) for call in calls}
+        moved = [changed(call, counted_as=deeds[call.id]) for call in calls if deeds[call.id] != call.counted]
         if not moved:
             return None
-        for call in reversed(list(self.latest(_EVERY))):
-            self.put_last(changed(call, counted_as=deeds[call.id]) if call.id in deeds else call)
-        return self.rows[moved[0]]
-
-    def like(self, pattern: Term, result: int | None, scope: Scope) -> Iterator[Call]:
-        """Yield the counted calls that may match a pattern, the latest first. `result` is the result's position."""
-        key = _EVERY if is_variable(pattern) else min(_marks(pattern, result), key=self.size)
-        scope.note(self.topic, (0,), (key,))
-        rows = self.latest(key)
-        return rows if self._hidden is None else (row for row in rows if row.id != self._hidden)
+        for call in moved:
+            self.put(call)
+        self.ended, self.indexes = [self.rows[id] for id in {call.id: None for call in self.ended}], {}
+        return moved[-1]
 
     @contextmanager
     def hiding(self, id: int) -> Iterator[None]:
-        """Leave a call out of `like`, so that it does not count against its own retry."""
-        self._hidden = id
+        """Leave a call out, so that it does not count against its own retry."""
+        self.hidden = id
         try:
             yield
         finally:
-            self._hidden = None
+            self.hidden = None

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
-from conation.logic.beliefs import Positions
+from conation.logic.beliefs import Positions, picked
 from conation.logic.errors import ConationError
 from conation.logic.scope import Read
 from conation.logic.terms import Terms
@@ -104,7 +104,7 @@ class Dependencies:
             if row is None:
                 self.stale.update(dict.fromkeys(set().union(*subscribers.values())))
                 continue
-            for subscriber in subscribers.get(tuple([row[at] for at in positions]) if positions else (), ()):
+            for subscriber in subscribers.get(picked(row, positions) if positions else (), ()):
                 self.invalidate(subscriber, (topic, row))
 
     def invalidate(self, subscriber: Subscriber, change: tuple[str, Terms] | None = None) -> None:

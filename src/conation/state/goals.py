@@ -11,8 +11,9 @@ from itertools import repeat
 from typing import Literal, TypeAlias
 
 from conation.actions.deeds import Objection, filled
-from conation.language.quantities import Exact, local
+from conation.language.quantities import local
 from conation.language.syntax import Attitude
+from conation.logic.decimals import Exact
 from conation.logic.terms import TRUE, Struct, Term, Terms, bare, is_a, is_ground
 from conation.state.table import Keys, Row, frozen
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import field
 
-from conation.language.quantities import Exact, plain
+from conation.language.quantities import plain
+from conation.logic.decimals import Exact
 from conation.logic.errors import Failure, suggestion
 from conation.logic.terms import Term
 from conation.state.bookings import Booked, Bookings

@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from conation.language.syntax import Advice, Modality, Norm, name_of
+from conation.logic.names import folded_key
 from conation.logic.terms import Struct, Term, Terms, bare, rewrite
 from conation.state.table import Key, Keys, Row, frozen
+
+CALL = "#call"
+"""The name under which an instance has the id of the call that began it, among its bindings."""
 
 
 @frozen
@@ -61,26 +65,29 @@ class Instance(Row):
     def groups(self) -> Keys:
         keys: list[Key] = ["all"]
         if self.state is NormState.ACTIVE:
-            keys += self.modality.value, active(self.enacted), active(self.enacted, self.about)
+            keys += self.modality.value, active(self.enacted), active(self.enacted, self.modality, self.about)
             if self.doubt:
                 keys.append(("doubtful", self.enacted))
             if self.modality is Modality.OBLIGED:
                 keys += ("owed", bare(self.content)), *["unraised"] * (not self.raised)
         if self.superseded is not None:
-            keys += "superseded", ("superseded", likeness(self.content))
+            keys += "superseded", forerunners(self.content, self.bindings)
         if self.standing:
             keys += ("standing", self.enacted), occasion(self.enacted, self.bindings)
         return tuple(keys)
 
 
-def likeness(content: Term) -> Term:
-    """Return a term that is equal for two contents that differ only in their variables."""
-    return rewrite(content, lambda var: "_") if isinstance(content, Struct) else content
+def forerunners(content: Term, bindings: Mapping[str, Term]) -> Key:
+    """The group of the withdrawn obligations with this content, whatever its variables, that the same call began."""
+    alike = rewrite(content, lambda var: "_") if isinstance(content, Struct) else content
+    return "superseded", Struct("", (alike, bindings.get(CALL, 0)))
 
 
-def active(enacted: int, about: Terms | None = None) -> Term:
-    """The group of a norm's active instances, or of those among them that are about these values."""
-    return f"active {enacted}" if about is None else Struct("about", (enacted, *about))
+def active(enacted: int, modality: Modality | None = None, about: Terms = ()) -> Term:
+    """The group of a norm's active instances; with its modality, of those among them that are about these values."""
+    if modality is None:
+        return f"active {enacted}"
+    return Struct("about", (enacted, *(folded_key(about) if modality is Modality.FORBIDDEN else about)))
 
 
 def occasion(enacted: int, bindings: Mapping[str, Term]) -> Term:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Callable, Collection, MutableSequence
+from collections.abc import Callable, Collection, Mapping, MutableSequence
 from datetime import tzinfo
 from functools import cached_property
 from hashlib import blake2b
+from types import MappingProxyType
 from typing import Any, TypeAlias
 
 from conation.actions.action import Action
@@ -54,7 +55,11 @@ class State:
     """The latest time that it has read from its clock, which may since have gone back."""
     draws = count = 0
     recorded: frozenset[str] = frozenset()
-    """The names of the actions that `.done` and `.total` ask about."""
+    """The names of the actions that `.done`, `.succeeded` and `.total` ask about."""
+    misfits: Mapping[str, str] = MappingProxyType({})
+    """By name, the rules that a stored agent has kept though they do not fit its actions, each with the cause."""
+    is_reopened = False
+    """Whether its program is one that it had before it was stored."""
     equipment: frozenset[str] = frozenset()
     """The names of all the actions that it has ever had."""
 

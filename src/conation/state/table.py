@@ -78,11 +78,11 @@ class Table(Generic[R]):
             return []
         return [self.rows[id] for id in sorted(ids)]
 
-    def read(self, key: Term, scope: Scope | None) -> list[R]:
-        """The same, and a scope notes that it has read them."""
+    def read(self, key: Term, scope: Scope | None) -> Iterator[R]:
+        """The rows of a group, as they joined it, for a reader that changes none. A scope notes that it has read them."""
         if scope is not None:
             scope.note(self.topic, (0,), (key,))
-        return self.group(key)
+        return map(self.rows.__getitem__, self._groups.get(key, ()))
 
     def latest(self, key: Key) -> Iterator[R]:
         """The rows of a group, from the one that joined it last."""

@@ -1,5 +1,29 @@
 """The internal actions. Importing this package registers them."""
 
-from conation.execution.stdlib import beliefs, code, containers, desires, history, numbers, sequences, talk, terms, time
+from conation.execution.stdlib import (
+    beliefs,
+    code,
+    containers,
+    desires,
+    guards,
+    history,
+    numbers,
+    sequences,
+    talk,
+    terms,
+    time,
+)
 
-__all__ = ["beliefs", "code", "containers", "desires", "history", "numbers", "sequences", "talk", "terms", "time"]
+__all__ = [
+    "beliefs",
+    "code",
+    "containers",
+    "desires",
+    "guards",
+    "history",
+    "numbers",
+    "sequences",
+    "talk",
+    "terms",
+    "time",
+]

@@ -41,6 +41,8 @@ def _claimed(name: str, body: Callable[..., Any], returns: bool) -> tuple[Action
         raise ConationError(f"`{name}` must have a dot in it, as `lib.{name}` has")
     if name not in _own and (name in BUILTINS or any(name == known for known, _ in FUNCTIONS)):
         raise ConationError(f"`{name}` is part of the language, and cannot be replaced")
+    if inspect.iscoroutinefunction(body):
+        raise ConationError(f"`{name}` cannot be async, since a condition cannot wait; make it an action")
     _own.add(name)
     action = Action(body, name=name, returns=returns)
     accepted = [arity for arity in range(_MOST_ARGUMENTS) if action.accepts(arity)]
@@ -72,7 +74,8 @@ def internal_action(name: str, *, returns: bool = False, pure: bool = False) -> 
 
     It fails if it returns False. With `returns`, its result is unified with one more argument, and a
     generator gives one solution for each value. Only a `pure` one, which changes nothing,
-    can be called by look-ahead and by the conditions of norms and motives.
+    can be called by look-ahead and by the conditions of norms and motives. That is a test,
+    so it also fails on None and whatever else Python takes as false.
     """
 
     def register(body: F) -> F:
@@ -84,7 +87,7 @@ def internal_action(name: str, *, returns: bool = False, pure: bool = False) -> 
             else:
                 machine(scope).host.flush()
             for result in _results(action, args, pure):
-                if returns or result is not False:
+                if returns or (result if pure else result is not False):
                     yield (*args[:-1], to_term(result)) if returns else args
 
         BUILTINS[name] = Builtin(name, answer, arities, "query" if pure else "effect")

@@ -1,28 +1,41 @@
-"""Asking about the calls that have been made."""
+"""Asking about the calls that have been made.
+
+To a ban, every call that may have happened counts, under any spelling. To what allows, only one that has succeeded.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import takewhile
-from typing import cast
+from collections.abc import Iterable, Iterator
 
 from conation.execution.stdlib import desires
 from conation.execution.stdlib.register import internal, machine, state_of
-from conation.language.quantities import Exact, duration, exact, plain
+from conation.judging.judge import Judge
+from conation.language.quantities import duration
+from conation.language.survey import CALL_OF
 from conation.language.syntax import name_of
-from conation.logic.arithmetic import evaluate
 from conation.logic.builtins import Answers
+from conation.logic.decimals import numeral
 from conation.logic.errors import Failure
-from conation.logic.scope import CLOCK, Scope, View
-from conation.logic.terms import Term, Var, copied, parts, substitute
-from conation.logic.unification import undo, unify
-from conation.state.calls import Call
+from conation.logic.scope import Scope, View
+from conation.logic.terms import Term, Terms, Var, copied
+from conation.norms.occasions import OLD
+from conation.state.calls import ANY_CALL, Call, CallState
+from conation.state.history import Asked, Kind, is_named
+
+_SURE = Kind(is_loose=False, has_failed=False, has_running=False)
+_POSSIBLE = Kind(is_loose=True)
 
 
-def _like(scope: Scope, pattern: Term) -> Iterator[Call]:
-    state = state_of(scope)
-    action = state.actions.get(name_of(pattern))
-    return state.calls.like(pattern, len(parts(pattern)[1]) - 1 if action and action.returns else None, scope)
+def _kind(scope: Scope, question: Term) -> Kind:
+    """`.succeeded` in a ban counts a call that still may, unless a norm is waiting for that call's end."""
+    if not isinstance(scope, Judge):
+        return Kind() if question == ".done" else _SURE
+    scope.budget.allow(Asked, len(state_of(scope).calls.ended))
+    return Kind(True, question == ".done", question != "ended") if scope.bans else _SURE
+
+
+def _answers(calls: Iterable[Call], pattern: Term) -> Iterator[Terms]:
+    return ((*copied((call.seen_by(pattern),)), call.time) for call in calls)
 
 
 @internal(".done")
@@ -32,21 +45,38 @@ def _done(scope: Scope, pattern: Term | None = None, time: Term | None = None) -
         return desires.done(scope)
     if pattern is None or time is None:
         raise Failure("wrong_arguments", "`.done` takes an action and a time; or nothing, as a step")
-    return [(*copied((row.seen_by(pattern),)), row.time) for row in _like(scope, pattern)]
+    return _answers(Asked(state_of(scope), pattern, _kind(scope, ".done"), scope), pattern)
+
+
+@internal(".succeeded")
+def _succeeded(scope: Scope, pattern: Term, time: Term) -> Answers:
+    return _answers(Asked(state_of(scope), pattern, _kind(scope, ".succeeded"), scope), pattern)
+
+
+@internal(CALL_OF)
+def _call_of(scope: Scope, question: Term, id: Term, pattern: Term, time: Term) -> Iterator[Terms]:
+    """`.done` or `.succeeded` with the call's id, as `norms.occasions` writes them. A given id is read directly."""
+    state, kind = state_of(scope), _kind(scope, question)
+    if isinstance(id, Var):
+        calls: Iterable[Call] = Asked(state, pattern, kind, scope, is_watched=False)
+    else:
+        call = state.calls.rows.get(id) if isinstance(id, int) else None
+        if call is None or not (call.is_counted and is_named(state, name_of(pattern), call.deed.name)):
+            return
+        calls = [call] * (kind.has_running if call.is_open else kind.has_failed or call.state is CallState.SUCCEEDED)
+    for call in calls:
+        if call.is_open:
+            scope.note(state.calls.topic, (1, 3), (ANY_CALL, call.id))
+        yield question, OLD if call.is_old else call.id, *next(_answers([call], pattern))
 
 
 @internal(".total", "volatile")
 def _total(scope: Scope, quantity: Term, pattern: Term, period: Term, total: Term) -> Answers:
-    found = cast(Exact, 0)
-    length = float("inf") if period == "ever" else duration(period)
-    since, trail = state_of(scope).now() - length, list[Var]()
-    for row in takewhile(lambda row: row.time > since, _like(scope, pattern)):
-        try:
-            if unify(pattern, substitute(row.seen_by(pattern), {}), trail):
-                value = evaluate(scope, quantity)
-                found += value if type(value) is int else exact(value, "what `.total` adds up")
-                if period != "ever":
-                    scope.note(CLOCK, (), (row.time + length,))
-        finally:
-            undo(trail)
-    return [(quantity, pattern, period, plain(found))]
+    state, length = state_of(scope), float("inf") if period == "ever" else duration(period)
+    if isinstance(scope, Judge):
+        found = scope.either(
+            *(Asked(state, pattern, kind, scope, quantity).total(length) for kind in (_POSSIBLE, _SURE))
+        )
+    else:
+        found = Asked(state, pattern, Kind(), scope, quantity).total(length)
+    return [(quantity, pattern, period, numeral(found))]

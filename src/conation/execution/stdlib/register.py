@@ -6,14 +6,17 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from conation.actions.deeds import shortened
 from conation.execution.intentions import Intention
 from conation.execution.machine import Machine
+from conation.judging.judge import Judge
 from conation.logic.arithmetic import FUNCTIONS, number
 from conation.logic.builtins import BUILTINS, Answers, Builtin, Kind
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
 from conation.logic.spelling import spell
 from conation.logic.terms import SELF, Term
+from conation.logic.values import to_python
 from conation.state.state import State
 
 F = TypeVar("F", bound=Callable[..., Answers])
@@ -82,6 +85,18 @@ def string(term: Term) -> str:
     if not isinstance(term, str):
         raise Failure("wrong_arguments", f"{spell(term)} is not a string")
     return str(term)
+
+
+def text_of(term: Term) -> str:
+    """Return a string or a name, for a test of text. `null`, `true` and `false` are not text."""
+    if not isinstance(to_python(term) if isinstance(term, str) else term, str):
+        raise Failure("wrong_arguments", f"{shortened(spell(term))} is not text")
+    return str(term)
+
+
+def bans(scope: Scope) -> bool:
+    """Whether more is refused if the internal action in hand holds."""
+    return isinstance(scope, Judge) and scope.bans
 
 
 def whole(term: Term) -> int:

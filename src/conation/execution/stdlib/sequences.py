@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count, takewhile
+from operator import contains
 from typing import Any
 
 from conation.actions.values import judged
 from conation.execution.stdlib.beliefs import collected
-from conation.execution.stdlib.register import function, internal, string, whole
+from conation.execution.stdlib.guards import linear_regex
+from conation.execution.stdlib.register import bans, function, internal, string, text_of, whole
+from conation.judging.judge import Judge
 from conation.logic.arithmetic import evaluate, number
 from conation.logic.builtins import Answers
 from conation.logic.errors import Failure
+from conation.logic.names import folded, plainly
 from conation.logic.scope import Scope
 from conation.logic.spelling import SECRET, spell, text
 from conation.logic.terms import (
@@ -20,7 +24,6 @@ from conation.logic.terms import (
     Collection,
     Struct,
     Term,
-    Terms,
     Var,
     is_a,
     is_list,
@@ -45,9 +48,22 @@ def _opened(term: Term) -> tuple[Sequence[Any], Callable[[Any], Term]]:
     return (elements(term), listed) if is_list(term) or isinstance(term, Collection) else (text(term), "".join)
 
 
+def _text(scope: Scope, term: Term) -> str:
+    """A plan reads any term as text. To a rule, only text is."""
+    return text_of(term) if isinstance(scope, Judge) else text(term)
+
+
+@internal(".every", conditions=(2,))
+def _every(scope: Scope, member: Term, members: Term, condition: Term) -> Answers:
+    def holds(one: Term) -> bool:
+        return (bindings := match(member, one)) is not None and scope.holds(condition, bindings)
+
+    return all(map(holds, elements(evaluate(scope, members))))
+
+
 @internal(".member")
 def _member(scope: Scope, element: Term, whole: Term) -> Answers:
-    if isinstance(whole, Collection) and whole.kind == "set" and is_plain(element):
+    if isinstance(whole, Collection) and whole.kind == "set" and is_plain(element) and not bans(scope):
         return element in whole.content
     return ((item, whole) for item in (whole.elements() if isinstance(whole, Collection) else _cells(whole)))
 
@@ -138,9 +154,13 @@ def _sort(scope: Scope, term: Term, result: Term) -> Answers:
     return [(term, listed(sorted(elements(term), key=order)))]
 
 
-def _parts(name: str, spans: Callable[[int], Iterator[tuple[int, int]]]) -> None:
+def _parts(name: str, spans: Callable[[int], Iterator[tuple[int, int]]], has: Callable[[str, str], bool]) -> None:
     @internal(name)
-    def answer(scope: Scope, part: Term, term: Term) -> Iterator[Terms]:
+    def answer(scope: Scope, part: Term, term: Term) -> Answers:
+        if isinstance(scope, Judge) and not (is_list(term) and (is_list(part) or isinstance(part, Var))):
+            content = text_of(term)
+            if not isinstance(part, Var):
+                return _has(scope, has, content, text_of(part))
         sequence, made = _opened(term)
         size = (
             len(part)
@@ -152,17 +172,32 @@ def _parts(name: str, spans: Callable[[int], Iterator[tuple[int, int]]]) -> None
         return ((made(sequence[a:b]), term) for a, b in spans(len(sequence)) if size in (None, b - a))
 
 
-_parts(".prefix", lambda size: ((0, end) for end in range(size, -1, -1)))
-_parts(".suffix", lambda size: ((start, size) for start in range(size + 1)))
-_parts(".sublist", lambda size: ((a, b) for a in range(size + 1) for b in range(size, a - (a == size), -1)))
+def _has(scope: Scope, test: Callable[[str, str], bool], content: str, part: str) -> bool:
+    """A ban also looks in the text as it is plainly written."""
+    if test(content, part) or not bans(scope):
+        return test(content, part)
+    return bool(part := plainly(part)) and any(
+        test(form, part) for form in (plainly(content), plainly(content).strip())
+    )
+
+
+_parts(".prefix", lambda size: ((0, end) for end in range(size, -1, -1)), str.startswith)
+_parts(".suffix", lambda size: ((start, size) for start in range(size + 1)), str.endswith)
+_parts(".sublist", lambda size: ((a, b) for a in range(size + 1) for b in range(size, a - (a == size), -1)), contains)
 
 
 def _combination(name: str, combine: Callable[[set[Term], set[Term]], set[Term]]) -> None:
     @internal(name)
     def answer(scope: Scope, a: Term, b: Term, result: Term) -> Answers:
-        both = elements(a) + elements(b)
-        kept = combine(set(elements(a)), set(elements(b)))
-        return [(a, b, listed(sorted((item for item in dict.fromkeys(both) if item in kept), key=order)))]
+        def combined(first: list[Term], second: list[Term]) -> Term:
+            kept = combine(set(first), set(second))
+            return listed(sorted((item for item in dict.fromkeys(first + second) if item in kept), key=order))
+
+        found = combined(elements(a), elements(b))
+        if isinstance(scope, Judge):
+            spelt = {folded(item): item for item in elements(b)}
+            found = scope.either(combined([spelt.get(folded(one), one) for one in elements(a)], elements(b)), found)
+        return [(a, b, found)]
 
 
 _combination(".union", set.union)
@@ -183,7 +218,9 @@ def _range(scope: Scope, value: Term, first: Term, last: Term, step: Term | None
 
 @internal(".substring")
 def _substring(scope: Scope, part: Term, term: Term, *span: Term) -> Answers:
-    content = text(term)
+    content = _text(scope, term)
+    if isinstance(scope, Judge) and not span:
+        return _has(scope, contains, content, text_of(part))
     if isinstance(part, Var) and span:
         return [(content[whole(span[0]) : whole(span[1]) if span[1:] else None], term, *span)]
     starts = [found.start() for found in re.finditer(f"(?={re.escape(text(part))})", content)]
@@ -195,16 +232,17 @@ def _replace(scope: Scope, term: Term, pattern: Term, replacement: Term, result:
     """The pattern is a regular expression, and `$1` in the replacement is its first group."""
     template = re.sub(r"\$(\d)", r"\\g<\1>", string(replacement).replace("\\", "\\\\"))
     try:
-        return [(term, pattern, replacement, re.sub(string(pattern), template, text(term)))]
-    except (re.error, IndexError) as error:
+        regex = linear_regex(string(pattern)) if isinstance(scope, Judge) else re.compile(string(pattern))
+        return [(term, pattern, replacement, regex.sub(template, _text(scope, term)))]
+    except (re.error, IndexError, UnicodeError) as error:
         raise Failure("wrong_arguments", f"cannot replace {spell(pattern)}: {error}") from None
 
 
 @internal(".lower_case")
 def _lower_case(scope: Scope, term: Term, result: Term) -> Answers:
-    return [(term, text(term).lower())]
+    return [(term, _text(scope, term).lower())]
 
 
 @internal(".upper_case")
 def _upper_case(scope: Scope, term: Term, result: Term) -> Answers:
-    return [(term, text(term).upper())]
+    return [(term, _text(scope, term).upper())]

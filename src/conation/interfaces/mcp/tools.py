@@ -90,7 +90,7 @@ class Tools:
                 return _told(await self.agent.aperform(self._actions[name], **arguments))
             if name not in self._requests:
                 raise ConationError(f"there is no tool `{name}`")
-            reply = (request := self._requests[name].model_validate(arguments))(self.agent)
+            reply = _public((request := self._requests[name].model_validate(arguments))(self.agent))
             if isinstance(request, ClientTask):
                 await asyncio.sleep(_MOMENT)
                 reply = next(goal for goal in reversed(self.agent.goals) if goal.id == reply["id"]).to_dict()
@@ -102,6 +102,16 @@ class Tools:
             if isinstance(error.__cause__, UpstreamError):
                 return error.__cause__.result
             return _result(str(error), {"error": str(error)}, is_error=True)
+
+
+def _public(reply: Reply) -> Reply:
+    """A reply without what the journal has beside the words of a rule's `because`."""
+    for entry in [*reply.get("entries", ()), *reply.get("journal", ())]:
+        if public := entry.pop("public", None):
+            if "text" in reply:
+                reply["text"] = reply["text"].replace(entry["text"], public)
+            entry["text"] = public
+    return reply
 
 
 def _result(text: str, data: Reply, is_error: bool = False) -> CallToolResult:

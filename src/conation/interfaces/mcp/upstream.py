@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shlex
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,13 +15,26 @@ from mcp.types import CallToolResult, TextContent, Tool
 from pydantic import ValidationError
 
 from conation import Agent, ConationError, InDoubt
+from conation.actions.values import Wrapped
 
 GONE = "the upstream server has stopped, so the call was not made; this server must be started again"
 
 
 @dataclass
-class Forwarded:
+class Forwarded(Wrapped):
     result: CallToolResult
+
+    def content(self) -> object:
+        """Return its structured result; or else its text, read as JSON if that gives an object or a list.
+
+        A server must send an object, so it puts any other value under the one key `result`.
+        """
+        if (value := self.result.structured_content) is not None:
+            return value["result"] if isinstance(value, dict) and value.keys() == {"result"} else value
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(str(self)), (dict, list)):
+                return value
+        return str(self)
 
     def __str__(self) -> str:
         return "\n".join(part.text for part in self.result.content if isinstance(part, TextContent))

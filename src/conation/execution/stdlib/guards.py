@@ -1,0 +1,151 @@
+"""Tests of paths, addresses and texts. Each fails with an error on what it cannot judge.
+
+In a ban, each holds if it would for any reading of its argument. Elsewhere it holds only if it would for all.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from ipaddress import ip_address
+from typing import Any
+
+from conation.actions.deeds import shortened
+from conation.execution.stdlib.register import bans, internal, text_of
+from conation.logic.builtins import Answers
+from conation.logic.errors import Failure
+from conation.logic.names import plainly
+from conation.logic.scope import Scope
+from conation.logic.spelling import spell
+from conation.logic.terms import Term, Var
+
+_LONGEST_PATH = 4096
+_HOST = r"(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\])"
+_URL = re.compile(rf"[A-Za-z][A-Za-z0-9+.-]*://([\w.~%!$&'*+=:-]*@)?{_HOST}(:[0-9]*)?([/?#][^\s\\]*)?")
+_MAIL = re.compile(rf"((?i:mailto):)?[\w.#$&'*+/=?^`{{|}}~-]+@{_HOST}")
+_ENDS_IN_NUMBER = re.compile(r"(.*\.)?([0-9]+|0x[0-9a-f]*)")
+
+
+def _unjudgeable(term: Term, cause: str) -> Failure:
+    return Failure("wrong_arguments", f"{shortened(spell(term))} {cause}")
+
+
+def _path(term: Term) -> str:
+    path = text_of(term)
+    if not path or "\0" in path or len(path) > _LONGEST_PATH or path.encode(errors="replace").decode() != path:
+        raise _unjudgeable(term, "is not a path")
+    return path
+
+
+def _absolute(term: Term) -> str:
+    if not os.path.isabs(path := _path(term)):
+        raise _unjudgeable(term, "is not an absolute path")
+    return path
+
+
+def _normal(path: str) -> str:
+    return re.sub("^//", "/", os.path.normpath(path))
+
+
+def _targets(path: str) -> set[str]:
+    """Where a path may lead. The system follows a link before the `..` after it, and some tools do not."""
+    return {_normal(os.path.realpath(one)) for one in (path, _normal(path))}
+
+
+def _loosely(path: str) -> str:
+    return _normal(plainly(path).strip())
+
+
+def _is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def _check_within(path: Term, folder: Term) -> None:
+    if isinstance(folder, str):
+        _absolute(folder)
+
+
+@internal(".within", "volatile", check=_check_within)
+def _within(scope: Scope, path: Term, folder: Term) -> Answers:
+    path, folder = _absolute(path), _absolute(folder)
+    if not bans(scope):
+        return all(_is_inside(one, _normal(os.path.realpath(folder))) for one in _targets(path))
+    paths, folders = ({_loosely(form) for form in (one, *_targets(one))} for one in (path, folder))
+    return any(_is_inside(one, other) for one in paths for other in folders)
+
+
+@internal(".glob", "volatile")
+def _glob(scope: Scope, path: Term, pattern: Term) -> Answers:
+    path, pattern = _path(path), text_of(pattern)
+    if not bans(scope):
+        return fnmatchcase(_normal(path), pattern)
+    pattern = plainly(pattern)
+    if os.path.isabs(pattern):
+        _absolute(path)
+    forms = {_loosely(form) for form in (path, *_targets(path))}
+    return any(fnmatchcase(form, wanted) for form in forms for wanted in (pattern, f"*/{pattern}"))
+
+
+def _host_name(host: str, loosely: bool) -> str:
+    """A ban knows a host in any Unicode form, and as DNS spells it."""
+    if host.startswith("["):
+        with suppress(ValueError):
+            address: Any = ip_address(host[1:-1])
+            return str((loosely and getattr(address, "ipv4_mapped", None)) or address)
+    if loosely:
+        with suppress(UnicodeError):
+            host = plainly(host).encode("idna").decode()
+    return host.encode(errors="replace").lower().decode().removesuffix(".")
+
+
+def _check_host(address: Term, host: Term) -> None:
+    if isinstance(host, str) and not re.fullmatch(_HOST, host):
+        raise _unjudgeable(host, 'is not a host; write one whole name, such as "ours.example"')
+
+
+@internal(".host", check=_check_host)
+def _host(scope: Scope, address: Term, host: Term) -> Answers:
+    written = text_of(address)
+    if not (written.isprintable() and (found := _URL.fullmatch(written) or _MAIL.fullmatch(written))):
+        raise _unjudgeable(address, "is not one URL or mail address")
+    name = _host_name(found["host"], bans(scope))
+    if _ENDS_IN_NUMBER.fullmatch(name):
+        try:
+            ip_address(name)
+        except ValueError:
+            raise _unjudgeable(address, "has a host that is an unusual way to write a number") from None
+    return [(address, name)] if isinstance(host, Var) else name == _host_name(text_of(host), bans(scope))
+
+
+@lru_cache(maxsize=256)
+def linear_regex(pattern: str, dot_takes_line_feed: bool = False) -> Any:
+    """Return a regular expression that takes time in proportion to the text."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.dot_nl = False, dot_takes_line_feed
+    try:
+        return re2.compile(pattern, options)
+    except (re2.error, UnicodeError) as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise _unjudgeable(pattern, f"is not a regular expression that RE2 takes: {cause}") from None
+
+
+def _check_matches(text: Term, pattern: Term) -> None:
+    if isinstance(pattern, str):
+        linear_regex(str(pattern))
+
+
+@internal(".matches", check=_check_matches)
+def _matches(scope: Scope, text: Term, pattern: Term) -> Answers:
+    """A ban looks for it anywhere in the text. Elsewhere the whole text must match."""
+    written, regex = text_of(text), linear_regex(text_of(pattern), bans(scope))
+    try:
+        if bans(scope):
+            return any(regex.search(form) for form in (written, plainly(written).strip()))
+        return regex.fullmatch(written) is not None
+    except UnicodeError:
+        raise _unjudgeable(text, "is not Unicode text") from None

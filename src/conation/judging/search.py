@@ -1,0 +1,360 @@
+"""The search for a proof of a rule's condition, which errs towards refusing.
+
+A search either *bans*, so that more is refused if it succeeds, or allows. `not` starts one of the other kind.
+
+- One that bans matches names loosely, and ends in doubt as soon as anything cannot be judged.
+- One that allows matches exactly. A branch that cannot be judged proves nothing, and is a doubt only if no other holds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
+
+from conation.actions.deeds import MISSED
+from conation.judging.budget import MAX_NESTING, Budget, Runaway
+from conation.judging.tabling import Answers, Fixpoint
+from conation.language.traps import Reading, whereabouts
+from conation.logic.arithmetic import evaluate, signature
+from conation.logic.builtins import BUILTINS, is_internal
+from conation.logic.decimals import ORDERINGS, is_ordered
+from conation.logic.errors import Failure, Incalculable
+from conation.logic.names import folded
+from conation.logic.rules import Rule
+from conation.logic.scope import View
+from conation.logic.spelling import RELATIONS, sentence
+from conation.logic.terms import (
+    FALSE,
+    FLAT,
+    TRUE,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    copied,
+    instantiate,
+    is_ground,
+    is_list,
+    is_plain,
+    is_variable,
+    items,
+    literal,
+    parts,
+    predicate,
+    resolve,
+    substitute,
+    variables,
+)
+from conation.logic.unification import LooseTrail, Trail, includes, overlap, undo, unify, unify_all
+
+_UNSHOWN = frozenset({"|", "=", "true", ".total", ".now", ".findall", ".setof", ".count"})
+_MOST_SHOWN = 4
+_PARTS_PER_STEP = 40
+_END: Any = object()
+
+
+class Bench(View):
+    """The scope in which the searches for one verdict run. Internal actions see it."""
+
+    __slots__ = ("bans", "budget", "complete", "nesting", "point", "reading", "recursing", "values", "worded")
+
+    is_exact = True
+    bans: bool
+    """That of the search in hand."""
+    budget: Budget
+    reading: Reading
+    complete: dict[bool, dict[Hashable, Answers]]
+    nesting: int
+    point: int
+    """Tells the part of the condition that is in hand from the others."""
+    recursing: str
+    """The predicate that was last found to call itself."""
+    worded: dict[Var, Term]
+    """The cells of the variables that the rule's own words use."""
+    values: dict[str, Term]
+    """What those were when last they explained something."""
+
+
+class Frame(NamedTuple):
+    """One use of a condition or of a derived rule. Each of its variables has a cell, once it has been met."""
+
+    cells: dict[Var, Term]
+    rule: Rule | None = None
+    callers: frozenset[str] = frozenset()
+
+    @staticmethod
+    def of(term: Term, callers: frozenset[str] = frozenset()) -> Frame:
+        """Return the frame for a term that was made at run time, whose variables are cells already."""
+        return Frame({var: var for var in variables(term)}, None, callers)
+
+
+Goals: TypeAlias = "tuple[Term, Frame, Goals] | None"
+
+
+class _Step:
+    __slots__ = ("frame", "has_held", "mark", "options", "shown", "term")
+
+    options: Iterator[Goals]
+
+    def __init__(self, term: Term, frame: Frame, mark: int) -> None:
+        self.term, self.frame, self.mark, self.has_held = term, frame, mark, False
+        self.shown: Terms | None = None
+        """For a part with a search of its own, what explains that one's outcome."""
+
+
+class Search:
+    __slots__ = ("_doubt", "_fixpoint", "_furthest", "_stack", "bans", "bench", "is_counting", "misses", "trail")
+
+    def __init__(self, bench: Bench, bans: bool, is_counting: bool = False, fixpoint: Fixpoint | None = None) -> None:
+        self.bench, self.bans, self._fixpoint = bench, bans, fixpoint
+        self.is_counting = is_counting
+        """Whether its solutions are collected, so that each proof counts."""
+        self.trail: Trail = LooseTrail() if bans else []
+        self.misses: Terms = ()
+        """If it allows, the parts at which it failed when it had got furthest."""
+        self._stack: list[_Step] = []
+        self._furthest, self._doubt = 0, ""
+
+    def holds(self, condition: Term, frame: Frame) -> bool:
+        """Whether there is a solution. It stays bound, for `proved`."""
+        for _ in self.solutions((condition, frame, None)):
+            return True
+        if self._doubt:
+            raise Failure("doubt", self._doubt)
+        return False
+
+    def solutions(self, goals: Goals) -> Iterator[None]:
+        """Yield once for each solution, while it is bound."""
+        stack, bench = self._stack, self.bench
+        while True:
+            if goals is None:
+                yield None
+            else:
+                term, frame, rest = goals
+                if type(term) is Struct and term.name == "&" and len(term.args) == 2:
+                    goals = term.args[0], frame, (term.args[1], frame, rest)
+                    continue
+                stack.append(step := _Step(term, frame, len(self.trail)))
+                step.options = self._options(step, rest)
+            while stack:
+                step = stack[-1]
+                bench.budget.spend()
+                try:
+                    goals = next(step.options, _END)
+                except Failure as error:
+                    if self.bans or isinstance(error, Runaway):
+                        raise
+                    goals, self._doubt = _END, self._doubt or str(error)
+                if goals is not _END:
+                    step.has_held = True
+                    break
+                undo(self.trail, step.mark)
+                if not (step.has_held or self.bans or self.is_counting or self._fixpoint):
+                    self._miss(step)
+                stack.pop()
+            else:
+                return
+
+    def proved(self) -> Terms:
+        """Return the last parts of the present solution, with their values."""
+        self._note_values()
+        steps = [step for step in self._stack if step.shown is not None or parts(step.term)[0] not in _UNSHOWN]
+        found = [one for step in steps[-_MOST_SHOWN:] for one in self._shown(step)]
+        return tuple(found[-_MOST_SHOWN:])
+
+    def _shown(self, step: _Step) -> Terms:
+        return (_with_values(step.term, step.frame),) if step.shown is None else step.shown
+
+    def _miss(self, step: _Step) -> None:
+        if (depth := len(self._stack)) > self._furthest:
+            self._furthest, self.misses = depth, ()
+            self._note_values()
+        if depth == self._furthest and len(self.misses) < _MOST_SHOWN:
+            self.misses += step.shown or (Struct(MISSED, (_with_values(step.term, step.frame),)),)
+
+    def _note_values(self) -> None:
+        for var, cell in self.bench.worded.items():
+            if is_ground(value := resolve(cell)):
+                self.bench.values[var.name] = value
+
+    def _value(self, term: Term, frame: Frame) -> Term:
+        if type(term) is Var and type(cell := frame.cells.get(term)) is Var and type(cell.ref) in FLAT:
+            return cell.ref  # type: ignore[return-value]
+        return term if type(term) in (int, float, str) else evaluate(self.bench, instantiate(term, frame.cells))
+
+    def _options(self, step: _Step, rest: Goals) -> Iterator[Goals]:
+        """Yield, for each way to take a step, the goals that are left."""
+        term, frame, bench = step.term, step.frame, self.bench
+        if is_variable(term):
+            yield from self._variable(step, rest)
+            return
+        name, args, annots = parts(term)
+        if name in bench.reading.required and self.bans and not self.is_counting:
+            self._require(term, frame)
+        if not self.is_counting:
+            bench.point = id(term)
+        if name in RELATIONS and len(args) == 2:
+            if self._relate(name, self._value(args[0], frame), self._value(args[1], frame)):
+                yield rest
+        elif (shape := signature(term)) == ("|", 2):
+            yield from ((branch, frame, rest) for branch in args)
+        elif shape == ("not", 1):
+            is_proved, step.shown = self._apart(args[0], frame, not self.bans)
+            if not is_proved:
+                yield rest
+        elif shape == (".every", 3):
+            yield from self._every(step, rest)
+        elif is_internal(name):
+            yield from self._call(name, args, frame, rest)
+        elif term == TRUE:
+            yield rest
+        elif term != FALSE:
+            values = [tuple([self._value(one, frame) for one in some]) for some in (args, annots)]
+            yield from self._belief(literal(name, *values), frame, rest)
+
+    def _variable(self, step: _Step, rest: Goals) -> Iterator[Goals]:
+        """A variable stands for the condition that it holds."""
+        if is_variable(term := resolve(instantiate(step.term, step.frame.cells))):
+            raise Failure("not_a_literal", f"{term} has no value")
+        step.shown = ()
+        yield term, Frame.of(term, step.frame.callers), rest
+
+    def _apart(self, condition: Term, frame: Frame, bans: bool, is_counting: bool = False) -> tuple[bool, Terms]:
+        """Whether a condition holds, and what explains that. It binds nothing."""
+        search = Search(self.bench, bans, is_counting or self.is_counting)
+        try:
+            is_proved = nested(self.bench, search.holds, condition, frame)
+            return is_proved, search.proved() if is_proved else search.misses
+        finally:
+            undo(search.trail)
+
+    def _require(self, supplier: Term, frame: Frame) -> None:
+        """An ordering cannot be judged without the belief that it rests on."""
+        is_absent = predicate(supplier) not in frame.callers and not self._apart(supplier, frame, True, True)[0]
+        if is_absent and whereabouts(frame.rule, supplier) in self.bench.reading.required[parts(supplier)[0]]:
+            raise Failure("doubt", f"{sentence(_with_values(supplier, frame))} is not believed")
+
+    def _every(self, step: _Step, rest: Goals) -> Iterator[Goals]:
+        member, members, condition = parts(step.term)[1]
+        for one in items(self._value(members, step.frame)):
+            if not unify(pattern := instantiate(member, step.frame.cells), one, self.trail):
+                undo(self.trail, step.mark)
+                step.shown = (Struct(MISSED, copied((Struct("=", (pattern, one)),))),)
+                return
+            is_proved, step.shown = self._apart(condition, step.frame, self.bans)
+            undo(self.trail, step.mark)
+            if not is_proved:
+                return
+        step.shown = step.shown or ()
+        yield rest
+
+    def _relate(self, relation: str, a: Term, b: Term) -> bool:
+        if isinstance(a, (int, float)) and isinstance(b, (int, float)) and relation in ORDERINGS:
+            return is_ordered(relation, a, b)
+        if relation in ORDERINGS:
+            raise Incalculable(f"{Struct(relation, (a, b))} does not compare two numbers")
+        if relation in ("=", "=.."):
+            return self.bench.relate(relation, a, b, self.trail)
+        if unbound := variables(a, b):
+            raise Failure("doubt", f"{unbound[0]} has no value in {sentence(Struct(relation, (a, b)))}")
+        is_loose = self.bans == (relation == "==")
+        return (a == b or (is_loose and overlap(a, b, loosely=True))) == (relation == "==")
+
+    def _call(self, name: str, written: Terms, frame: Frame, rest: Goals) -> Iterator[Goals]:
+        bench, is_quoted = self.bench, name in BUILTINS and BUILTINS[name].conditions
+        args = tuple([instantiate(arg, frame.cells) if is_quoted else self._value(arg, frame) for arg in written])
+        read = [arg for arg in args if isinstance(arg, str) or is_list(arg)]
+        bench.budget.spend(sum(map(bench.budget.weigh, read)) / _PARTS_PER_STEP)
+        bench.bans = self.bans
+        for _ in bench.call(name, args, self.trail):
+            for arg in args:
+                if type(arg) is Var:
+                    bench.budget.weigh(arg)
+            yield rest
+
+    def _belief(self, goal: Term, frame: Frame, rest: Goals) -> Iterator[Goals]:
+        """A predicate that calls itself is tabled. Where proofs are counted, that is only if they may go round."""
+        bench, key = self.bench, predicate(goal)
+        if self.bans and key in bench.reading.unknown and key not in bench.tables:
+            for trap in bench.reading.traps:
+                if trap.unknown == key:
+                    raise Failure("doubt", trap.message)
+        if key not in frame.callers:
+            return self._clauses(goal, frame.callers, rest)
+        bench.recursing = key
+        table = self._table(goal)
+        if self.is_counting and not table.is_cyclic:
+            return self._clauses(goal, frame.callers, rest)
+        self._doubt = self._doubt or table.doubt
+        return self._unifying(goal, table.found, rest)
+
+    def _table(self, goal: Term) -> Answers:
+        if self._fixpoint is not None:
+            return self._fixpoint.answers(goal)
+        bench = self.bench
+        fixpoint = Fixpoint(bench.complete.setdefault(self.bans, {}), bench.budget)
+        table = fixpoint.answers(goal)
+        nested(bench, fixpoint.finish, lambda table: Search(bench, self.bans, False, fixpoint).prove(table))
+        return table
+
+    def prove(self, table: Answers) -> Iterator[Term]:
+        """Yield a tabled goal as each of its facts and rules binds it."""
+        goal = substitute(table.goal, {})
+        for goals in self._clauses(goal, frozenset(), None):
+            for _ in self.solutions(goals):
+                yield copied((goal,))[0]
+        table.doubt = self._doubt
+
+    def _unifying(self, goal: Term, answers: Iterable[Term], rest: Goals) -> Iterator[Goals]:
+        mark = len(self.trail)
+        for answer in answers:
+            if unify(goal, substitute(answer, {}), self.trail):
+                yield rest
+            undo(self.trail, mark)
+
+    def _clauses(self, goal: Term, callers: frozenset[str], rest: Goals) -> Iterator[Goals]:
+        bench, trail, key = self.bench, self.trail, predicate(goal)
+        _, args, annots = parts(goal)
+        given = [at for at, arg in enumerate(args) if is_plain(arg) and not (self.bans and type(arg) is Struct)]
+        positions = tuple([~at for at in given] if self.bans else given)
+        values = tuple([folded(args[at]) if self.bans else args[at] for at in given])
+        if self.bans and positions:
+            bench.note(key, positions, ())
+        if (table := bench.table(key, positions, values)) is None:
+            return
+        bench.budget.allow(key, len(bench.tables[key].rows) if key in bench.tables else 0, self._fixpoint is not None)
+        mark = len(trail)
+        rows = table.lookup(positions, values, len(args))
+        if self.bans and positions:
+            rows = chain(rows, table.lookup(positions, (), len(args)))
+        for row in rows:
+            if not unify_all(args, row, trail):
+                bench.budget.spend(0.5)
+            elif annots:
+                yield from (rest for _ in includes(table.annots(row) or (), annots, trail))
+            else:
+                yield rest
+            undo(trail, mark)
+        for rule in table.rules:
+            (head, have, body), frame = rule.clause, Frame({}, rule, callers | {key})
+            if unify_all(tuple([instantiate(arg, frame.cells) for arg in head]), args, trail):
+                for _ in includes(tuple([instantiate(one, frame.cells) for one in have if annots]), annots, trail):
+                    yield body, frame, rest
+            undo(trail, mark)
+
+
+def nested(bench: Bench, work: Callable[..., Any], *args: Any) -> Any:
+    """Run a search from inside another."""
+    if bench.nesting >= MAX_NESTING:
+        raise Runaway(f"goes more than {MAX_NESTING} levels deep through `not` and the like")
+    bench.nesting += 1
+    try:
+        return work(*args)
+    finally:
+        bench.nesting -= 1
+
+
+def _with_values(term: Term, frame: Frame) -> Term:
+    """A part of a condition as it stands now, with its arithmetic not done."""
+    return copied((instantiate(term, frame.cells),))[0]

@@ -1,0 +1,73 @@
+"""What an agent's rules come to, given its actions. The gate works this out again when either changes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from conation.language.program import Program
+from conation.language.slips import slip_for
+from conation.language.survey import past_actions
+from conation.language.syntax import ANY_ACTION, Advice, Node, Ruling, name_of
+from conation.language.traps import Reader, Trap, reading
+from conation.logic.terms import Term, is_a, is_literal, parts
+from conation.lookahead.reach import ANY
+from conation.state.state import State
+
+
+@dataclass(frozen=True)
+class Links:
+    misfits: dict[str, list[tuple[Ruling, str]]] = field(default_factory=dict)
+    """By action, the restrictions that cannot judge any call of it, each with the cause."""
+    limits: dict[str, list[Ruling]] = field(default_factory=dict)
+    """By action, the rules that add up its calls."""
+    results: set[str] = field(default_factory=set)
+    """The actions whose results some condition asks for by name."""
+
+
+_NONE = Links()
+
+
+def in_force(state: State) -> list[Ruling]:
+    norms = [enacted.norm for enacted in state.norms] if state.has("norms") else []
+    return [*norms, *(given.advice for given in (state.advice if state.has("advice") else ()))]
+
+
+def expanded(program: Program, pattern: Term) -> tuple[str, ...]:
+    """Return the names that a pattern may match. `ANY` stands for all."""
+    return (ANY,) if (name := name_of(pattern)) == ANY_ACTION else program.actions_named(name)
+
+
+def is_about_deeds(rule: Ruling) -> bool:
+    return not isinstance(rule, Advice) or rule.move == "do"
+
+
+def links(state: State) -> Links:
+    program, found, rules = state.program, Links(), in_force(state)
+    for rule in rules:
+        summed = {name: None for _, one in reading(program, rule).totals for name in expanded(program, one)}
+        for name in summed:
+            found.limits.setdefault(name, []).append(rule)
+        if rule.restricts and is_about_deeds(rule):
+            causes = [(name, state.misfits.get(rule.name)) for name in expanded(program, rule.pattern)]
+            causes += [(name, trap.message) for trap, names in misnamed(state, rule) for name in names]
+            for name, cause in causes:
+                if cause:
+                    found.misfits.setdefault(name, []).append((rule, cause))
+    for _, pattern in past_actions([*program.statements, *rules]) if state.recorded else ():
+        if is_literal(pattern) and any(is_a(annot, "result", 1) for annot in parts(pattern)[2]):
+            found.results.update(expanded(program, pattern))
+    return _NONE if found == _NONE else found
+
+
+def misnamed(state: State, rule: Ruling) -> Iterator[tuple[Trap, tuple[str, ...]]]:
+    """Yield each name in a restriction that is a slip for an action's or a goal's, with the names that it lets through."""
+    program, own = state.program, [(rule, rule.pattern)] * is_about_deeds(rule)
+    asked: list[tuple[Node, Term]] = [*own, *reading(program, rule).past]
+    for node, pattern in asked if rule.restricts else ():
+        for name in program.actions_named(name_of(pattern)):
+            if name in state.actions or name in (ANY, ANY_ACTION) or name in Reader.of(program).doable:
+                continue
+            if meant := slip_for(name, [*state.actions, *program.groups, ANY_ACTION, *Reader.of(program).doable]):
+                trap = Trap(node.place.at(name), f"there is no action `{name}`; did you mean `{meant}`?")
+                yield trap, expanded(program, meant if pattern is rule.pattern else rule.pattern)
