@@ -18,6 +18,7 @@ nav:
       - characters.md
       - durable.md
       - page.md
+      - rules.md
       - guarding.md
       - mcp.md
       - societies.md

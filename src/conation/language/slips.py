@@ -16,7 +16,7 @@ def is_slip(written: str, meant: str) -> bool:
     """Whether two names differ only in case, or by one letter that is added, dropped, changed or swapped."""
     if written == meant or abs(len(written) - len(meant)) > 1 or written.startswith("~") != meant.startswith("~"):
         return False
-    same = len(commonprefix([written.lower(), meant.lower()]))
+    same = len(commonprefix([written.lower(), meant.lower()]))  # noqa: RUF071
     a, b = written.lower()[same:], meant.lower()[same:]
     is_swapped = a[:2] == b[1::-1] and a[2:] == b[2:]
     return max(len(written), len(meant)) >= _SHORTEST and (a[1:] in (b, b[1:]) or a == b[1:] or is_swapped)

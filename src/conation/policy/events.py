@@ -21,7 +21,8 @@ _DAY, _MONTH = r"\d\d?(?:st|nd|rd|th)?", r"[a-z]{3,9}\.?"
 _WHOLE_DATE = re.compile(
     rf"""(?:[a-z]{{3,9}},?\s+)??
     (?: \d{{4}}[-/.](?:0?[1-9]|1[0-2]|{_MONTH})[-/.]\d\d? | (?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]\d{{4}}
-      | {_DAY}[-/.\s]+{_MONTH}[-/,\s]+\d{{4}} | {_MONTH}\s+{_DAY},?\s+(?:[\d:]{{5,8}}\s+(?:[a-z]+\s+)?)?\d{{4}} )(?!\d)""",
+      | {_DAY}[-/.\s]+{_MONTH}[-/,\s]+\d{{4}}
+      | {_MONTH}\s+{_DAY},?\s+(?:[\d:]{{5,8}}\s+(?:[a-z]+\s+)?)?\d{{4}} )(?!\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
 """A date with its day, its month and its whole year. The library would guess at any that is missing."""

@@ -61,7 +61,7 @@ def links(state: State) -> Links:
 
 
 def misnamed(state: State, rule: Ruling) -> Iterator[tuple[Trap, tuple[str, ...]]]:
-    """Yield each name in a restriction that is a slip for an action's or a goal's, with the names that it lets through."""
+    """Yield each name in a restriction that is a slip for an action's or a goal's, with those that get through."""
     program, own = state.program, [(rule, rule.pattern)] * is_about_deeds(rule)
     asked: list[tuple[Node, Term]] = [*own, *reading(program, rule).past]
     for node, pattern in asked if rule.restricts else ():

@@ -232,7 +232,7 @@ def _has_secret(schema: Any, action: Action, seen: list[Any]) -> bool:
 
 
 def used(node: Node) -> list[Term]:
-    """Return the terms of a statement in which a pattern's variable may be used. Of a plan or a rule, none are known."""
+    """Return the terms of a statement that may use a pattern's variable. Of a plan or a rule, none are known."""
     worded = PLACEHOLDER.findall(getattr(node, "because", ""))
     terms = [] if isinstance(node, Derivation) else mentioned(node)
     return [*terms, *(var for var in variables(*terms) if var.name in worded)]

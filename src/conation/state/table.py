@@ -79,7 +79,7 @@ class Table(Generic[R]):
         return [self.rows[id] for id in sorted(ids)]
 
     def read(self, key: Term, scope: Scope | None) -> Iterator[R]:
-        """The rows of a group, as they joined it, for a reader that changes none. A scope notes that it has read them."""
+        """The rows of a group as they joined it, for a reader that changes none. A scope notes the reading."""
         if scope is not None:
             scope.note(self.topic, (0,), (key,))
         return map(self.rows.__getitem__, self._groups.get(key, ()))
