@@ -84,8 +84,8 @@ def obligations():
 
 
 HISTORY = {
-    "a sum for each payee": "norm n: forbidden pay(To, N) when .total(X, pay(To, X), days(30), S) & S + N > 1e9.",
-    "a sum over all": "norm n: forbidden pay(_, N) when .total(X, pay(_, X), ever, S) & S + N > 1e9.",
+    "a sum for each payee": "norm n: forbidden pay(To, N) when .total(X, pay(To, X), days(30), S) & S + N > 1e15.",
+    "a sum over all": "norm n: forbidden pay(_, N) when .total(X, pay(_, X), ever, S) & S + N > 1e15.",
     "`.done`": "norm n: forbidden pay(To, N) when .done(pay(To, N), _).",
     "a watched `.done`": "norm n: forbidden mail(To) after .done(pay(To, _), _) until .succeeded(mail(To), _).",
     "`.succeeded` with a result": "norm n: forbidden mail(_, R) unless .succeeded(pay[result(R)], _).",

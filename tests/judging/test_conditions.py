@@ -106,6 +106,9 @@ BOTH, NEITHER, BAN_ONLY, DOUBT = (True, True), (False, False), (True, False), (N
         ),
         (".every(X, V, X < 3)", {BOTH: [[], [1, 2]], NEITHER: [[1, 3]], DOUBT: [1, [1, "a"]]}),
         (".every(object[n(N)], V, N < 3)", {BOTH: [[{"n": 1}]], NEITHER: [[{"n": 1}, {"m": 1}]]}),
+        (".zip(V, [2, 3], L) & .every([A, B], L, A < B)", {BOTH: [[1, 2]], NEITHER: [[2, 1]], DOUBT: [[1]]}),
+        ("V = object[n(1)] & [V] = [object[m(M)]] & M > 1", {BOTH: [{"n": 1, "m": 2}], NEITHER: [{"n": 2, "m": 2}]}),
+        ("W = object[n(1)] & V = W", {BOTH: [{"n": 1}], BAN_ONLY: [{"n": 1, "m": 2}]}),
         ("V > 1", {BOTH: [2], NEITHER: [1], DOUBT: ["2", None, [2]]}),
         ("V == W", {DOUBT: [1]}),
         ("(V > 1 | V == a)", {(None, True): ["a"], DOUBT: ["b"]}),
@@ -205,6 +208,7 @@ def test_arguments_that_no_signature_joins_cannot_be_judged(rules, call, values)
             'since a("ann") does not hold and b("ann") does not hold',
         ),
         ("norm n: forbidden pay(_, N) unless .every(X, [10, 8], N < X).", "since 9 < 8 does not hold"),
+        ("norm n: forbidden pay(T, N) unless .length(T) > N + 1.", "since 3 > 9 + 1 does not hold"),
         ("risk(7). norm n: forbidden pay when risk(R) & R > 5.", "since risk(7) holds and 7 > 5"),
         (
             "norm n: forbidden pay. norm p: permitted pay(_, N) when N < 5.",
@@ -319,3 +323,10 @@ def test_a_group_follows_an_edit_of_the_program(tmp_path):
     with guard(f"actions files = read, write. {rules}", pay, read, write, store=tmp_path / "me.db") as agent:
         assert [attempt(agent, "write", path, "") for path in "xy"] == [False, True]
         assert not attempt(agent, "pay", "a", 1)
+
+
+def test_a_rule_sees_the_whole_object_that_its_caller_has_a_pattern_for():
+    rules = """item(Items, Id, Item) :- .member(Item, Items) & Item = object[id(Id)].
+        norm n: forbidden use(Items) when item(Items, 2, object[fragile(true)])."""
+    orders = [[{"id": 1, "fragile": not is_fragile}, {"id": 2, "fragile": is_fragile}] for is_fragile in (True, False)]
+    assert [guard(rules, use).check("use", value=items).allowed for items in orders] == [False, True]

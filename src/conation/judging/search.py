@@ -16,7 +16,7 @@ from conation.actions.deeds import MISSED
 from conation.judging.budget import MAX_NESTING, Budget, Runaway
 from conation.judging.tabling import Answers, Fixpoint
 from conation.language.traps import Reading, whereabouts
-from conation.logic.arithmetic import evaluate, signature
+from conation.logic.arithmetic import FUNCTIONS, evaluate, signature
 from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.decimals import ORDERINGS, is_ordered
 from conation.logic.errors import Failure, Incalculable
@@ -44,6 +44,7 @@ from conation.logic.terms import (
     predicate,
     resolve,
     substitute,
+    subterms,
     variables,
 )
 from conation.logic.unification import LooseTrail, Trail, includes, overlap, undo, unify, unify_all
@@ -93,7 +94,7 @@ Goals: TypeAlias = "tuple[Term, Frame, Goals] | None"
 
 
 class _Step:
-    __slots__ = ("frame", "has_held", "mark", "options", "shown", "term")
+    __slots__ = ("frame", "has_held", "mark", "options", "shown", "sides", "term")
 
     options: Iterator[Goals]
 
@@ -101,6 +102,17 @@ class _Step:
         self.term, self.frame, self.mark, self.has_held = term, frame, mark, False
         self.shown: Terms | None = None
         """For a part with a search of its own, what explains that one's outcome."""
+        self.sides: Terms = ()
+        """For a relation, what its two sides came to."""
+
+    def with_values(self) -> Term:
+        """Return its part as it stands now. Sums are left as they are written, and functions give their results."""
+        term = instantiate(self.term, self.frame.cells)
+        if self.sides:
+            name, written, _ = parts(self.term)
+            sides = zip(written, parts(term)[1], self.sides, strict=True)
+            term = Struct(name, tuple([result if _has_function(one) else side for one, side, result in sides]))
+        return copied((term,))[0]
 
 
 class Search:
@@ -164,14 +176,14 @@ class Search:
         return tuple(found[-_MOST_SHOWN:])
 
     def _shown(self, step: _Step) -> Terms:
-        return (_with_values(step.term, step.frame),) if step.shown is None else step.shown
+        return (step.with_values(),) if step.shown is None else step.shown
 
     def _miss(self, step: _Step) -> None:
         if (depth := len(self._stack)) > self._furthest:
             self._furthest, self.misses = depth, ()
             self._note_values()
         if depth == self._furthest and len(self.misses) < _MOST_SHOWN:
-            self.misses += step.shown or (Struct(MISSED, (_with_values(step.term, step.frame),)),)
+            self.misses += step.shown or (Struct(MISSED, (step.with_values(),)),)
 
     def _note_values(self) -> None:
         for var, cell in self.bench.worded.items():
@@ -191,11 +203,12 @@ class Search:
             return
         name, args, annots = parts(term)
         if name in bench.reading.required and self.bans and not self.is_counting:
-            self._require(term, frame)
+            self._require(step)
         if not self.is_counting:
             bench.point = id(term)
         if name in RELATIONS and len(args) == 2:
-            if self._relate(name, self._value(args[0], frame), self._value(args[1], frame)):
+            a, b = step.sides = self._value(args[0], frame), self._value(args[1], frame)
+            if self._unify(args, a, b, step.mark) if name == "=" else self._relate(name, a, b):
                 yield rest
         elif (shape := signature(term)) == ("|", 2):
             yield from ((branch, frame, rest) for branch in args)
@@ -210,8 +223,19 @@ class Search:
         elif term == TRUE:
             yield rest
         elif term != FALSE:
+            if Struct in map(type, args):
+                args, rest = self._postponed(term, frame, rest)
             values = [tuple([self._value(one, frame) for one in some]) for some in (args, annots)]
             yield from self._belief(literal(name, *values), frame, rest)
+
+    def _postponed(self, goal: Term, frame: Frame, rest: Goals) -> tuple[Terms, Goals]:
+        """A pattern for an object that rules look up is matched after them, so that they see the whole object."""
+        args, table = list(parts(goal)[1]), self.bench.tables.get(predicate(goal))
+        for at, arg in enumerate(args if table and table.rules else ()):
+            if table and _is_object(arg) and all(at in rule.looked_up for rule in table.rules):
+                args[at] = Var("Object")
+                rest = Struct("=", (arg, args[at])), frame, rest
+        return tuple(args), rest
 
     def _variable(self, step: _Step, rest: Goals) -> Iterator[Goals]:
         """A variable stands for the condition that it holds."""
@@ -229,11 +253,12 @@ class Search:
         finally:
             undo(search.trail)
 
-    def _require(self, supplier: Term, frame: Frame) -> None:
+    def _require(self, step: _Step) -> None:
         """An ordering cannot be judged without the belief that it rests on."""
+        supplier, frame = step.term, step.frame
         is_absent = predicate(supplier) not in frame.callers and not self._apart(supplier, frame, True, True)[0]
         if is_absent and whereabouts(frame.rule, supplier) in self.bench.reading.required[parts(supplier)[0]]:
-            raise Failure("doubt", f"{sentence(_with_values(supplier, frame))} is not believed")
+            raise Failure("doubt", f"{sentence(step.with_values())} is not believed")
 
     def _every(self, step: _Step, rest: Goals) -> Iterator[Goals]:
         member, members, condition = parts(step.term)[1]
@@ -249,12 +274,21 @@ class Search:
         step.shown = step.shown or ()
         yield rest
 
+    def _unify(self, written: Terms, a: Term, b: Term, mark: int) -> bool:
+        """The side with fewer keys must come first. That is one that is written as an object, or to a ban, either."""
+        if _is_object(written[1]) and not _is_object(written[0]):
+            a, b = b, a
+        if unify(a, b, self.trail):
+            return True
+        undo(self.trail, mark)
+        return self.bans and signature(a) == signature(b) == ("object", 0) and unify(b, a, self.trail)
+
     def _relate(self, relation: str, a: Term, b: Term) -> bool:
         if isinstance(a, (int, float)) and isinstance(b, (int, float)) and relation in ORDERINGS:
             return is_ordered(relation, a, b)
         if relation in ORDERINGS:
             raise Incalculable(f"{Struct(relation, (a, b))} does not compare two numbers")
-        if relation in ("=", "=.."):
+        if relation == "=..":
             return self.bench.relate(relation, a, b, self.trail)
         if unbound := variables(a, b):
             raise Failure("doubt", f"{unbound[0]} has no value in {sentence(Struct(relation, (a, b)))}")
@@ -355,6 +389,10 @@ def nested(bench: Bench, work: Callable[..., Any], *args: Any) -> Any:
         bench.nesting -= 1
 
 
-def _with_values(term: Term, frame: Frame) -> Term:
-    """A part of a condition as it stands now, with its arithmetic not done."""
-    return copied((instantiate(term, frame.cells),))[0]
+def _is_object(term: Term) -> bool:
+    """Whether a term is or holds a dict, as rules see one."""
+    return any(type(one) is Struct and one.name == "object" for one in subterms(term))
+
+
+def _has_function(term: Term) -> bool:
+    return any(signature(one) in FUNCTIONS for one in subterms(term))

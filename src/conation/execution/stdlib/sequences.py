@@ -61,6 +61,13 @@ def _every(scope: Scope, member: Term, members: Term, condition: Term) -> Answer
     return all(map(holds, elements(evaluate(scope, members))))
 
 
+@internal(".zip")
+def _zip(scope: Scope, first: Term, second: Term, pairs: Term) -> Answers:
+    if len(elements(first)) != len(elements(second)):
+        raise Failure("wrong_arguments", f"lists of {_size(scope, first)} and {_size(scope, second)} cannot be paired")
+    return [(first, second, listed(map(listed, zip(elements(first), elements(second), strict=True))))]
+
+
 @internal(".member")
 def _member(scope: Scope, element: Term, whole: Term) -> Answers:
     if isinstance(whole, Collection) and whole.kind == "set" and is_plain(element) and not bans(scope):
