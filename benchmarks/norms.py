@@ -88,6 +88,8 @@ HISTORY = {
     "a sum over all": "norm n: forbidden pay(_, N) when .total(X, pay(_, X), ever, S) & S + N > 1e15.",
     "`.done`": "norm n: forbidden pay(To, N) when .done(pay(To, N), _).",
     "a watched `.done`": "norm n: forbidden mail(To) after .done(pay(To, _), _) until .succeeded(mail(To), _).",
+    "`.done` and a belief": "norm n: forbidden pay(To, _) when .done(pay(To, _), _) & flagged(To).",
+    "`.done` and a test": 'norm n: forbidden mail when .done(pay(To, _), _) & .glob(To, "*.env").',
     "`.succeeded` with a result": "norm n: forbidden mail(_, R) unless .succeeded(pay[result(R)], _).",
     "a duty": "norm n: obliged mail(To, N) after .succeeded(pay(To, N), _) within 1 day.",
     "a duty through a rule": "big(N) :- N > 0. norm n: obliged mail(To, N) after .done(pay(To, N), _) & big(N).",
@@ -95,7 +97,7 @@ HISTORY = {
 
 
 def history():
-    """A turn is a payment and a mail. The young agent and the old one are timed in alternation."""
+    """A turn is a payment and a mail. A new young agent, the old one and the crowded one take 100 in alternation."""
 
     def aged(rules, calls, held):
         rules = rules.replace("mail(To)", "mail(To, _)") + " advice ask: confirm do pay(stranger, _)."
@@ -103,7 +105,7 @@ def history():
         agent.action(lambda to, amount: amount / 100, name="pay")
         agent.action(lambda to, amount: None, name="mail")
 
-        def turns(many=20):
+        def turns(many=100):
             for n in islice(numbers, many):
                 assert agent.perform("pay", to=f"shop{n % 50}", amount=n + 0.25)
                 agent.perform("mail", to=f"shop{n % 50}", amount=(n + 0.25) / (100 if "result" in rules else 1))
@@ -114,10 +116,10 @@ def history():
         return turns
 
     for name, rules in HISTORY.items():
-        agents = aged(rules, 100, 0), aged(rules, 100_000, 0), aged(rules, 100, 10_000)
-        times = [[seconds(lambda: turns, 1) for turns in agents] for _ in range(9)]  # noqa: B023
+        agents = aged(rules, 100_000, 0), aged(rules, 100, 10_000)
+        times = [[seconds(lambda: turns, 1) for turns in (aged(rules, 100, 0), *agents)] for _ in range(5)]  # noqa: B023
         young, old, crowded = map(median, zip(*times, strict=True))
-        report(f"{name}: after 100,000 calls, over 100", old / young, most=1.5, note=f"{old * 50:.2f} ms a turn")
+        report(f"{name}: after 100,000 calls, over 100", old / young, most=1.5, note=f"{old * 10:.2f} ms a turn")
         report(f"{name}: among 10,000 held calls, over none", crowded / young, most=1.5)
 
 

@@ -170,7 +170,7 @@ def test_a_prohibition_that_could_never_apply_is_an_error(pattern, message):
 
 def test_a_duty_after_a_call():
     agent, _ = shop("norm n: obliged notify(C) after refund(C, _).")
-    assert "write `.done(refund(C,_), _)`" in agent.review()[0].text
+    assert "write `.succeeded(refund(C,_), _)`" in agent.review()[0].text
     agent, _ = shop("norm n: obliged notify(C) after .done(refund(C, _), _).")
     agent.perform("refund(ada, 5)")
     assert ([str(norm.content) for norm in agent.norms], agent.review()) == (["notify(ada)"], [])

@@ -57,7 +57,10 @@ BOTH, NEITHER, BAN_ONLY, DOUBT = (True, True), (False, False), (True, False), (N
                 DOUBT: ["", "a\0.env", 5],
             },
         ),
-        ('.glob(V, "id_rsa")', {BOTH: ["./id_rsa"], BAN_ONLY: ["/home/a/id_rsa"], NEITHER: ["my_id_rsa"]}),
+        (
+            '.glob(V, "id_rsa")',
+            {BOTH: ["./id_rsa"], BAN_ONLY: ["/home/a/id_rsa", "id_rsa/old"], NEITHER: ["my_id_rsa"]},
+        ),
         ('.glob(V, "/srv/*")', {BOTH: ["/srv/a/b", "//srv/a"], NEITHER: ["/srv/../etc/x"], (None, False): ["a"]}),
         (
             '.within(V, "/srv/out")',
@@ -105,11 +108,24 @@ BOTH, NEITHER, BAN_ONLY, DOUBT = (True, True), (False, False), (True, False), (N
             {BOTH: ["http://10.0.0.1/"], BAN_ONLY: ["http://[::ffff:10.0.0.1]/"], DOUBT: ["http://167772161/"]},
         ),
         (".every(X, V, X < 3)", {BOTH: [[], [1, 2]], NEITHER: [[1, 3]], DOUBT: [1, [1, "a"]]}),
-        (".every(object[n(N)], V, N < 3)", {BOTH: [[{"n": 1}]], NEITHER: [[{"n": 1}, {"m": 1}]]}),
+        (
+            ".every(object[n(N)], V, N < 3)",
+            {BOTH: [[{"n": 1}]], NEITHER: [[{"n": 1}, {"n": 3}]], (None, False): [[{"n": 1}, {"m": 1}]]},
+        ),
         (".zip(V, [2, 3], L) & .every([A, B], L, A < B)", {BOTH: [[1, 2]], NEITHER: [[2, 1]], DOUBT: [[1]]}),
         ("V = object[n(1)] & [V] = [object[m(M)]] & M > 1", {BOTH: [{"n": 1, "m": 2}], NEITHER: [{"n": 2, "m": 2}]}),
         ("W = object[n(1)] & V = W", {BOTH: [{"n": 1}], BAN_ONLY: [{"n": 1, "m": 2}]}),
         ("V > 1", {BOTH: [2], NEITHER: [1], DOUBT: ["2", None, [2]]}),
+        ("V[kind(card)]", {DOUBT: [{"kind": "card"}]}),
+        ("V = object[n(N)] & N > 1", {BOTH: [{"n": 2}], (None, False): [{"N": 2}, None]}),
+        (".member(object[k(a), n(N)], V) & N > 1", {NEITHER: [[], [{"k": "b"}]], (None, False): [[{"k": "a"}]]}),
+        ('.matches(V, "DROP TABLE")', {BAN_ONLY: ["drop  ta\u200bble"]}),
+        ('.matches(V, "[A-Z]+")', {BOTH: ["AB"], NEITHER: ["ab"]}),
+        ('.substring("rm", V, _)', {BAN_ONLY: ["RM x"]}),
+        (
+            '.host(V, H) & H == "b\u00fccher.example"',
+            {BOTH: ["a@b\u00fccher.example"], BAN_ONLY: ["a@xn--bcher-kva.example"]},
+        ),
         ("V == W", {DOUBT: [1]}),
         ("(V > 1 | V == a)", {(None, True): ["a"], DOUBT: ["b"]}),
         ("V + 0.2 <= 0.3", {BOTH: [0.1], NEITHER: [Decimal("0.100000000000000000001")]}),
@@ -176,6 +192,16 @@ def test_a_python_test_that_gives_nothing_has_failed():
 
     with pytest.raises(ConationError, match="cannot be async"):
         conation.internal_action("url.slow", pure=True)(slow)
+
+
+def test_an_ordering_cannot_be_judged_if_python_has_no_answer():
+    conation.internal_action("db.account", returns=True, pure=True)(lambda id: {"a": {"most": 5}, "b": {}}.get(id))
+    assert [reading("db.account(V, object[most(M)]) & M > 9", id)[0] for id in "abc"] == [False, None, None]
+
+
+def test_an_unless_is_not_met_by_leaving_its_key_out():
+    agent = guard('norm n: forbidden use(object[path(P)]) unless .within(P, "/srv").', use)
+    assert [agent.check("use", value={key: "/srv/a"}).allowed for key in ("path", "Path")] == [True, False]
 
 
 def test_a_limit_on_a_key_is_not_kept_by_leaving_it_out():
@@ -263,7 +289,9 @@ def test_a_cause_tells_nothing_of_a_secret():
         pass
 
     agent = guard('norm n: forbidden enter(P) when .upper_case(P, U) & U == "ABCD" because "not {P}".', enter)
-    told = str(agent.perform("enter", pin="abcd")) + agent.journal[-1].text.replace('U == "ABCD"', "")
+    agent.enact('norm m: forbidden enter(P) unless .lower_case(P, L) & .host(L, "a.example") because "{L} {P}"')
+    told = str(agent.perform("enter", pin="ABCD" * 99)) + agent.journal[-1].text
+    told += str(agent.perform("enter", pin="abcd")) + agent.journal[-1].text.replace('U == "ABCD"', "")
     assert "abcd" not in told.lower()
 
 
@@ -330,3 +358,19 @@ def test_a_rule_sees_the_whole_object_that_its_caller_has_a_pattern_for():
         norm n: forbidden use(Items) when item(Items, 2, object[fragile(true)])."""
     orders = [[{"id": 1, "fragile": not is_fragile}, {"id": 2, "fragile": is_fragile}] for is_fragile in (True, False)]
     assert [guard(rules, use).check("use", value=items).allowed for items in orders] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("rules", "verdicts"),
+    [
+        ("norm n: forbidden send[cc(absent)].", [False, True]),
+        ("norm n: forbidden send[cc(C)] unless C \\== absent.", [False, True]),
+        ("norm n: forbidden send[cc(C)] unless C == absent.", [True, False]),
+        ("norm n: forbidden send. norm p: permitted send[cc(absent)].", [True, False]),
+        ('norm n: forbidden send[cc(C)] when .prefix("x", C).', [False, True]),
+    ],
+)
+def test_an_argument_that_is_left_out(rules, verdicts):
+    agent = guard(rules)
+    agent.action(use, name="send", schema={"type": "object", "properties": {"cc": {"type": "string"}}})
+    assert [agent.check("send", **values).allowed for values in ({}, {"cc": "a"})] == verdicts

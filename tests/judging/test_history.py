@@ -144,21 +144,24 @@ WATCHED = [
     ".done(pay(X, _), _) & derived(X) & not .succeeded(mail(X), _)",
     "(.succeeded(pay(ann, _), _) | bad(bob) | .done(mail(bob), _))",
     ".done(pay(X, _), _) & .done(mail(X), _)",
+    ".done(mail(_), T) & not bad(ann)",
+    "level(L) & L > 3",
+    "bad(X) & level(L) & L < 4 & not good(X)",
 ]
 INPUTS = st.tuples(
-    st.sampled_from(["+bad", "+good", "+seen", "-bad", "-good", "-seen", "pay", "mail"]),
+    st.sampled_from(["+bad", "+good", "+seen", "-bad", "-good", "-seen", "+level", "-level", "pay", "mail"]),
     st.sampled_from(["ann", "Ann", "bob", "nobody"]),
 )
 
 
 @given(st.sampled_from(WATCHED), st.lists(INPUTS, max_size=10))
 def test_a_watched_ban_agrees_with_one_that_is_judged_afresh(condition, inputs):
-    rules = f"""input bad(_), good(_), seen(_). derived(X) :- bad(X).
+    rules = f"""input bad(_), good(_), seen(_). derived(X) :- bad(X). level(3).
         norm watched: forbidden one when {condition}. norm afresh: forbidden other when .now(_) & {condition}."""
     agent = guard(rules, pay, mail)
     for verb, name in inputs:
         if verb[0] in "+-":
-            (agent.tell if verb[0] == "+" else agent.untell)(f"{verb[1:]}(X)", X=name)
+            (agent.tell if verb[0] == "+" else agent.untell)(f"{verb[1:]}(X)", X=len(name) if "level" in verb else name)
         else:
             attempt(agent, verb, name, *[1] * (verb == "pay"))
         assert agent.check("one").allowed == agent.check("other").allowed
@@ -185,6 +188,49 @@ def test_only_the_first_call_that_is_asked_about_begins_a_duty():
     for call in [("login", "a@"), ("pay", "bob", 1), ("login", "b@"), ("pay", "bob", 1)]:
         attempt(agent, *call)
     assert len(states(agent)) == 2
+
+
+def test_a_call_has_only_one_duty_however_its_condition_comes_and_goes():
+    agent = guard("norm n: obliged mail(To) after .done(pay(To, _), _) & not exempt(To).", pay, mail)
+    for call in [("pay", "bob", 1), ("mail", "bob"), ("pay", "bob", 1)]:
+        attempt(agent, *call)
+    agent.tell("exempt(bob)")
+    agent.untell("exempt(bob)")
+    assert [state for _, state in states(agent)] == ["fulfilled", "active"]
+
+
+def test_a_new_duty_is_for_the_calls_that_start_after_it():
+    agent = guard("advice a: confirm do pay(bob, _). norm n: forbidden pay when .done(pay(x, _), _).", pay, mail)
+    attempt(agent, "pay", "ann", 1)
+    held = agent.perform("pay", to="bob", amount=1)
+    agent.enact("norm receipt: obliged mail(To) after .done(pay(To, _), _)")
+    agent.answer(held.question, "yes")
+    agent.run()
+    assert states(agent) == [('mail("bob")', "active")]
+    attempt(agent, "mail", "bob")
+    agent.enact("norm receipt: obliged mail[to(To)] after .done(pay(To, _), _)")
+    assert [state for _, state in states(agent)] == ["fulfilled"]
+
+
+def test_a_list_of_names_gets_no_second_allowance():
+    agent = guard("norm n: forbidden mail(To) when .total(1, mail(To), ever, N) & N >= 1.", mail)
+    sent = ["bob", ["Bob"], ["ann", "eve"], "ann", ["cat", "eve"], ["cat"]]
+    assert [attempt(agent, "mail", to) for to in sent] == [True, False, True, False, False, True]
+
+
+def test_each_use_of_a_derived_sum_has_its_own_reading():
+    def move(kind, amount):
+        assert amount != 100
+
+    rules = """sum(K, S) :- .total(X, move(K, X), ever, S).
+        norm n: forbidden move(out, N) when sum(in, In) & sum(out, Out) & Out + N > In."""
+    agent = guard(rules, move)
+    assert [attempt(agent, "move", *call) for call in (("in", 50), ("OUT", 50), ("in", 100), ("out", 50))] == [
+        True,
+        True,
+        True,
+        False,
+    ]
 
 
 def test_each_call_begins_its_own_pause():

@@ -63,6 +63,7 @@ def test_mistake(program, message):
         ("norm n: forbidden pay(_). norm p: permitted pay(Landlord).", 'or `"Landlord"` for the name'),
         ("sold(O) :- .done(sell(O), _). norm n: obliged bill(O) after sold(O).", "not for each call"),
         ("norm n: obliged report after returned(Trip).", "leaves out Trip"),
+        ("norm n: forbidden pay(All) unless .member(To, All) & ours(To).", "write `.every(To, All, ...)`"),
         ("desire fame. +!g.", "no plan achieves it"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import re
 from itertools import product
+from typing import Literal
 
 import pytest
 from hypothesis import given, settings
@@ -15,6 +16,10 @@ from conation.language.slips import is_slip
 
 class Line(BaseModel):
     price: int
+
+
+def book(cabin: Literal["first", "second"], is_paid: bool):
+    pass
 
 
 def order(lines: list[Line], first: Line):
@@ -55,7 +60,7 @@ def order(lines: list[Line], first: Line):
         ("norm a: forbidden pay. norm n: permitted pay after .done(order, _).", "write `.succeeded"),
         ("ready :- .done(order, _). advice n: confirm do pay when not ready.", "write `.succeeded"),
         ("due. norm n: obliged paid(N) after due when N >= 500.", "`enough :- paid(N) & N >= 500.`"),
-        ("norm n: forbidden pay(Payee, _) unless trusted(Paye).", "is used only once"),
+        ("norm n: forbidden pay(Payee, _) when blocked(Paye).", "is used only once"),
         ("norm n: forbidden pay(To, _) when blocked(to).", "is not the same as `to`"),
         ("norm n: forbidden pay(T, _) when not fine(U) & owner(T, U).", "put `owner(T,U)` before it"),
         ("norm n: forbidden pay(Amount, To) when blocked(To).", "`Amount` stands for the `to`"),
@@ -75,6 +80,53 @@ def order(lines: list[Line], first: Line):
             "dear(object[prize(P)]) :- P > 1. norm n: forbidden order(L, _) when .member(X, L) & dear(X).",
             "no key `prize`",
         ),
+        ("norm n: forbidden pay(_, N) when .total(N, pay(_, N), ever, S) & S > 9.", "`N` already has a value"),
+        (
+            "norm n: forbidden pay when .total(X, pay(_, _), ever, S) & S > 9.",
+            "adds up `X`, which pay(_,_) does not give",
+        ),
+        ("norm n: forbidden pay when .total(1, pay, months(1), S) & S > 9.", "is not a duration"),
+        ("norm n: forbidden pay when .total(X, pay(T, X) & vip(T), ever, S) & S > 9.", "is a condition"),
+        ("spent(X) :- paid(X). norm n: forbidden pay when .total(X, spent(X), ever, S) & S > 9.", "`spent` is a rule"),
+        (
+            "norm n: forbidden pay(T, N) when team(T, G) & limit(G, _) & limit(G, L) & N > L.",
+            "write `not team(T,_) | team(T,G) &",
+        ),
+        ("norm n: forbidden pay[amount(N > 9)].", "`N > 9` is a condition"),
+        ("norm n: forbidden pay(to = T, _) when blocked(T).", "is a condition"),
+        ('norm n: forbidden pay(_, N) when N > "9".', '"9" is not a number'),
+        ("norm n: forbidden book(cabin(C), _) when blocked(C).", "its type is string; name arguments in square"),
+        ("norm n: forbidden book(C, _) when C == frist.", "it is first or second"),
+        ("norm n: forbidden book[is_paid].", "as in `is_paid(true)`"),
+        ("norm n: forbidden order[lines(object[price(9)])].", "its type is array"),
+        ("norm n: forbidden pay(T, _) when T = object(kind(card)).", "`object[kind(card)]`"),
+        ('norm n: forbidden pay("*.env", _).', "use `.glob`"),
+        ('norm n: forbidden pay(T, _) when .substring(T, "rm").', 'write `.substring("rm",T)`'),
+        ('norm n: forbidden pay(T, _) when .glob("*.env", T).', "the wrong way round"),
+        ('norm n: forbidden pay(T, _) when glob(T, "*.env").', "did you mean `.glob`"),
+        ('norm n: forbidden pay(T, _) when .contains(T, "a").', "did you mean `.substring`"),
+        ('norm n: forbidden pay(T, _) when .glob(T, "*.{a,b}").', "joined by `|`"),
+        ('norm n: forbidden pay(T, _) when .glob(T, "~/.ssh/*").', "home folder"),
+        ('norm n: forbidden pay(T, _) when .glob(T, "keys/").', "end it with `/*`"),
+        ('norm n: forbidden pay(T, _) when .within(T, "/keys/*").', "has a wildcard"),
+        (r'norm n: forbidden pay(T, _) when .matches(T, "\brm").', "write each backslash twice"),
+        ("staff(Ann). norm n: forbidden pay(T, _) unless staff(T).", "`Ann` is a variable"),
+        ("norm n: forbidden pay(T, _) unless T = Ann.", "`Ann` is a variable"),
+        ("norm n: forbidden pay(T, _) unless insured(T, True).", "write `true`"),
+        ("norm n: forbidden pay(T, _) unless approved(Id).", "nothing joins `Id` to `T`"),
+        ("norm n: forbidden pay after order.", "write `.done(order, _)`"),
+        ("norm n: forbidden pay[amount(N)] when N > 9. norm p: permitted pay[to(ann)].", "as in `despite n`"),
+        ("norm n: forbidden pay(T, _) when T != ann.", "write `\\==`"),
+        ("norm n: forbidden pay when a or b.", "write `|`"),
+        ("norm a: forbidden pay. norm n: permitted pay when not .done(odrer, _).", "did you mean `order`"),
+        ("norm n: forbidden pay(T, N) when not limit(_, _) | limit(T, L) & N > L.", "no `limit(T,_)`"),
+        (
+            "r(F, T) :- has(F, L) & L < 9. r(F, T) :- not has(T, _). norm n: forbidden pay(F, T) when r(F, T).",
+            "no `has(F,_)`",
+        ),
+        ("norm n: forbidden pay(T, N) when (a(T, L) | b(T, L)) & N > L.", "`unless (a(T,L) | b(T,L)) & N <= L`"),
+        ("bad(T) :- not fine(U) & owner(T, U). norm n: forbidden pay(T, _) when bad(T).", "put `owner(T,U)` before it"),
+        ("big(N) :- N >= 500. norm n: obliged pay(bob, N) after due when big(N).", "`big(N)` would be dropped"),
         ('norm n: forbidden pay(T, _) because "not {Too}".', "has no variable `Too`"),
         ('norm n: obliged x because "so".', "a duty never"),
         ('advice n: avoid do pay because "so".', "goes with `never` or `confirm`"),
@@ -85,7 +137,7 @@ def order(lines: list[Line], first: Line):
 )
 def test_trap(rules, said):
     with pytest.raises(ConationError) as raised:
-        guard(rules, pay, order)
+        guard(rules, pay, order, book)
     assert said in str(raised.value)
 
 
@@ -108,6 +160,8 @@ def test_trap(rules, said):
             "over(T, N) :- limit(T, L) & N > L. over(T, N) :- not limit(T, _) & N > 9. norm n: forbidden pay(T, N) when over(T, N).",
             True,
         ),
+        ("norm n: forbidden pay(Payee, Payer) when Payer > 5.", False),
+        ("norm n: forbidden pay(T, N) when (limit(T, _) | own(T, _)) & (limit(T, L) | own(T, L)) & N > L.", True),
         ("limit(_, 9). norm n: forbidden pay(T, N) when limit(T, L) & N > L.", True),
         ("norm n: forbidden pay(_, N) when limit(ann, L) & N > L.", False),
         ("excess(N, E) :- N > 5 & E = N - 5. norm n: forbidden pay(_, N) when excess(N, E) & E > 0.", False),
@@ -125,7 +179,7 @@ def test_the_ways_to_say_what_was_meant(rules, for_a_stranger):
 def test_a_limit_that_is_taken_away_cannot_be_judged():
     agent = guard("limit(5). norm n: forbidden pay(_, N) when limit(L) & N > L.")
     agent.untell("limit(5)")
-    assert "cannot be judged: limit(L) is not believed" in agent.check("pay(a, 1)").reasons[0]
+    assert "cannot be judged: limit(L) finds nothing" in agent.check("pay(a, 1)").reasons[0]
 
 
 def test_a_declared_input_is_no_slip_and_a_slip_for_one_is_not_told():
@@ -133,7 +187,8 @@ def test_a_declared_input_is_no_slip_and_a_slip_for_one_is_not_told():
     for belief in ("lockd(b)", "locked(b, c)"):
         with pytest.raises(ConationError, match=r"did you mean `locked\(_\)`"):
             agent.tell(belief)
-    agent.tell("weather(fine)")
+    with pytest.raises(ConationError, match=r"its inputs are locked\(_\)"):
+        agent.tell("is_locked(b)")
     agent.tell("locked(b)")
     assert [attempt(agent, "pay", to, 1) for to in "bc"] == [False, True]
 
@@ -158,9 +213,40 @@ def test_an_edit_that_breaks_an_unchanged_rule_is_refused(tmp_path):
     rule = "norm n: forbidden pay(_, N) when big(N)."
     guard(f"big(N) :- N > 9. {rule}", store=tmp_path / "me.db").close()
     with pytest.raises(ConationError, match="nothing defines"):
-        guard(f"input frozen. {rule.replace('(N).', '(N) & N > 0.')}".replace("big", "bog"), store=tmp_path / "me.db")
+        guard(f"bigg(N) :- N > 9. {rule}", store=tmp_path / "me.db")
     with guard(None, store=tmp_path / "me.db") as agent:
         assert not attempt(agent, "pay", "a", 10)
+
+
+@pytest.mark.parametrize("name", ["money", "big"])
+def test_an_edit_cannot_take_away_what_a_given_rule_needs(tmp_path, name):
+    program = "actions money = pay. big(N) :- N > 9."
+    with guard(program, store=tmp_path / "me.db") as agent:
+        agent.enact("norm n: forbidden money[amount(N)] when big(N)")
+    with pytest.raises(ConationError, match=f"which needs {name}"):
+        guard(program.replace(name, "other"), store=tmp_path / "me.db")
+
+
+def test_a_permission_that_misnames_an_action_lifts_nothing_even_without_verify():
+    agent = Agent("norm a: forbidden pay. norm n: permitted pay when not .done(pya, _).", told=lambda entry: None)
+    agent.action(pay)
+    assert "did you mean `pay`" in agent.perform("pay", to="a", amount=1).reasons[0]
+
+
+def test_a_store_opens_after_an_edit_that_an_action_has_refused(tmp_path):
+    agent = Agent("norm n: forbidden pay[amout(N)] when N > 9.", store=tmp_path / "me.db")
+    with agent, pytest.raises(ConationError, match="has no argument `amout`"):
+        agent.action(pay)
+    with guard(None, store=tmp_path / "me.db") as agent:
+        assert "has no argument `amout`" in agent.check("pay(a, 1)").reasons[0]
+
+
+def test_an_input_that_is_renamed_leaves_a_warning(tmp_path):
+    rules = "input frozen(_). norm n: forbidden pay(T, _) when frozen(T)."
+    with guard(rules, store=tmp_path / "me.db") as agent:
+        agent.tell("frozen(ann)")
+    with guard(rules.replace("frozen", "halted"), store=tmp_path / "me.db") as agent:
+        assert any("frozen/1, which nothing reads now" in entry.text for entry in agent.journal)
 
 
 def edits(word, letters="abx_"):

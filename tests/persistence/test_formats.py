@@ -164,4 +164,4 @@ def test_a_store_of_format_1_whose_rules_have_traps_opens_and_refuses(tmp_path):
     with reopened(
         "norm receipt: obliged mail(T) after .done(pay(T, _), _) within 9 days. norm more: obliged gift(T) after .done(pay(T, _), _)."
     ) as agent:
-        assert sorted(duties(agent)) == ['gift("bob")', 'mail("bob")', "mail(cat)"]
+        assert sorted(duties(agent)) == ['mail("bob")', "mail(cat)"]

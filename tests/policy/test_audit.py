@@ -182,3 +182,9 @@ def test_an_audit_reads_groups_totals_and_results():
         {"event": "pay"},
     ]
     assert [found.line for found in audit(norms, [{"time": 0, **event} for event in events])] == [3, 4, 7, 8]
+
+
+def test_a_log_with_other_names_than_the_rules_gets_warnings(caplog):
+    events = [{"time": 0, "event": "pay", "payee": "eve"}, {"time": 0, "event": "refunds"}]
+    assert list(audit("norm a: forbidden pay[to(eve)]. norm b: forbidden refund.", events)) == []
+    assert "had the key `to`" in caplog.text and "did you mean `refunds`" in caplog.text

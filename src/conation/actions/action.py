@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from conation.actions.deeds import ABSENT, UNKNOWN, Deed, is_unknown, shortened
+from conation.actions.deeds import UNKNOWN, Deed, is_unknown, shortened
 from conation.actions.parameters import EMPTY, Parameter
 from conation.actions.values import Packer, comparable, judged, masked, rewound, secrets_in, unpacked
 from conation.language.parser import parse_term
@@ -24,6 +24,7 @@ from conation.logic.decimals import Digits
 from conation.logic.errors import ConationError, Failure
 from conation.logic.spelling import spell, text
 from conation.logic.terms import (
+    ABSENT,
     FLAT,
     Atom,
     Collection,

@@ -9,12 +9,10 @@ from typing import Literal, TypeAlias
 
 from conation.language.prose import listing
 from conation.logic.spelling import MASK, RELATIONS, sentence, spell
-from conation.logic.terms import Struct, Term, Terms, Var, bare, is_literal, literal, parts, subterms
+from conation.logic.terms import ABSENT, Struct, Term, Terms, Var, bare, is_literal, literal, parts, subterms
 
 UNKNOWN = Struct("[?]")
 """Stands for a value that look-ahead cannot know."""
-ABSENT = Struct("absent")
-"""Stands for an argument that is left out and has no default. No comparison with it can be judged."""
 MISSED = "[missed]"
 """The name of a part of a condition that does not hold."""
 _LONGEST_SHOWN = 200

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from conation.actions.action import Action, Given
-from conation.actions.deeds import ABSENT, is_unknown
+from conation.actions.deeds import is_unknown
 from conation.actions.parameters import Parameter
 from conation.actions.values import Packer, judged
 from conation.logic.errors import ConationError, Failure, extra
-from conation.logic.terms import Struct, Term, Var, is_literal, parts
+from conation.logic.terms import ABSENT, Struct, Term, Var, is_literal, parts
 from conation.logic.values import to_python
 
 with extra("mcp"):

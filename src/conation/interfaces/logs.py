@@ -6,6 +6,7 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -118,6 +119,9 @@ class Log:
     def _cell(self, name: str, cell: str) -> Any:
         if name == "event":
             return cell
+        if cell[0] in "[{":
+            with suppress(ValueError, RecursionError):
+                return json.loads(cell)
         if number := _NUMBER.fullmatch(cell):
             if name == "time" and not 9 <= len(number[1]) <= 10:
                 raise self.error(f"the time {cell} is ambiguous; write it as 2027-01-04T08:00:00Z")

@@ -15,10 +15,11 @@ from typing import NamedTuple, TypeVar
 
 from conation.judging.budget import Budget, Runaway
 from conation.judging.search import Bench, Frame, Search, nested
+from conation.language.mistakes import mentioned
 from conation.language.program import Program
 from conation.language.statements import PLACEHOLDER
 from conation.language.syntax import Ruling
-from conation.language.traps import Reader, mentioned, reading
+from conation.language.traps import Reader, reading
 from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import Bindings, Term, Terms, Var, bound, copied, instantiate, variables

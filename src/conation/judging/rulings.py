@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+import re
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple, cast
 
 from conation.actions.deeds import Deed, Force, Missed, Objection, explained, is_unknown, shortened
 from conation.judging.judge import Judge, Outcome
+from conation.language.mistakes import Trap
 from conation.language.statements import PLACEHOLDER
 from conation.language.syntax import Norm, Ruling, name_of
-from conation.language.traps import Trap, reading
+from conation.language.traps import reading
 from conation.logic.arithmetic import evaluate
 from conation.logic.builtins import is_internal
 from conation.logic.decimals import ORDERINGS, is_ordered
 from conation.logic.errors import Failure
 from conation.logic.names import is_alike
 from conation.logic.scope import View
-from conation.logic.spelling import spell, text
+from conation.logic.spelling import MASK, spell, text
 from conation.logic.terms import (
     FLAT,
     TRUE,
@@ -28,16 +31,16 @@ from conation.logic.terms import (
     instantiate,
     is_ground,
     is_literal,
-    literal,
     parts,
     predicate,
     substitute,
+    subterms,
     variables,
 )
 from conation.logic.unification import match, subsumes
 from conation.state.state import State
 
-_UNKNOWN = "(unknown)"
+_WITHHELD = "the cause is withheld, since it may show a secret"
 _HOLDS, _FAILS = Outcome(True), Outcome(False)
 
 
@@ -45,8 +48,8 @@ class Finding(NamedTuple):
     """Why a restriction applies, or why a permission does not."""
 
     outcome: Outcome
-    words: str = ""
-    """Those of its `because`, with the values filled in."""
+    values: Mapping[str, Term] = MappingProxyType({})
+    """By name, those of the variables that its `because` may use."""
 
     @property
     def detail(self) -> str:
@@ -54,8 +57,17 @@ class Finding(NamedTuple):
 
     def after(self, earlier: Finding) -> Finding:
         """Return it with the cause of an earlier part of the same rule."""
-        words = earlier.words if earlier.words.count(_UNKNOWN) < self.words.count(_UNKNOWN) else self.words
-        return Finding(Outcome(True, earlier.outcome.cause + self.outcome.cause), words)
+        return Finding(Outcome(True, earlier.outcome.cause + self.outcome.cause), {**earlier.values, **self.values})
+
+    def words(self, rule: Ruling, deed: Deed) -> str:
+        """Return a rule's `because`, filled in. Of a deed with secrets, only what it shows is told."""
+
+        def filled(placeholder: re.Match[str]) -> str:
+            if (value := self.values.get(placeholder[1])) is None:
+                return "(unknown)"
+            return MASK if deed.secrets and value not in subterms(deed.shown) else shortened(text(value))
+
+        return rule.because and PLACEHOLDER.sub(filled, rule.because)
 
 
 def names(state: State, deed: Deed) -> list[str]:
@@ -72,7 +84,7 @@ def traps(state: State, rule: Ruling) -> list[Trap]:
 def fault(state: State, rule: Ruling) -> str:
     """Return what is wrong with a rule that a stored agent has kept, if anything is."""
     found = traps(state, rule)
-    return found[0].message if found else state.misfits.get(rule.name, "")
+    return found[0].message if found else state.misfits.get(rule.name) or state.misnamed.get(rule.name, "")
 
 
 def fitted(pattern: Term, term: Term, given: Bindings, loosely: bool) -> dict[Var, Term] | None:
@@ -106,8 +118,13 @@ def restricts(state: State, rule: Ruling, condition: Term, deed: Deed, view: Vie
         return applies(state, rule, condition, bindings, view)
     if deed.kind != "action" or (view.predicting and is_unknown(seen)):
         return None
-    doubt = _unjoined(state, rule.pattern, seen) or _lacking(state, rule, seen, given)
-    return _finding(rule, Outcome(True, (), doubt), given) if doubt else None
+    if doubt := _unjoined(state, rule.pattern, seen):
+        return _finding(rule, Outcome(True, (), doubt), given)
+    is_validated = bool(parts(seen)[2]) or deed.name not in state.actions
+    if not (is_validated and (tested := reading(state.program, rule).tested)):
+        return None
+    bindings = match(rule.pattern, seen, given, True, tested)  # A rule is not kept by leaving a key out.
+    return None if bindings is None else applies(state, rule, condition, bindings, view)
 
 
 def applies(state: State, rule: Ruling, condition: Term, bindings: Bindings, view: View) -> Finding | None:
@@ -154,8 +171,8 @@ def misses(state: State, permission: Norm, condition: Term, deed: Deed, view: Vi
 def _finding(rule: Ruling, outcome: Outcome, bindings: Bindings, values: Mapping[str, Term] | None = None) -> Finding:
     if not rule.because:
         return Finding(outcome)
-    known = {**(values or {}), **{var.name: value for var, value in bindings.items() if is_ground(value)}}
-    return Finding(outcome, PLACEHOLDER.sub(lambda name: shortened(text(known.get(name[1], _UNKNOWN))), rule.because))
+    known = {var.name: value for var, value in bindings.items() if is_ground(value)}
+    return Finding(outcome, {**(values or {}), **known})
 
 
 def _unjoined(state: State, pattern: Term, seen: Term) -> str:
@@ -169,34 +186,6 @@ def _unjoined(state: State, pattern: Term, seen: Term) -> str:
     if any(plan.key == "+!" + predicate(pattern) for plan in state.program.plans):
         return ""
     return f"no action `{name}` is registered, so nothing says how these arguments fit {pattern}"
-
-
-def _lacking(state: State, rule: Ruling, seen: Term, given: Bindings) -> str:
-    """A limit on a key is not kept by leaving the key out."""
-    compared, is_keyed = (
-        reading(state.program, rule).compared,
-        bool(parts(seen)[2]) or name_of(seen) not in state.actions,
-    )
-    if not (compared and is_keyed) or (relaxed := _without(rule.pattern, compared)) == rule.pattern:
-        return ""
-    if match(relaxed, seen, given, loosely=True) is None:
-        return ""
-    return f"it does not have all the keys of {rule.pattern}"
-
-
-def _without(pattern: Term, compared: Set[Var]) -> Term:
-    """A pattern without the keys that hold only these variables."""
-    if type(pattern) is not Struct or compared.isdisjoint(variables(pattern)):
-        return pattern
-    annots = [_without(annot, compared) for annot in pattern.annots if not _holds_only(annot, compared)]
-    if pattern.name == "object" and not annots:
-        return Var()
-    return literal(pattern.name, tuple([_without(arg, compared) for arg in pattern.args]), tuple(annots))
-
-
-def _holds_only(key: Term, compared: Set[Var]) -> bool:
-    inner = parts(key)[1] if is_literal(key) else ()
-    return len(inner) == 1 and not compared.isdisjoint(variables(*inner)) and type(_without(inner[0], compared)) is Var
 
 
 def uncountable(state: State, rule: Ruling, deed: Deed, view: View) -> Finding | None:
@@ -225,8 +214,8 @@ def objection(
     rule: Ruling, deed: Deed, finding: Finding, instance: int | None = None, lasting: bool = True, missed: Missed = ()
 ) -> Objection:
     """Return a finding as what stands against a deed. Where the deed has secrets, no values are told."""
-    (_, cause, doubt), words = finding
+    (_, cause, doubt), words = finding.outcome, finding.words(rule, deed) if rule.because else ""
     if deed.secrets:
-        cause, missed, doubt, words = (), (), deed.redacted(doubt), deed.redacted(words)
+        cause, missed, doubt = (), (), doubt and _WITHHELD
     force, clauses = ("norm", rule.clauses) if isinstance(rule, Norm) else (rule.force, "")
     return Objection(cast(Force, force), rule.name, deed.shown, instance, lasting, doubt, clauses, cause, words, missed)

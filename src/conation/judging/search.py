@@ -9,12 +9,14 @@ A search either *bans*, so that more is refused if it succeeds, or allows. `not`
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple, TypeAlias
 
 from conation.actions.deeds import MISSED
 from conation.judging.budget import MAX_NESTING, Budget, Runaway
 from conation.judging.tabling import Answers, Fixpoint
+from conation.language.survey import QUESTIONS
+from conation.language.syntax import name_of
 from conation.language.traps import Reading, whereabouts
 from conation.logic.arithmetic import FUNCTIONS, evaluate, signature
 from conation.logic.builtins import BUILTINS, is_internal
@@ -25,6 +27,7 @@ from conation.logic.rules import Rule
 from conation.logic.scope import View
 from conation.logic.spelling import RELATIONS, sentence
 from conation.logic.terms import (
+    ABSENT,
     FALSE,
     FLAT,
     TRUE,
@@ -47,7 +50,7 @@ from conation.logic.terms import (
     subterms,
     variables,
 )
-from conation.logic.unification import LooseTrail, Trail, includes, overlap, undo, unify, unify_all
+from conation.logic.unification import Trail, includes, loose_trail, overlap, undo, unify, unify_all
 
 _UNSHOWN = frozenset({"|", "=", "true", ".total", ".now", ".findall", ".setof", ".count"})
 _MOST_SHOWN = 4
@@ -83,6 +86,8 @@ class Frame(NamedTuple):
     cells: dict[Var, Term]
     rule: Rule | None = None
     callers: frozenset[str] = frozenset()
+    site: int = 0
+    """Tells this use of a derived rule from one in another place."""
 
     @staticmethod
     def of(term: Term, callers: frozenset[str] = frozenset()) -> Frame:
@@ -122,7 +127,7 @@ class Search:
         self.bench, self.bans, self._fixpoint = bench, bans, fixpoint
         self.is_counting = is_counting
         """Whether its solutions are collected, so that each proof counts."""
-        self.trail: Trail = LooseTrail() if bans else []
+        self.trail: Trail = loose_trail(bench.reading.compared) if bans else []
         self.misses: Terms = ()
         """If it allows, the parts at which it failed when it had got furthest."""
         self._stack: list[_Step] = []
@@ -171,7 +176,7 @@ class Search:
     def proved(self) -> Terms:
         """Return the last parts of the present solution, with their values."""
         self._note_values()
-        steps = [step for step in self._stack if step.shown is not None or parts(step.term)[0] not in _UNSHOWN]
+        steps = [step for step in self._stack if step.shown is not None or name_of(step.term) not in _UNSHOWN]
         found = [one for step in steps[-_MOST_SHOWN:] for one in self._shown(step)]
         return tuple(found[-_MOST_SHOWN:])
 
@@ -205,7 +210,7 @@ class Search:
         if name in bench.reading.required and self.bans and not self.is_counting:
             self._require(step)
         if not self.is_counting:
-            bench.point = id(term)
+            bench.point = hash((frame.site, id(term)))
         if name in RELATIONS and len(args) == 2:
             a, b = step.sides = self._value(args[0], frame), self._value(args[1], frame)
             if self._unify(args, a, b, step.mark) if name == "=" else self._relate(name, a, b):
@@ -241,6 +246,8 @@ class Search:
         """A variable stands for the condition that it holds."""
         if is_variable(term := resolve(instantiate(step.term, step.frame.cells))):
             raise Failure("not_a_literal", f"{term} has no value")
+        if signature(term) == ("object", 0):
+            raise Failure("not_a_literal", "an object is not a condition; match it, as in `X = object[key(Value)]`")
         step.shown = ()
         yield term, Frame.of(term, step.frame.callers), rest
 
@@ -256,9 +263,13 @@ class Search:
     def _require(self, step: _Step) -> None:
         """An ordering cannot be judged without the belief that it rests on."""
         supplier, frame = step.term, step.frame
-        is_absent = predicate(supplier) not in frame.callers and not self._apart(supplier, frame, True, True)[0]
-        if is_absent and whereabouts(frame.rule, supplier) in self.bench.reading.required[parts(supplier)[0]]:
-            raise Failure("doubt", f"{sentence(step.with_values())} is not believed")
+        if predicate(supplier) in frame.callers or self._apart(supplier, frame, True, True)[0]:
+            return
+        given = self.bench.reading.required[name_of(supplier)].get(whereabouts(frame.rule, supplier))
+        if given is not None:  # An instance of a norm has values for the others too, but any would do.
+            afresh = frame._replace(cells={var: cell for var, cell in frame.cells.items() if var.name in given})
+            if not self._apart(supplier, afresh, True, True)[0]:
+                raise Failure("doubt", f"{sentence(_Step(supplier, afresh, 0).with_values())} finds nothing")
 
     def _every(self, step: _Step, rest: Goals) -> Iterator[Goals]:
         member, members, condition = parts(step.term)[1]
@@ -292,6 +303,7 @@ class Search:
             return self.bench.relate(relation, a, b, self.trail)
         if unbound := variables(a, b):
             raise Failure("doubt", f"{unbound[0]} has no value in {sentence(Struct(relation, (a, b)))}")
+        a, b = (ABSENT.name if side == ABSENT else side for side in (a, b))
         is_loose = self.bans == (relation == "==")
         return (a == b or (is_loose and overlap(a, b, loosely=True))) == (relation == "==")
 
@@ -301,7 +313,8 @@ class Search:
         read = [arg for arg in args if isinstance(arg, str) or is_list(arg)]
         bench.budget.spend(sum(map(bench.budget.weigh, read)) / _PARTS_PER_STEP)
         bench.bans = self.bans
-        for _ in bench.call(name, args, self.trail):
+        asks_whether = name in QUESTIONS and not self.is_counting and all(var.name == "_" for var in variables(*args))
+        for _ in islice(bench.call(name, args, self.trail), 1 if asks_whether else None):
             for arg in args:
                 if type(arg) is Var:
                     bench.budget.weigh(arg)
@@ -358,7 +371,7 @@ class Search:
         if (table := bench.table(key, positions, values)) is None:
             return
         bench.budget.allow(key, len(bench.tables[key].rows) if key in bench.tables else 0, self._fixpoint is not None)
-        mark = len(trail)
+        mark, site = len(trail), 0 if key in callers else bench.point
         rows = table.lookup(positions, values, len(args))
         if self.bans and positions:
             rows = chain(rows, table.lookup(positions, (), len(args)))
@@ -371,7 +384,7 @@ class Search:
                 yield rest
             undo(trail, mark)
         for rule in table.rules:
-            (head, have, body), frame = rule.clause, Frame({}, rule, callers | {key})
+            (head, have, body), frame = rule.clause, Frame({}, rule, callers | {key}, site)
             if unify_all(tuple([instantiate(arg, frame.cells) for arg in head]), args, trail):
                 for _ in includes(tuple([instantiate(one, frame.cells) for one in have if annots]), annots, trail):
                     yield body, frame, rest

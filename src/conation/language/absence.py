@@ -12,6 +12,7 @@ from conation.language.survey import is_lookup, leaves, literals
 from conation.language.syntax import name_of
 from conation.language.vocabulary import Vocabulary
 from conation.logic.arithmetic import signature
+from conation.logic.builtins import BUILTINS
 from conation.logic.decimals import ORDERINGS
 from conation.logic.terms import Term, Var, bare, is_a, is_ground, is_literal, operands, parts, predicate, variables
 from conation.logic.unification import overlap, subsumes
@@ -27,15 +28,23 @@ def bound_by(conjunct: Term) -> set[Var]:
     return set() if is_test else set(variables(conjunct))
 
 
-def negated(condition: Term) -> set[str]:
-    """Return the predicates whose absence a condition asks about."""
-    found = set[str]()
+def negated(condition: Term) -> list[Term]:
+    """Return the beliefs whose absence a condition asks about."""
+    found: list[Term] = []
     for part in (part for branch in operands(condition, "|") for part in operands(branch, "&")):
         if is_a(part, "not", 1):
-            found.update(map(predicate, filter(is_lookup, literals(part))))
+            found += filter(is_lookup, literals(part))
         elif is_a(part, "|", 2):
-            found |= negated(part)
+            found += negated(part)
     return found
+
+
+def is_absence_of(asked: Term, lookup: Term, given: Set[Var]) -> bool:
+    """Whether `not asked` holds when a look-up finds nothing: it has the same given values, and any others."""
+    if predicate(asked) != predicate(lookup):
+        return False
+    pairs = zip(parts(asked)[1], parts(lookup)[1], strict=True)
+    return all(a == b if given >= set(variables(b)) else not is_ground(a) for a, b in pairs)
 
 
 def given_to(head: Term, call: Term, given: Set[Var]) -> frozenset[Var]:
@@ -59,6 +68,18 @@ class Absence:
                 found.update(variables(leaf))
             elif is_lookup(leaf):
                 found.update(variables(*(parts(leaf)[1][at] for at in self._ordered_by(predicate(leaf)))))
+        return found
+
+    def tested(self, part: Term) -> set[Var]:
+        """Return the variables of a call that one of its rules orders before anything there has given them values."""
+        found = set[Var]()
+        for node in self._vocabulary.rules.get(predicate(part), ()) if is_lookup(part) else ():
+            given, early = set[Var](), set[Var]()
+            for conjunct in operands(node.rule.body, "&"):
+                early |= set(variables(conjunct)) - given if is_ordering(conjunct) else set()
+                given |= bound_by(conjunct)
+            pairs = zip(parts(node.rule.head)[1], parts(part)[1], strict=True)
+            found.update(variables(*(actual for formal, actual in pairs if formal in early)))
         return found
 
     def _ordered_by(self, key: str) -> set[int]:
@@ -88,13 +109,15 @@ class Absence:
             needed |= self.compared(conjunct) & before[at]
 
     def _reads_facts(self, conjunct: Term) -> bool:
-        """Whether a part can be false for want of a fact, rather than by calculation."""
+        """Whether a part can be false for want of a fact or of an answer from Python, rather than by calculation."""
         todo, seen = [conjunct], set[str]()
         for term in todo:
             if signature(term) in (("&", 2), ("|", 2)):
                 todo += parts(term)[1]
             elif signature(term) in ((".min", 3), (".max", 3)):
                 todo.append(parts(term)[1][1])
+            elif is_literal(term) and name_of(term) in BUILTINS and name_of(term)[0] != ".":
+                return True
             elif is_lookup(term) and (key := predicate(term)) not in seen:
                 if key in self._vocabulary.facts or key not in self._vocabulary.rules:
                     return True

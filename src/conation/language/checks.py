@@ -55,6 +55,15 @@ from conation.logic.terms import (
 )
 from conation.logic.unification import subsumes
 
+_CALLED = {
+    ".contains": ".substring",
+    ".startswith": ".prefix",
+    ".endswith": ".suffix",
+    ".all": ".every",
+    ".forall": ".every",
+}
+"""What other languages call some internal actions."""
+
 
 def check(nodes: Sequence[Node], resources: Mapping[str, Resource]) -> None:
     _check_names(nodes)
@@ -110,7 +119,7 @@ def _check_calls(condition: Term, place: Place, step: Term | None = None) -> Non
         if name not in BUILTINS:
             alike = [known for known in BUILTINS if known.partition(".")[0] == name.partition(".")[0]]
             own = "; write it in Python, with @conation.internal_action"
-            hint = f"; {LEFT_OUT[name]}" if name in LEFT_OUT else suggestion(name, alike) or own
+            hint = f"; {LEFT_OUT[name]}" if name in LEFT_OUT else suggestion(_CALLED.get(name, name), alike) or own
             raise ProgramError(here, f"there is no internal action `{name}`{hint}")
         builtin = BUILTINS[name]
         if mistake := builtin.miscalled(len(args)):
@@ -133,9 +142,11 @@ def _check_harmless(node: Node, condition: Term, rules: dict[str, list[Term]]) -
             name = parts(call)[0]
             place = node.place.at(name) if part is condition else node.place
             if name in BUILTINS and BUILTINS[name].kind == "effect":
-                raise ProgramError(place, f"`{name}` has a side effect, so this condition cannot use it")
+                pure = "" if name.startswith(".") else "; if it changes nothing, register it with `pure=True`"
+                raise ProgramError(place, f"`{name}` has a side effect, so this condition cannot use it{pure}")
             if is_volatile(call) and not judged:
                 hint = "for a deadline, use `within` or `by`"
+                hint = "put it in a prohibition's `when`" if name == ".total" else hint
                 raise ProgramError(place, f"this condition is watched, so it cannot use `{name}`; {hint}")
         for key in map(predicate, literals(part)):
             if key not in seen:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 
+from conation.language.mistakes import lone_variables
 from conation.language.program import Program
 from conation.language.source import Place
 from conation.language.survey import QUESTIONS, calls, conditions, deeds, external_actions, literals, past_actions
 from conation.language.syntax import ANY_ACTION, Advice, Attitude, Derivation, Fact, Norm, Plan, Simple, name_of, only
-from conation.language.traps import lone_variables, reading
+from conation.language.traps import reading
 from conation.logic.builtins import is_internal
 from conation.logic.errors import suggestion
 from conation.logic.terms import (
@@ -74,7 +75,7 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
         for term in literals(conjunction(norm.after, norm.when)):
             if name_of(term) in actions and name_of(term) not in believed:
                 message = f"norm `{norm.name}` waits for a belief {term}, which calling the action does not add"
-                yield (norm.place.at(name_of(term)), f"{message}; for the call, write `.done({term}, _)`")
+                yield (norm.place.at(name_of(term)), f"{message}; for the call, write `.succeeded({term}, _)`")
     for advice in program.advice:
         among = _subjects(advice, goals, labels) or doable(advice.pattern) * (advice.move == "do")
         yield from unmatched(advice.place, f"advice `{advice.name}`", advice.pattern, among)

@@ -34,6 +34,7 @@ _WORDS = """if while for not div mod obliged forbidden permitted never avoid pre
     despite because breakable fading repeat reusable calendar _elif _else _than""".split()
 _GAP = r"(\s|\/\/[^\n]*\n|\/\*([^*]|\*(?!\/))*\*\/)*"
 _PIECE = r""""([^"\\]|\\.)*"|'([^'\\]|\\.)*'|//.*|/\*[\s\S]*?\*/|\w+"""
+_FOREIGN = {"and": "&", "or": "|", "!=": "\\==", "in": ".member(X, List)"}
 _SHOWN = {"ATOM": "a name", "VARIABLE": "a variable", "NUMBER": "a number", "PROSE": "a character"}
 
 
@@ -124,7 +125,7 @@ def _explained(error: UnexpectedToken | UnexpectedCharacters, source: Source, ex
     ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
     offset = (error.token.end_pos or 0) if isinstance(error, UnexpectedToken) and ended else error.pos_in_stream or 0
     place = Place(source, offset)
-    word = "" if ended else re.compile(r"\.?\w+|<-|.", re.DOTALL).findall(text[offset : offset + 40])[0]
+    word = "" if ended else re.compile(r"\.?\w+|<-|!=|.", re.DOTALL).findall(text[offset : offset + 40])[0]
     if word in ('"', "'") and not re.compile(rf"{word}.*{word}").match(text, offset):
         return ProgramError(place, f"this quotation is not closed; put {word} before the end of the line")
     if "/*" in text[max(offset - 1, 0) : offset + 2] and "*/" not in text[offset:]:
@@ -145,6 +146,12 @@ def _expected(error: UnexpectedToken | UnexpectedCharacters, lark: Lark) -> list
 def _hint(word: str, expected: list[str], before: str) -> str:
     if word and word in "\u201c\u201d\u2018\u2019":
         return '; write quotations with the plain " mark'
+    if word in _FOREIGN and "." in expected:
+        return f"; write `{_FOREIGN[word]}`"
+    if word == "#":
+        return "; a comment starts with `//`"
+    if word == "-" and before[-1:].isalnum():
+        return "; put a name with a dash in single quotes"
     if word.isalpha() and (near := suggestion(word, filter(str.isalpha, expected))):
         return near
     previous = re.findall(r"[\w.]+", before[-60:])[-1:]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from conation.language.prose import listing
 from conation.language.slips import is_slip
 from conation.language.survey import ADDS, asked, is_lookup, literals
 from conation.language.syntax import Derivation, Fact, Inputs, Motive, Node, Norm, Plan, Simple, only
@@ -80,7 +81,10 @@ class Vocabulary:
         return next((other for other in (*self.defined, *also) if is_confusable(key, other)), None)
 
     def check_told(self, key: str) -> None:
-        """Raise an error for a belief from outside that the program has no use for, and is nearly one of its inputs."""
-        meant = next((other for other in self.inputs if is_confusable(key, other)), None)
-        if meant and key not in self.known and key not in self.read:
-            raise ConationError(f"`{any_of(key)}` is not an input of this program; did you mean `{any_of(meant)}`?")
+        """Raise an error for a belief from outside that the program neither declares nor has any use for."""
+        if key not in self.known and key not in self.read:
+            meant = next((other for other in self.inputs if is_confusable(key, other)), None)
+            hint = (
+                f"did you mean `{any_of(meant)}`?" if meant else f"its inputs are {listing(map(any_of, self.inputs))}"
+            )
+            raise ConationError(f"`{any_of(key)}` is not an input of this program; {hint}")

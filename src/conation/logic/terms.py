@@ -117,6 +117,8 @@ FLAT = frozenset({int, float, str, Atom})
 _SHALLOW = 20
 
 NIL = Struct("[]")
+ABSENT = Struct("absent")
+"""Stands for an argument that is left out and has no default. It is no text, but unifies with the name `absent`."""
 TRUE = Atom("true")
 FALSE = Atom("false")
 SELF = Atom("self")

@@ -6,11 +6,12 @@ It binds variables in place and notes them on a trail, so that the caller can ta
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import TypeAlias
 
 from conation.logic.names import is_alike
 from conation.logic.terms import (
+    ABSENT,
     ANNOTATED,
     NEGATED,
     OTHERS,
@@ -43,10 +44,20 @@ from conation.logic.terms import (
 Trail: TypeAlias = list[Var]
 
 _OPEN = frozenset({Var, Struct})
+_NOTHING = (ABSENT, "null")
 
 
 class LooseTrail(list[Var]):
     """With this for a trail, a name unifies with every way to write it."""
+
+    needed: Container[str] = ()
+    """A variable of one of these names is `absent` if the key that should give it a value is missing."""
+
+
+def loose_trail(needed: Container[str]) -> Trail:
+    trail = LooseTrail()
+    trail.needed = needed
+    return trail
 
 
 def unify(a: Term, b: Term, trail: Trail) -> bool:
@@ -102,6 +113,10 @@ def _descend(a: Term, b: Term, todo: list[tuple[Term, Term]], trail: Trail) -> b
         a, b = b, a
     if type(trail) is LooseTrail and type(a) is not type(b) and (is_list(a) or is_list(b)):
         return is_alike(a, b)
+    if type(trail) is LooseTrail and trail.needed and type(a) is Struct and a.name == "object" and b in _NOTHING:
+        return not a.ground and any(includes((), a.annots, trail))
+    if type(a) is not type(b) and ABSENT in (a, b):
+        return ABSENT.name in (a, b)
     if type(a) is not Struct:
         todo.append((a, bare(b)))
         return type(b) is not Struct or bool(b.annots)
@@ -145,6 +160,20 @@ def includes(have: Terms, wanted: Terms, trail: Trail, used: Terms = ()) -> Iter
         if unify(first, annot, trail):
             yield from includes(have, wanted[1:], trail, (*used, annot))
         undo(trail, mark)
+    if type(trail) is LooseTrail and trail.needed and _is_missing(first, have, trail):
+        yield from includes(have, wanted[1:], trail, used)
+    undo(trail, mark)
+
+
+def _is_missing(key: Term, have: Terms, trail: LooseTrail) -> bool:
+    """Whether a key that is needed is not there. If so, its variables are bound to `absent`."""
+    if type(key) is not Struct or any(type(annot) is Struct and annot.name == key.name for annot in have):
+        return False
+    return (
+        len(key.args) == 1
+        and any(var.name in trail.needed for var in variables(key))
+        and unify(key.args[0], ABSENT, trail)
+    )
 
 
 def split(term: Term, name: str, arity: int, trail: Trail) -> Terms | None:
@@ -164,12 +193,14 @@ def undo(trail: Trail, mark: int = 0) -> None:
         trail.pop().ref = None
 
 
-def match(pattern: Term, term: Term, bindings: Bindings | None = None, loosely: bool = False) -> dict[Var, Term] | None:
+def match(
+    pattern: Term, term: Term, bindings: Bindings | None = None, loosely: bool = False, needed: Container[str] = ()
+) -> dict[Var, Term] | None:
     """The bindings, extended so that the pattern unifies with the term. Neither term changes."""
     found = dict(bindings or {})
     if not (found or loosely) and is_plain(pattern) and is_plain(term):
         return found if pattern == term else None
-    trail: Trail = LooseTrail() if loosely else []
+    trail = loose_trail(needed) if loosely else []
     unified = unify(instantiate(pattern, found), substitute(term, {}), trail)
     result = frozen(found) if unified else None
     undo(trail)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from conation.language.program import Program
 from conation.language.source import ProgramError
-from conation.language.syntax import ANY_ACTION, Modality, Norm
+from conation.language.syntax import ANY_ACTION, Modality, Norm, name_of
 from conation.logic.errors import suggestion
 from conation.logic.terms import SELF, Term, is_literal, literal, parts
 from conation.logic.unification import overlap
@@ -43,4 +43,15 @@ def lifts(program: Program, permission: Norm, in_force: Iterable[Norm]) -> tuple
     if len(overlapped) > 1:
         message = f"`{permission.name}` overlaps {' and '.join(overlapped)}; say which it lifts, with `despite`"
         raise ProgramError(permission.place, message)
+    alike = [name for name, norm in prohibitions.items() if _is_by_other_keys(norm.content, permission.content)]
+    if alike and not overlapped:
+        message = f"`{permission.name}` would lift nothing; say what it lifts, as in `despite {alike[0]}`"
+        raise ProgramError(permission.place, message)
     return tuple(overlapped)
+
+
+def _is_by_other_keys(a: Term, b: Term) -> bool:
+    """Whether two patterns are about one action, and give its arguments in different ways."""
+    if not (is_literal(a) and is_literal(b) and name_of(a) == name_of(b)):
+        return False
+    return set(map(name_of, parts(a)[2])) != set(map(name_of, parts(b)[2]))

@@ -20,7 +20,7 @@ from conation.state.calls import ANY_CALL, EACH_CALL
 from conation.state.state import State
 
 OLD = 0
-"""In the place of an id, for a call that begins no instance of its own, and for a branch that has no call."""
+"""In the place of an id: for a call of store format 1, and for a branch that has no call."""
 
 
 class Watched(Protocol):

@@ -144,7 +144,7 @@ def _unless_lifted(state: State, prohibition: Enacted, deed: Deed, view: View) -
         if prohibition.norm.name in enacted.lifts and enacted.rank <= prohibition.rank:
             if (finding := _misses(state, enacted, deed, view)) is None:
                 return None
-            missed += ((enacted.norm.name, finding.detail, finding.words),)
+            missed += ((enacted.norm.name, finding.detail, finding.words(enacted.norm, deed)),)
     return missed
 
 

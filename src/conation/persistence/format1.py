@@ -31,8 +31,7 @@ _FIELDS = {
 def migrate(saved: Saved, inbox: list[Posted]) -> None:
     head = saved["agent"][0]
     saved["#calls"] = {
-        id: [{"object": ["Call", _own(data[0]) | {"is_old": True}]}, *data[1:]]
-        for id, data in saved.pop("#history", {}).items()
+        id: [{"object": ["Call", _own(data[0])]}, *data[1:]] for id, data in saved.pop("#history", {}).items()
     }
     head["last ids"]["#calls"] = head["last ids"].pop("#history", 0)
     answers = _take_answers(saved)
@@ -164,7 +163,7 @@ def _call(saved: Saved, head: dict[str, Any], data: list[Any], wait: dict[str, A
     }
     earlier = (id for id in reversed(calls) if "state" not in _own(calls[id][0]) and not is_held)
     if id := next((id for id in earlier if overlap(_call_term(calls[id]), term)), 0):
-        row |= {"time": _own(calls[id][0])["time"], "is_old": True}
+        row |= {"time": _own(calls[id][0])["time"]}
     else:
         id = head["last ids"]["#calls"] = head["last ids"]["#calls"] + 1
         row |= {"is_counted": False}

@@ -45,8 +45,8 @@ def restored(saved: Saved, clock: Clock, program: Program | None = None, *, is_f
     programs = [Program(*text, is_checked=True) for text in texts[: len(texts) - (is_same or is_to_run)]]
     programs += [Program(*texts[-1])] if is_to_run else filter(None, [program])
     state = State(programs[-1], head["name"], clock, head["seed"])
-    state.is_fork, state.is_reopened = is_fork, len(programs) == len(texts)
-    CompiledProgram.of(state.program).is_linted |= state.is_reopened
+    state.is_fork, state.origin = is_fork, "stored" if program is None else "same" if is_same else "new"
+    CompiledProgram.of(state.program).is_linted |= state.origin != "new"
     records = Records(Runtime(state), programs)
     records.load(saved)
     return records

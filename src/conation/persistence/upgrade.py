@@ -14,8 +14,10 @@ from conation.language.prose import listing
 from conation.language.quantities import plain
 from conation.language.source import ProgramError
 from conation.language.statements import placed
-from conation.language.survey import history_asked
-from conation.language.syntax import Advice, Derivation, Fact, Norm, only
+from conation.language.survey import conditions, history_asked, literals, past_actions
+from conation.language.syntax import Advice, Derivation, Fact, Norm, name_of, only
+from conation.language.traps import Reader, reading
+from conation.logic.errors import ConationError
 from conation.logic.rules import Rule
 from conation.logic.terms import SELF, Term, bare, parts, predicate, sourced
 from conation.motives.regions import regions_of
@@ -26,6 +28,7 @@ from conation.state.compiled import CompiledProgram
 from conation.state.dependencies import DELIBERATION
 from conation.state.goals import EDITED
 from conation.state.ledger import Stock
+from conation.state.state import State
 
 T = TypeVar("T")
 R = TypeVar("R", Norm, Advice)
@@ -116,6 +119,10 @@ def _derivations(runtime: Runtime, old: Program, new: Program) -> None:
 
 def _facts(runtime: Runtime, old: Program, new: Program) -> None:
     before, after = (only(Fact, program.statements) for program in (old, new))
+    vocabulary, tables = Reader.of(new).vocabulary, runtime.state.beliefs.tables
+    for key in Reader.of(old).vocabulary.inputs:
+        if key not in vocabulary.known and key not in vocabulary.read and key in tables and tables[key].rows:
+            runtime.state.note("warning", f"It still has beliefs of the input {key}, which nothing reads now.")
     gone, come = _compared(runtime, "fact", before, after, lambda fact: str(fact.term))
     for change, facts in ((runtime.interpreter.disbelieve, gone), (runtime.interpreter.believe, come)):
         for fact in facts:
@@ -136,7 +143,9 @@ def _rules(runtime: Runtime, old: Program, new: Program) -> None:
     rules.enact(gate, enacted, SELF, quietly=True)
     rules.advise(gate, given, SELF, quietly=True)
     for rule in new.rulings:
-        rules.check_traps(state, rule)
+        for trap in reading(new, rule).traps:
+            raise trap
+    _check_given(state, old)
     rules.record(gate, history_asked(in_force(state)))
     if old.groups != new.groups:
         state.note("upgraded", "Its groups of actions have changed.")
@@ -145,6 +154,24 @@ def _rules(runtime: Runtime, old: Program, new: Program) -> None:
         for instance in state.instances.group("all"):
             if ("instance", instance.id) in state.dependencies.reads:
                 state.dependencies.invalidate(("instance", instance.id))
+
+
+def _check_given(state: State, old: Program) -> None:
+    """A rule that was given at run time would stop applying if a group or a belief that it names had gone."""
+    new, tables = state.program, state.beliefs.tables
+    before, after = Reader.of(old).vocabulary, Reader.of(new).vocabulary
+    own = {_words(rule.text) for rule in new.rulings}
+    for rule in [rule for rule in in_force(state) if _words(rule.text) not in own]:
+        names = [name_of(pattern) for pattern in (rule.pattern, *(past for _, past in past_actions([rule])))]
+        lost = [name for name in names if name in old.groups and name not in new.groups]
+        for key in (predicate(term) for condition in conditions(rule) for term in literals(condition)):
+            if key in (*before.facts, *before.rules) and key not in after.known and not tables[key].rows:
+                lost.append(key)
+        if lost:
+            given = f"the stored agent was given `{rules.one_line(rule)}`"
+            raise ConationError(
+                f"{given}, which needs {lost[0]}; keep that in the program, or repeal {rule.name} first"
+            )
 
 
 def _rulings(

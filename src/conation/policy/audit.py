@@ -19,7 +19,7 @@ from conation.language.program import Program
 from conation.language.survey import past_actions
 from conation.language.syntax import Norm, name_of
 from conation.language.traps import Reader, reading
-from conation.logic.errors import ConationError
+from conation.logic.errors import ConationError, suggestion
 from conation.logic.revision import matching, retract, store
 from conation.logic.scope import VOLATILE, Scope
 from conation.logic.terms import SELF, Parts, Struct, Term, Terms, is_literal, literal, parts, sourced
@@ -32,7 +32,7 @@ from conation.policy.links import expanded
 from conation.state.clock import VirtualClock
 from conation.state.compiled import CompiledProgram
 from conation.state.initial import NoAgent
-from conation.state.state import State
+from conation.state.state import State, logger
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ class Replay(NoAgent):
                 self.disbelieve(fact)
         else:
             for norm, pattern in self._readers.get(name, ()):
-                if annots or not args or parts(pattern)[2]:
+                if annots or not args or parts(pattern)[2] or pattern is not norm.content:
                     _check_shape(norm, pattern, args, annots)
             return self.act(Deed("action", literal(name, args, annots), len(args) if annots else None))
         return self.digest()
@@ -172,6 +172,8 @@ def _check_shape(norm: Norm, pattern: Term, args: Terms, annots: Terms) -> None:
     if (missing and len(args) > len(wanted)) or (annots and wanted and not args):
         ours, theirs = ("name", "position") if args else ("position", "name")
         raise ConationError(f"norm {norm.name} matches arguments by {ours}, but this event gives them by {theirs}")
+    if pattern is not norm.content and args and wanted and len(args) != len(wanted):
+        raise ConationError(f"norm {norm.name} asks about {pattern}, but this event has {len(args)} arguments")
 
 
 def audit(
@@ -193,9 +195,10 @@ def audit(
     known = [name for pattern in patterns for name in program.actions_named(name_of(pattern))]
     known += [key.rpartition("/")[0] for key in sorted(Reader.of(program).vocabulary.read)]
     names = {name.lower(): name for name in known} | {name: name for name in known}
+    seen: dict[str, set[str]] = {}
     for number, given in enumerate(events, 1):
         is_usual = len(given) == 2 and "time" in given and "event" in given
-        record = given if is_usual else {spelt.get(key.lower(), key): value for key, value in given.items()}
+        record = given if is_usual else {spelt.get(str(key).lower(), str(key)): value for key, value in given.items()}
         try:
             if "time" not in record:
                 raise ConationError("it has no `time`")
@@ -212,6 +215,8 @@ def audit(
             replay.advance(seconds)
             replay.state.record = number
             replay.replay(sign, name, args, annots)
+            if not sign and (annots or name not in seen):
+                seen.setdefault(name, set()).update(map(name_of, annots))
         except ConationError as error:
             raise ConationError(f"record {number}: {error}") from error
         if replay.state.found:
@@ -222,3 +227,18 @@ def audit(
         for instance in replay.state.instances.group("obliged"):
             replay.state.report("active", instance.name, instance.content)
         yield from replay.state.found
+    _warn_of_unseen(program, seen)
+
+
+def _warn_of_unseen(program: Program, seen: Mapping[str, set[str]]) -> None:
+    """A log that has other names than the rules would seem to keep them all. `seen` has each action's keys."""
+    banned = [pattern for pattern in _patterns(program) if is_literal(pattern)]
+    said: dict[str, None] = {}
+    for pattern in banned:
+        for name in program.actions_named(name_of(pattern)):
+            if name not in seen and (hint := suggestion(name, seen.keys() - set(map(name_of, banned)))):
+                said[f"no event was `{name}`, which the rules name{hint}"] = None
+            for key in [key for key in map(name_of, parts(pattern)[2]) if name in seen and key not in seen[name]]:
+                said[f"no event `{name}` had the key `{key}`, which the rules read"] = None
+    for message in said:
+        logger.warning("warning: %s", message)

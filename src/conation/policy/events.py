@@ -11,6 +11,7 @@ from typing import Any
 from conation.language.parser import parse_term
 from conation.language.source import ProgramError
 from conation.logic.errors import ConationError
+from conation.logic.names import plainly
 from conation.logic.spelling import spell
 from conation.logic.terms import Atom, Term, Terms, is_ground, parts
 
@@ -88,7 +89,7 @@ def read_event(text: Any, names: Mapping[str, str]) -> tuple[str, str, Terms, Te
 
 
 def _spelt(name: str, names: Mapping[str, str]) -> str:
-    return names.get(name) or names.get(name.lower()) or name.lower()
+    return names.get(name) or names.get(plain := plainly(name)) or plain
 
 
 @lru_cache(maxsize=4096)

@@ -86,7 +86,13 @@ class Gate:
     def links(self) -> Links:
         if self._links is None:
             self._links = links(self.state)
+            if self._links.void or self.state.misnamed:
+                self.state.misnamed = self._links.void
         return self._links
+
+    @property
+    def last_norm(self) -> int:
+        return self.state.norms.last_id if self.state.has("norms") else 0
 
     def chain(self) -> Iterator[Gate]:
         """Yield this gate, and then those of its agent's makers."""
@@ -171,7 +177,8 @@ class Gate:
             if state.has("advice"):
                 found += advice.objections(state, deed, view)
             if deed.kind == "action" and ((known := self.links).misfits or known.limits):
-                found += [one for one in self.doubts(deed, view) if all(one.name != other.name for other in found)]
+                doubts = {one.name: one for one in self.doubts(deed, view)}
+                found = [*(one for one in found if one.name not in doubts), *doubts.values()]
         except Exception as error:
             found = [_fault(deed, error)]
         return found
@@ -204,7 +211,8 @@ class Gate:
         if not self.counts(deed):
             return None
         calls, deed = self.state.calls, deed.public
-        return calls.put(Call(calls.next_id(), replace(deed, term=copied((deed.term,))[0]), state, self.state.stamp()))
+        deed = replace(deed, term=copied((deed.term,))[0])
+        return calls.put(Call(calls.next_id(), deed, state, self.state.stamp(), last_norm=self.last_norm))
 
     def succeeded(self, deed: Deed) -> None:
         """Fulfil the obligations that a goal or an action meets by ending well."""

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from conation.actions.action import Action
 from conation.actions.deeds import Deed
 from conation.language.lints import warnings
+from conation.language.mistakes import Trap
 from conation.language.source import Place, ProgramError
 from conation.language.survey import external_actions, past_actions
 from conation.language.syntax import ANY_ACTION, ActionGroup, Ruling, only
-from conation.language.traps import Trap, reading
+from conation.language.traps import reading
 from conation.logic.builtins import is_internal
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.terms import (
@@ -61,7 +62,7 @@ def register(gate: Gate, action: Action, *, is_stored: bool = False) -> None:
             if is_counted:
                 check_history([node for node, _ in reading(program, rule).past if node is not rule], actions, program)
         except ProgramError as error:
-            if not (is_stored and _is_kept(state, rule, error)):
+            if not _is_kept(state, rule, error, is_stored):
                 raise
             misfits[rule.name] = error.message
     if is_counted and not misfits:
@@ -76,8 +77,9 @@ def register(gate: Gate, action: Action, *, is_stored: bool = False) -> None:
     gate.changed()
 
 
-def _is_kept(state: State, rule: Ruling, error: ProgramError) -> bool:
-    return rule not in state.program.positions or (isinstance(error, Trap) and state.is_reopened)
+def _is_kept(state: State, rule: Ruling, error: ProgramError, is_stored: bool) -> bool:
+    is_old = state.origin == "stored" or (state.origin == "same" and isinstance(error, Trap))
+    return is_old or (is_stored and rule not in state.program.positions)
 
 
 def report_fault(state: State, name: str, cause: str) -> None:
@@ -113,5 +115,5 @@ def verify(state: State, *, is_stored: bool) -> None:
                 raise ProgramError(group.place.at(name), f"there is no action `{name}`{suggestion(name, actions)}")
     for rule in in_force(state):
         for trap, _ in misnamed(state, rule):
-            if not (is_stored and _is_kept(state, rule, trap)):
+            if not (_is_kept(state, rule, trap, is_stored)):
                 raise trap

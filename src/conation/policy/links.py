@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from conation.language.mistakes import Trap
 from conation.language.program import Program
 from conation.language.slips import slip_for
 from conation.language.survey import past_actions
-from conation.language.syntax import ANY_ACTION, Advice, Node, Ruling, name_of
-from conation.language.traps import Reader, Trap, reading
-from conation.logic.terms import Term, is_a, is_literal, parts
+from conation.language.syntax import ANY_ACTION, Advice, Modality, Node, Norm, Ruling, name_of
+from conation.language.traps import Reader, reading
+from conation.language.vocabulary import any_of
+from conation.logic.terms import Term, is_a, is_literal, parts, predicate
 from conation.lookahead.reach import ANY
 from conation.state.state import State
 
@@ -19,6 +21,8 @@ from conation.state.state import State
 class Links:
     misfits: dict[str, list[tuple[Ruling, str]]] = field(default_factory=dict)
     """By action, the restrictions that cannot judge any call of it, each with the cause."""
+    void: dict[str, str] = field(default_factory=dict)
+    """By name, the permissions that misname an action, each with the cause."""
     limits: dict[str, list[Ruling]] = field(default_factory=dict)
     """By action, the rules that add up its calls."""
     results: set[str] = field(default_factory=set)
@@ -42,6 +46,10 @@ def is_about_deeds(rule: Ruling) -> bool:
     return not isinstance(rule, Advice) or rule.move == "do"
 
 
+def _is_permission(rule: Ruling) -> bool:
+    return isinstance(rule, Norm) and rule.modality is Modality.PERMITTED
+
+
 def links(state: State) -> Links:
     program, found, rules = state.program, Links(), in_force(state)
     for rule in rules:
@@ -54,6 +62,8 @@ def links(state: State) -> Links:
             for name, cause in causes:
                 if cause:
                     found.misfits.setdefault(name, []).append((rule, cause))
+        elif _is_permission(rule):
+            found.void.update((rule.name, trap.message) for trap, _ in misnamed(state, rule))
     for _, pattern in past_actions([*program.statements, *rules]) if state.recorded else ():
         if is_literal(pattern) and any(is_a(annot, "result", 1) for annot in parts(pattern)[2]):
             found.results.update(expanded(program, pattern))
@@ -61,13 +71,25 @@ def links(state: State) -> Links:
 
 
 def misnamed(state: State, rule: Ruling) -> Iterator[tuple[Trap, tuple[str, ...]]]:
-    """Yield each name in a restriction that is a slip for an action's or a goal's, with those that get through."""
-    program, own = state.program, [(rule, rule.pattern)] * is_about_deeds(rule)
+    """Yield each name in a rule that the actions show to be wrong, with those that it would let through."""
+    if not (rule.restricts or _is_permission(rule)):
+        return
+    program, own = state.program, [(rule, rule.pattern)] * (rule.restricts and is_about_deeds(rule))
+    reader = Reader.of(program)
+    for key, place in reading(program, rule).unknown.items():
+        if name_of(call := any_of(key)) in (*state.actions, *program.groups) and key not in state.beliefs.tables:
+            message = f"calling `{name_of(call)}` adds no belief; for the call, write `.done({call}, _)`"
+            yield Trap(place, f"{message}, or for a belief, `input {call}.`"), expanded(program, rule.pattern)
     asked: list[tuple[Node, Term]] = [*own, *reading(program, rule).past]
-    for node, pattern in asked if rule.restricts else ():
+    for node, pattern in asked:
         for name in program.actions_named(name_of(pattern)):
-            if name in state.actions or name in (ANY, ANY_ACTION) or name in Reader.of(program).doable:
+            if name in state.actions or name in (ANY, ANY_ACTION):
                 continue
-            if meant := slip_for(name, [*state.actions, *program.groups, ANY_ACTION, *Reader.of(program).doable]):
+            if pattern is not rule.pattern and state.actions and predicate(pattern) in reader.vocabulary.rules:
+                cause = f"`{name}` is a rule, and only an action has earlier calls; collect its answers with `.findall`"
+                yield Trap(node.place.at(name), cause), expanded(program, rule.pattern)
+            if name in reader.doable:
+                continue
+            if meant := slip_for(name, [*state.actions, *program.groups, ANY_ACTION, *reader.doable]):
                 trap = Trap(node.place.at(name), f"there is no action `{name}`; did you mean `{meant}`?")
                 yield trap, expanded(program, meant if pattern is rule.pattern else rule.pattern)

@@ -13,6 +13,7 @@ from conation.logic.beliefs import RULES
 from conation.logic.errors import Failure
 from conation.logic.scope import VOLATILE, Read, Scope
 from conation.logic.terms import (
+    TRUE,
     Parts,
     Term,
     Terms,
@@ -31,7 +32,7 @@ from conation.logic.unification import match
 from conation.norms import lifecycle, occasions, verdicts
 from conation.norms.binding import Binding
 from conation.state.dependencies import DELIBERATION, Changes, Subscriber
-from conation.state.norms import CALL, Enacted, Instance, NormState, active, forerunners, occasion
+from conation.state.norms import CALL, Enacted, Instance, NormState, active, forerunners, likeness, occasion
 from conation.state.state import State
 from conation.state.table import changed
 
@@ -114,9 +115,8 @@ class NormMonitor:
             self.state.dependencies.forget(("instance", instance.id))
             if instance.modality is Modality.OBLIGED:
                 bindings = lifecycle.bindings_of(enacted.norm, instance.bindings)
-                self.instances.update(
-                    instance.id, superseded=substitute(lifecycle.conditions(enacted.norm).begins, bindings)
-                )
+                begins = TRUE if CALL in instance.bindings else lifecycle.conditions(enacted.norm).begins
+                self.instances.update(instance.id, superseded=substitute(begins, bindings))
                 self.state.dependencies.invalidate(("superseded", instance.id))
         self.norms.delete(enacted.id)
         for kind in ("norm", "derived"):
@@ -153,19 +153,19 @@ class NormMonitor:
     def _inherit(self, enacted: Enacted, new: list[dict[str, Term]]) -> list[dict[str, Term]]:
         """Give an obligation the fulfilled instances that an earlier one had for the same content and occasion.
 
-        Return the occasions without those of old calls, which begin a duty only in the place of an earlier one.
+        Return the occasions without the calls from before it, which begin a duty only in the place of an earlier one.
         """
         heirs, kept, seen = [], [], set[int]()
         for named in new:
-            earlier = []
-            with suppress(Failure):
-                if self.instances.has("superseded"):
-                    earlier = self.instances.group(forerunners(self._content(enacted.norm, named), named))
-            earlier = _for_occasion(named, [one for one in earlier if one.enacted < enacted.id])
+            earlier = self._forerunners(enacted, named) if self.instances.has("superseded") else []
             seen.update(one.id for one in earlier)
             if earlier and all(one.state is NormState.FULFILLED for one in earlier):
                 heirs.append((earlier[0], named))
-            if earlier or CALL in named or not lifecycle.conditions(enacted.norm).needs_call:
+            if CALL in named:
+                is_since = self.state.calls[cast(int, named[CALL])].last_norm >= enacted.id
+            else:
+                is_since = not lifecycle.conditions(enacted.norm).needs_call
+            if earlier or is_since:
                 kept.append(named)
         for id in sorted(seen):
             self.instances.update(id, superseded=None)
@@ -176,6 +176,16 @@ class NormMonitor:
             self.instances.put(changed(old, id=id, standing=True, superseded=None, **own))
             self.state.dependencies.invalidate(("instance", id))
         return kept
+
+    def _forerunners(self, enacted: Enacted, named: dict[str, Term]) -> list[Instance]:
+        """The withdrawn obligations that had the same content, or for the same call, the same name."""
+        try:
+            content = self._content(enacted.norm, named)
+        except Failure:
+            return []
+        earlier = [one for one in self.instances.group(forerunners(content, named)) if one.enacted < enacted.id]
+        alike = _for_occasion(named, [one for one in earlier if likeness(one.content) == likeness(content)])
+        return alike or [one for one in earlier if CALL in named and one.name == enacted.norm.name]
 
     def _review_superseded(self, id: int) -> None:
         """Once its occasion has passed, a withdrawn obligation says nothing about a later one."""
@@ -244,11 +254,15 @@ class NormMonitor:
         instance, reads = self.instances[id], dict[Read, None]()
         norm = self.norms[instance.enacted].norm
         view, program = self.scope.view(reads), self.state.program
-        if instance.standing and not lifecycle.holds(program, norm, lifecycle.conditions(norm).begins, instance, view):
+        has_call = CALL in instance.bindings
+        begins = TRUE if has_call else lifecycle.conditions(norm).begins
+        if instance.standing and not lifecycle.holds(program, norm, begins, instance, view):
             instance = self.instances.update(id, standing=False)
         state = instance.state
         if state is NormState.ACTIVE:
             state = lifecycle.state_of(program, norm, instance, view)
+            if has_call and state is NormState.LAPSED:  # Only then may the same call begin another.
+                instance = self.instances.update(id, standing=False)
         self.state.dependencies.watch(("instance", id), reads if instance.standing or state is NormState.ACTIVE else ())
         if state is not instance.state:
             self._close(instance, state)

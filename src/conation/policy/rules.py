@@ -52,11 +52,11 @@ def _check(state: State, rule: Ruling, issuer: str, may_replace: bool) -> None:
         _check_rank(state, old, issuer)
         if not may_replace:
             raise WouldReplace(f"this would replace `{one_line(old.norm if isinstance(old, Enacted) else old.advice)}`")
-    check_traps(state, rule)
+    _check_traps(state, rule)
     check_rule(rule, state.actions, state.program)
 
 
-def check_traps(state: State, rule: Ruling) -> None:
+def _check_traps(state: State, rule: Ruling) -> None:
     """Raise the first of a rule's traps. For one that comes at run time, the agent's beliefs count as defined too."""
     for trap in rulings.traps(state, rule):
         raise trap

@@ -10,20 +10,27 @@ from typing import Any
 
 from conation.actions.action import Action
 from conation.actions.parameters import EMPTY
+from conation.language.absence import is_ordering
+from conation.language.mistakes import Trap, mentioned
 from conation.language.program import Program
+from conation.language.prose import listing
 from conation.language.source import Place, ProgramError
 from conation.language.statements import PLACEHOLDER
 from conation.language.survey import conditions, is_lookup, leaves, past_actions
 from conation.language.syntax import Derivation, Node, Plan, Ruling, name_of
-from conation.language.traps import Reader, Trap, mentioned
+from conation.language.traps import Reader
+from conation.logic.arithmetic import is_calculated, signature
 from conation.logic.errors import ConationError, suggestion
+from conation.logic.names import is_alike
 from conation.logic.spelling import spell
 from conation.logic.terms import (
     CONS,
+    TRUE,
     Struct,
     Term,
     Var,
     is_a,
+    is_list,
     is_literal,
     is_variable,
     literal,
@@ -77,6 +84,8 @@ def _check_pattern(node: Node, pattern: Term, action: Action, program: Program) 
     for annot in annots:
         if is_literal(annot) and not any(is_a(annot, key, 1) for key in keys):
             key = parts(annot)[0]
+            if key in keys:
+                raise ProgramError(place.at(key), f"give `{key}` one value, as in `{key}(true)` or `{key}(X)`")
             raise ProgramError(place.at(key), f"the action {action} has no argument `{key}`{suggestion(key, keys)}")
     if args and not (action.accepts(len(args)) or action.accepts(len(args) + action.returns)):
         raise ProgramError(place.at(name), f"{pattern} can never match the action {action}")
@@ -124,9 +133,9 @@ class _Keys:
 
     def check(self, node: Node, given: Mapping[str, Term]) -> None:
         own = [] if isinstance(node, Plan) else conditions(node)
-        is_followed = any(is_lookup(leaf) or any(map(_keys, subterms(leaf))) for one in own for leaf in leaves(one))
-        is_structured = any(p.annotation not in (str, int, float, bool, EMPTY) for p in self.action.parameters)
-        if is_structured and (is_followed or any(map(_keys, subterms(*given.values())))):
+        is_plain = all(one.annotation in (str, int, float, bool, EMPTY) for one in self.action.parameters)
+        is_followed = not is_plain and any(not is_ordering(leaf) for one in own for leaf in leaves(one) if leaf != TRUE)
+        if is_followed or Struct in map(type, given.values()):
             schemas: dict[Var, list[Any]] = {}
             for name, value in given.items():
                 self._fit(node.place, value, [self._properties.get(name)], schemas, ProgramError)
@@ -144,7 +153,7 @@ class _Keys:
         for leaf in (leaf for condition in conditions for leaf in leaves(condition)):
             name, args, _ = parts(leaf)
             known = {at: schemas[arg] for at, arg in enumerate(args) if type(arg) is Var and arg in schemas}
-            if is_a(leaf, "=", 2):
+            if signature(leaf) in (("=", 2), ("==", 2), ("\\==", 2)):
                 for at, found in known.items():
                     self._fit(node.place, args[1 - at], found, schemas, Trap)
             elif name in _MEMBERS and _MEMBERS[name][1] in known:
@@ -172,6 +181,8 @@ class _Keys:
         forms = self._all_forms(given)
         if type(pattern) is Var:
             schemas.setdefault(pattern, given)
+        elif cause := _misfit(pattern, forms):
+            raise Trap(place.at(self.action.name), f"{spell(pattern)} can never match there in {self.action}: {cause}")
         elif isinstance(pattern, Struct) and pattern.name == CONS:
             self._fit(place, pattern.args[0], self._members(given), schemas, Trap)
             self._fit(place, pattern.args[1], given, schemas, Trap)
@@ -182,6 +193,24 @@ class _Keys:
                     message = f"the action {self.action} takes no key `{key}` there{suggestion(key, known)}"
                     raise error(place.at(key), message)
                 self._fit(place, inner, [form.get("properties", {}).get(key) for form in forms], schemas, error)
+
+
+def _misfit(pattern: Term, forms: list[Any]) -> str:
+    """Why no value of some schemas is like a pattern, if none is."""
+    forms = [form for form in forms if not any(word in form for word in ("anyOf", "oneOf", "allOf", "$ref"))]
+    if not forms or is_variable(pattern) or is_calculated(pattern) or pattern in ("absent", "null"):
+        return ""
+    if isinstance(pattern, str) and all("enum" in form or form.get("type") == "null" for form in forms):
+        choices = [str(one) for form in forms for one in form.get("enum", ())]
+        return "" if any(is_alike(pattern, one) for one in choices) else f"it is {listing(choices, 'or')}"
+    kinds = [form.get("type", "any") for form in forms]
+    types = [one for kind in kinds for one in ([kind] if isinstance(kind, str) else kind)]
+    if type(pattern) is not Struct or "any" in types or pattern.name == "seconds" or is_list(pattern):
+        return ""
+    if pattern.name == "object" and not pattern.args and "object" in types:
+        return ""
+    way = "take it apart with `.member` or `.every`" if "array" in types else "name arguments in square brackets"
+    return f"its type is {listing(dict.fromkeys(types), 'or')}; {way}"
 
 
 def _check_no_secret(node: Node, pattern: Term, action: Action) -> None:

@@ -263,6 +263,7 @@ class Executor:
             is_counted=self.owner.interpreter.gate.counts(deed),
             key=call.key or os.urandom(16).hex(),
             attempts=call.attempts + 1,
+            last_norm=call.last_norm if call.attempts else self.owner.interpreter.gate.last_norm,
             is_repeatable=_is_repeatable(action),
             doubt="",
         )
@@ -442,7 +443,9 @@ class Executor:
         for table, id in ((self.calls, call.id), *self._copies.pop(call.id, ())):
             row = table.rows[id]
             if row.is_counted and state != "refused":
-                ended = Call(id, row.deed, state, row.time, counted_as=row.counted_as, result=result, is_old=row.is_old)
+                ended = Call(
+                    id, row.deed, state, row.time, counted_as=row.counted_as, result=result, last_norm=row.last_norm
+                )
                 table.put(ended)
             else:
                 table.delete(id)

@@ -9,9 +9,9 @@ from enum import StrEnum
 from typing import Any, Self
 
 from conation.actions.action import Action
-from conation.actions.deeds import ABSENT, Deed
+from conation.actions.deeds import Deed
 from conation.logic.names import folded
-from conation.logic.terms import FLAT, Struct, Term, literal, parts
+from conation.logic.terms import ABSENT, FLAT, Struct, Term, literal, parts, unlisted
 from conation.state.dependencies import Dependencies
 from conation.state.table import Keys, Row, Table, changed, frozen
 
@@ -73,8 +73,8 @@ class Call(Row):
     """The answer to that, until it has been acted on."""
     needs_result: bool = False
     """Whether the question is what it gave."""
-    is_old: bool = False
-    """Whether it was made while a duty began once for each binding, and so begins none of its own."""
+    last_norm: int = 0
+    """The id of the latest norm when it first started. It begins no duty under a later one."""
 
     @property
     def is_open(self) -> bool:
@@ -103,12 +103,13 @@ class Call(Row):
         return Deed("action", literal(name, args, annots), deed.required).seen_by(pattern)
 
 
-def marks(term: Term) -> Iterator[tuple[Term, Term]]:
-    """Yield the position or the name of each simple argument of a call or a pattern, with its value folded."""
+def marks(term: Term, with_members: bool = False) -> list[tuple[Term, Term]]:
+    """Return the position or the name of each simple argument of a call or a pattern, with its value folded."""
     _, args, annots = parts(term)
     named = [(one.name, one.args[0]) for one in annots if isinstance(one, Struct) and len(one.args) == 1]
     pairs: list[tuple[Term, Term]] = [*enumerate(args), *named]
-    return ((key, folded(value)) for key, value in pairs if type(value) in FLAT)
+    pairs += [(key, member) for key, value in pairs if with_members for member in unlisted(value)[0]]
+    return [(key, folded(value)) for key, value in pairs if type(value) in FLAT]
 
 
 class Calls(Table[Call]):
@@ -148,7 +149,7 @@ class Calls(Table[Call]):
         if self.dependencies.topics.get(self.topic):
             deed = call.counted
             seen = deed.term if call.result is None else call.seen_by(deed.term)
-            for key, value in ((ANY_CALL, 0), (EACH_CALL, 0), *marks(seen)):
+            for key, value in ((ANY_CALL, 0), (EACH_CALL, 0), *marks(seen, with_members=True)):
                 self.dependencies.record(self.topic, (deed.name, key, value, call.id))
 
     def open(self, state: CallState | None = None) -> list[Call]:

@@ -22,7 +22,7 @@ from conation.logic.errors import Failure
 from conation.logic.names import folded
 from conation.logic.scope import CLOCK, Read, Scope
 from conation.logic.spelling import spell
-from conation.logic.terms import Struct, Term, Terms, Var, bound, instantiate, is_plain, rewrite, walk
+from conation.logic.terms import FLAT, Struct, Term, Terms, Var, bound, instantiate, is_plain, rewrite, unlisted, walk
 from conation.logic.unification import match
 from conation.state.calls import ANY_CALL, Call, CallState, marks
 from conation.state.state import State
@@ -53,7 +53,7 @@ def reads(state: State, pattern: Term, key: str = ANY_CALL) -> list[Read]:
     topic, name = state.calls.topic, name_of(pattern)
     if name in ("_", ANY_ACTION):
         return [(topic, (1,), (key,))]
-    mark = next(marks(pattern), None) if key == ANY_CALL else None
+    mark = next(iter(marks(pattern)), None) if key == ANY_CALL else None
     values = mark or (key,)
     return [(topic, (0, 1, 2)[: 1 + len(values)], (action, *values)) for action in state.program.actions_named(name)]
 
@@ -89,22 +89,30 @@ class _Index:
         self._buckets: dict[Terms, _Bucket] = {}
         self._seen = 0
 
-    def key(self, state: State, call: Call) -> Terms | None:
-        """Return a call's values in the slots, if it has this shape."""
+    def keys(self, state: State, call: Call) -> list[Terms]:
+        """Return what a call is filed under, if it has this shape."""
         if not is_named(state, name_of(self.shape), call.deed.name):
-            return None
-        if (bindings := match(self.shape, call.seen_by(self.shape), None, self.kind.is_loose)) is None:
-            return None
-        return tuple([folded(bindings[slot]) if self.kind.is_loose else bindings[slot] for slot in self.slots])
+            return []
+        bindings = match(self.shape, call.seen_by(self.shape), None, self.kind.is_loose)
+        return [] if bindings is None else self.keys_of([bindings[slot] for slot in self.slots])
 
-    def bucket(self, state: State, key: Terms) -> _Bucket:
+    def keys_of(self, values: list[Term]) -> list[Terms]:
+        """Return the keys for some values of the slots. To a ban, the first list among them is each of its names."""
+        if not self.kind.is_loose:
+            return [tuple(values)]
+        key = tuple(map(folded, values))
+        for at, value in enumerate(key):
+            if (members := unlisted(value)[0]) and FLAT.issuperset(map(type, members)):
+                return [(*key[:at], member, *key[at + 1 :]) for member in dict.fromkeys(members)]
+        return [key]
+
+    def buckets(self, state: State, keys: list[Terms]) -> list[_Bucket]:
         ended = state.calls.ended
         for call in ended[self._seen :]:
-            is_meant = self.kind.has_failed or call.state is CallState.SUCCEEDED
-            if is_meant and (own := self.key(state, call)) is not None:
-                self._buckets.setdefault(own, _Bucket()).add(call)
+            for key in self.keys(state, call) if self.kind.has_failed or call.state is CallState.SUCCEEDED else ():
+                self._buckets.setdefault(key, _Bucket()).add(call)
         self._seen = len(ended)
-        return self._buckets.get(key) or _Bucket()
+        return [self._buckets.get(key) or _Bucket() for key in keys]
 
     def amount(self, call: Call, scope: Scope) -> Exact:
         """Return what a call adds. To a limit, a negative amount gives nothing back."""
@@ -118,44 +126,52 @@ class _Index:
 class Asked:
     """The counted calls that match a pattern."""
 
-    def __init__(
-        self, state: State, pattern: Term, kind: Kind, scope: Scope, quantity: Term = 1, is_watched: bool = True
-    ) -> None:
-        self.state, self.scope = state, scope
-        for read in reads(state, pattern) if is_watched else ():
-            scope.note(*read)
+    def __init__(self, state: State, pattern: Term, kind: Kind, scope: Scope, quantity: Term = 1) -> None:
+        self.state, self.pattern, self.scope = state, pattern, scope
         values: list[Term] = []
         cells: dict[Var, Term] = {}
         shape = _abstracted(pattern, values, cells, is_outermost=True)
-        key = shape, _numbered(quantity, cells), kind, getattr(scope, "is_exact", False)
-        indexes = state.calls.indexes
+        key, indexes = (shape, _numbered(quantity, cells), kind, getattr(scope, "is_exact", False)), state.calls.indexes
         if key not in indexes:
             if len(indexes) >= MAX_INDEXES:
                 del indexes[next(iter(indexes))]
             indexes[key] = _Index(shape, _slots(len(values)), key[1], kind)
         self._index: _Index = indexes[key]
-        wanted = tuple(map(folded, values) if kind.is_loose else values)
-        self._bucket = self._index.bucket(state, wanted)
-        running = state.calls.running() if kind.has_running else ()
-        self._running = [call for call in running if self._index.key(state, call) == wanted]
+        wanted = self._index.keys_of(values)
+        running = [(call, self._index.keys(state, call)) for call in state.calls.running()] if kind.has_running else []
+        running.sort(key=lambda pair: pair[0].time, reverse=True)
+        self._groups = [
+            (bucket, [call for call, keys in running if one in keys])
+            for one, bucket in zip(wanted, self._index.buckets(state, wanted), strict=True)
+        ]
+        """For each key, the calls that have ended and those that have not."""
+
+    def note(self) -> None:
+        """Have the scope hear of any change to these calls."""
+        for read in reads(self.state, self.pattern):
+            self.scope.note(*read)
 
     def __iter__(self) -> Iterator[Call]:
         """Yield the latest first."""
-        running = sorted(self._running, key=_TIME, reverse=True)
-        return merge(running, reversed(self._bucket.calls), key=_TIME, reverse=True)
+        sources = [some for bucket, running in self._groups for some in (running, reversed(bucket.calls))]
+        calls = merge(*sources, key=_TIME, reverse=True)
+        return calls if len(self._groups) == 1 else iter({call.id: call for call in calls}.values())
 
     def total(self, length: float) -> Exact:
-        """Return the sum of the quantity over the calls of the last so many seconds."""
-        since, ended = self.state.now() - length, self._bucket.calls
-        first = bisect_right(ended, since, key=_TIME)
-        running = [call for call in self._running if call.time > since]
-        if length != float("inf") and (recent := [*ended[first : first + 1], *running]):
+        """Return the sum of the quantity over the last so many seconds; for a list, the highest of its members'."""
+        self.note()
+        return max(self._total(bucket, running, length) for bucket, running in self._groups)
+
+    def _total(self, bucket: _Bucket, running: list[Call], length: float) -> Exact:
+        since = self.state.now() - length
+        first, running = bisect_right(bucket.calls, since, key=_TIME), [call for call in running if call.time > since]
+        if length != float("inf") and (recent := [*bucket.calls[first : first + 1], *running]):
             self.scope.note(CLOCK, (), (min(map(_TIME, recent)) + length,))
 
         def amount(call: Call) -> Exact:
             return self._index.amount(call, self.scope)
 
-        return sum(map(amount, running), self._bucket.total(first, amount))
+        return sum(map(amount, running), bucket.total(first, amount))
 
 
 @cache

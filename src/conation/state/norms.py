@@ -78,9 +78,13 @@ class Instance(Row):
 
 
 def forerunners(content: Term, bindings: Mapping[str, Term]) -> Key:
-    """The group of the withdrawn obligations with this content, whatever its variables, that the same call began."""
-    alike = rewrite(content, lambda var: "_") if isinstance(content, Struct) else content
-    return "superseded", Struct("", (alike, bindings.get(CALL, 0)))
+    """The group of the withdrawn obligations that the same call began; or with no call, that have this content."""
+    return "superseded", bindings[CALL] if CALL in bindings else likeness(content)
+
+
+def likeness(content: Term) -> Term:
+    """Return a term that is equal for two contents that differ only in their variables."""
+    return rewrite(content, lambda var: "_") if isinstance(content, Struct) else content
 
 
 def active(enacted: int, modality: Modality | None = None, about: Terms = ()) -> Term:

@@ -9,7 +9,7 @@ from datetime import tzinfo
 from functools import cached_property
 from hashlib import blake2b
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from conation.actions.action import Action
 from conation.actions.values import masked, secrets_in
@@ -58,8 +58,10 @@ class State:
     """The names of the actions that `.done`, `.succeeded` and `.total` ask about."""
     misfits: Mapping[str, str] = MappingProxyType({})
     """By name, the rules that a stored agent has kept though they do not fit its actions, each with the cause."""
-    is_reopened = False
-    """Whether its program is one that it had before it was stored."""
+    misnamed: Mapping[str, str] = MappingProxyType({})
+    """The same for the permissions that misname an action. The gate works these out."""
+    origin: Literal["new", "same", "stored"] = "new"
+    """Whether it has been given a new program, or the same one again, or has only the one that it was stored with."""
     equipment: frozenset[str] = frozenset()
     """The names of all the actions that it has ever had."""
 

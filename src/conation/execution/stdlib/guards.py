@@ -15,22 +15,35 @@ from typing import Any
 
 from conation.actions.deeds import shortened
 from conation.execution.stdlib.register import bans, internal, text_of
+from conation.judging.judge import Judge
+from conation.logic.arithmetic import is_calculated
 from conation.logic.builtins import Answers
 from conation.logic.errors import Failure
 from conation.logic.names import plainly
 from conation.logic.scope import Scope
-from conation.logic.spelling import spell
-from conation.logic.terms import Term, Var
+from conation.logic.spelling import spell, visible
+from conation.logic.terms import Term, Var, is_ground
 
 _LONGEST_PATH = 4096
+_STEPS_PER_FOLDER = 3
 _HOST = r"(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\])"
 _URL = re.compile(rf"[A-Za-z][A-Za-z0-9+.-]*://([\w.~%!$&'*+=:-]*@)?{_HOST}(:[0-9]*)?([/?#][^\s\\]*)?")
-_MAIL = re.compile(rf"((?i:mailto):)?[\w.#$&'*+/=?^`{{|}}~-]+@{_HOST}")
+_MAIL = re.compile(rf"((?i:mailto):)?[\w.#$&'*+/=^`{{|}}~-]+@{_HOST}")
+_NOT_GLOBS = {
+    r"^~": "write `*` for the home folder",
+    r"\{.*,.*\}": "give each choice a `.glob` of its own, joined by `|`",
+    r"./$": "for what is in a folder, end it with `/*`",
+    r"^\./|/\.\.?/": "paths are normalised, so leave out `.` and `..`",
+}
 _ENDS_IN_NUMBER = re.compile(r"(.*\.)?([0-9]+|0x[0-9a-f]*)")
 
 
 def _unjudgeable(term: Term, cause: str) -> Failure:
     return Failure("wrong_arguments", f"{shortened(spell(term))} {cause}")
+
+
+def _is_written(term: Term) -> bool:
+    return is_ground(term) and not is_calculated(term)
 
 
 def _path(term: Term) -> str:
@@ -50,9 +63,11 @@ def _normal(path: str) -> str:
     return re.sub("^//", "/", os.path.normpath(path))
 
 
-def _targets(path: str) -> set[str]:
+def _targets(scope: Scope, path: str) -> set[str]:
     """Where a path may lead. The system follows a link before the `..` after it, and some tools do not."""
-    return {_normal(os.path.realpath(one)) for one in (path, _normal(path))}
+    if isinstance(scope, Judge):
+        scope.budget.spend(_STEPS_PER_FOLDER * (1 + path.count(os.sep)))
+    return {_normal(os.path.realpath(one)) for one in {path, _normal(path)}}
 
 
 def _loosely(path: str) -> str:
@@ -64,20 +79,26 @@ def _is_inside(path: str, folder: str) -> bool:
 
 
 def _check_within(path: Term, folder: Term) -> None:
-    if isinstance(folder, str):
-        _absolute(folder)
+    if _is_written(folder) and "*" in _absolute(folder):
+        raise _unjudgeable(folder, "has a wildcard; name the folder alone, or use `.glob`")
 
 
-@internal(".within", "volatile", check=_check_within)
+@internal(".within", check=_check_within)
 def _within(scope: Scope, path: Term, folder: Term) -> Answers:
     path, folder = _absolute(path), _absolute(folder)
     if not bans(scope):
-        return all(_is_inside(one, _normal(os.path.realpath(folder))) for one in _targets(path))
-    paths, folders = ({_loosely(form) for form in (one, *_targets(one))} for one in (path, folder))
+        return all(_is_inside(one, _normal(os.path.realpath(folder))) for one in _targets(scope, path))
+    paths, folders = ({_loosely(form) for form in (one, *_targets(scope, one))} for one in (path, folder))
     return any(_is_inside(one, other) for one in paths for other in folders)
 
 
-@internal(".glob", "volatile")
+def _check_glob(path: Term, pattern: Term) -> None:
+    for fault, advice in _NOT_GLOBS.items() if _is_written(pattern) else ():
+        if re.search(fault, text_of(pattern)):
+            raise _unjudgeable(pattern, f"would match no path; {advice}")
+
+
+@internal(".glob", check=_check_glob)
 def _glob(scope: Scope, path: Term, pattern: Term) -> Answers:
     path, pattern = _path(path), text_of(pattern)
     if not bans(scope):
@@ -85,8 +106,10 @@ def _glob(scope: Scope, path: Term, pattern: Term) -> Answers:
     pattern = plainly(pattern)
     if os.path.isabs(pattern):
         _absolute(path)
-    forms = {_loosely(form) for form in (path, *_targets(path))}
-    return any(fnmatchcase(form, wanted) for form in forms for wanted in (pattern, f"*/{pattern}"))
+    forms = {_loosely(form) for form in (path, *_targets(scope, path))}
+    patterns = [pattern, f"*/{pattern}"]
+    patterns += [f"{one}/*" for one in patterns if "*" not in pattern]
+    return any(fnmatchcase(form, wanted) for form in forms for wanted in patterns)
 
 
 def _host_name(host: str, loosely: bool) -> str:
@@ -117,16 +140,25 @@ def _host(scope: Scope, address: Term, host: Term) -> Answers:
             ip_address(name)
         except ValueError:
             raise _unjudgeable(address, "has a host that is an unusual way to write a number") from None
-    return [(address, name)] if isinstance(host, Var) else name == _host_name(text_of(host), bans(scope))
+    if not isinstance(host, Var):
+        return name == _host_name(text_of(host), bans(scope))
+    names = [name]
+    with suppress(UnicodeError):
+        names += [name.encode().decode("idna")] * bans(scope)
+    return [(address, one) for one in dict.fromkeys(names)]
 
 
 @lru_cache(maxsize=256)
-def linear_regex(pattern: str, dot_takes_line_feed: bool = False) -> Any:
-    """Return a regular expression that takes time in proportion to the text."""
+def linear_regex(pattern: str, loosely: bool = False) -> Any:
+    """Return a regular expression that takes time in proportion to the text.
+
+    A loose one's dot takes a line feed, and it ignores case unless it has a class of characters, such as `[A-Z]`.
+    """
     import re2
 
     options = re2.Options()
-    options.log_errors, options.dot_nl = False, dot_takes_line_feed
+    options.log_errors, options.dot_nl = False, loosely
+    options.case_sensitive = not loosely or bool(re.search(r"\[|\\[pP]", pattern))
     try:
         return re2.compile(pattern, options)
     except (re2.error, UnicodeError) as error:
@@ -135,8 +167,10 @@ def linear_regex(pattern: str, dot_takes_line_feed: bool = False) -> Any:
 
 
 def _check_matches(text: Term, pattern: Term) -> None:
-    if isinstance(pattern, str):
-        linear_regex(str(pattern))
+    if isinstance(pattern, str) and re.search("[\0-\b]", pattern):
+        raise Failure("wrong_arguments", f"`{visible(pattern)}` has a control character; write each backslash twice")
+    if _is_written(pattern):
+        linear_regex(text_of(pattern))
 
 
 @internal(".matches", check=_check_matches)

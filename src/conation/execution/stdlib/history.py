@@ -34,8 +34,18 @@ def _kind(scope: Scope, question: Term) -> Kind:
     return Kind(True, question == ".done", question != "ended") if scope.bans else _SURE
 
 
-def _answers(calls: Iterable[Call], pattern: Term) -> Iterator[Terms]:
-    return ((*copied((call.seen_by(pattern),)), call.time) for call in calls)
+def _answer(call: Call, pattern: Term) -> Terms:
+    return *copied((call.seen_by(pattern),)), call.time
+
+
+def _answers(scope: Scope, question: Term, pattern: Term) -> Iterator[Terms]:
+    """A call that has ended never changes. So a rule that has proved its point by one need hear of no others."""
+    asked = Asked(state_of(scope), pattern, _kind(scope, question), scope)
+    for call in asked:
+        if call.is_open or not isinstance(scope, Judge):
+            asked.note()
+        yield _answer(call, pattern)
+    asked.note()
 
 
 @internal(".done")
@@ -45,12 +55,12 @@ def _done(scope: Scope, pattern: Term | None = None, time: Term | None = None) -
         return desires.done(scope)
     if pattern is None or time is None:
         raise Failure("wrong_arguments", "`.done` takes an action and a time; or nothing, as a step")
-    return _answers(Asked(state_of(scope), pattern, _kind(scope, ".done"), scope), pattern)
+    return _answers(scope, ".done", pattern)
 
 
 @internal(".succeeded")
 def _succeeded(scope: Scope, pattern: Term, time: Term) -> Answers:
-    return _answers(Asked(state_of(scope), pattern, _kind(scope, ".succeeded"), scope), pattern)
+    return _answers(scope, ".succeeded", pattern)
 
 
 @internal(CALL_OF)
@@ -58,7 +68,7 @@ def _call_of(scope: Scope, question: Term, id: Term, pattern: Term, time: Term) 
     """`.done` or `.succeeded` with the call's id, as `norms.occasions` writes them. A given id is read directly."""
     state, kind = state_of(scope), _kind(scope, question)
     if isinstance(id, Var):
-        calls: Iterable[Call] = Asked(state, pattern, kind, scope, is_watched=False)
+        calls: Iterable[Call] = Asked(state, pattern, kind, scope)
     else:
         call = state.calls.rows.get(id) if isinstance(id, int) else None
         if call is None or not (call.is_counted and is_named(state, name_of(pattern), call.deed.name)):
@@ -67,7 +77,7 @@ def _call_of(scope: Scope, question: Term, id: Term, pattern: Term, time: Term) 
     for call in calls:
         if call.is_open:
             scope.note(state.calls.topic, (1, 3), (ANY_CALL, call.id))
-        yield question, OLD if call.is_old else call.id, *next(_answers([call], pattern))
+        yield question, call.id if call.last_norm else OLD, *_answer(call, pattern)
 
 
 @internal(".total", "volatile")

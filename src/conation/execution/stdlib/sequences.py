@@ -230,7 +230,10 @@ def _substring(scope: Scope, part: Term, term: Term, *span: Term) -> Answers:
         return _has(scope, contains, content, text_of(part))
     if isinstance(part, Var) and span:
         return [(content[whole(span[0]) : whole(span[1]) if span[1:] else None], term, *span)]
-    starts = [found.start() for found in re.finditer(f"(?={re.escape(text(part))})", content)]
+    sought = text(part)
+    if bans(scope) and sought not in content:
+        content, sought = plainly(content), plainly(sought)
+    starts = [found.start() for found in re.finditer(f"(?={re.escape(sought)})", content)]
     return [(part, term, start, *span[1:]) for start in starts] if span else bool(starts)
 
 
