@@ -35,7 +35,6 @@ GATE = {
     "execution/machine.py": [("careful | judged | tracked or careful", "careful | tracked or careful")],
     "policy/gate.py": [
         ("found = [_fault(deed, error)]", "found = []"),
-        ("view = self.scope.view(strict=True)", "view = self.scope.view()"),
         ("unlisted(arg)[0] if is_list(arg) else [arg]", "[arg]"),
     ],
 }
@@ -45,7 +44,7 @@ PROMISES = {
         ("            if pure:\n                scope.note(VOLATILE)", "            if pure:\n                pass")
     ],
     "state/state.py": [("        self.now()\n        return self.latest", "        return self.now()")],
-    "actions/values.py": [("return math.nextafter(near, math.inf if exact > short else -math.inf)", "return near")],
+    "logic/decimals.py": [("else Digits(Fraction(exact))", "else near")],
     "actions/doubts.py": [
         ("(found := _unanswered(error, False, set()))", "(found := error if isinstance(error, TimeoutError) else None)")
     ],
@@ -54,7 +53,9 @@ PROMISES = {
         ("        if not self._alike:\n            return []", "        return []"),
     ],
     "persistence/opening.py": [("runtime.executor.recover()", "pass")],
-    "policy/monitor.py": [('if norm.modality is Modality.OBLIGED and self.instances.has("superseded"):', "if False:")],
+    "policy/succession.py": [("heirs.append((earlier[0], named))", "pass")],
+    "logic/names.py": [('_SPACES.sub(" ", text.casefold())', "text")],
+    "norms/lifecycle.py": [("(is_limited or norm.modality is Modality.OBLIGED)", "False")],
     "scheduling/transactions.py": [
         ("if self.stores and not self.fault:", "if False:"),
         ('logger.exception("A callback has raised an exception")', "raise"),

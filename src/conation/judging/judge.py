@@ -13,8 +13,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from conation.judging.bench import Bench, Frame, nested
 from conation.judging.budget import Budget, Runaway
-from conation.judging.search import Bench, Frame, Search, nested
+from conation.judging.search import Search
 from conation.language.mistakes import mentioned
 from conation.language.program import Program
 from conation.language.statements import PLACEHOLDER

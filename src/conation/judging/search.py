@@ -8,23 +8,22 @@ A search either *bans*, so that more is refused if it succeeds, or allows. `not`
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 from conation.actions.deeds import MISSED
-from conation.judging.budget import MAX_NESTING, Budget, Runaway
+from conation.judging.bench import Bench, Frame, Goals, Step, nested
+from conation.judging.budget import Runaway
 from conation.judging.tabling import Answers, Fixpoint
 from conation.language.survey import QUESTIONS
 from conation.language.syntax import name_of
-from conation.language.traps import Reading, whereabouts
-from conation.logic.arithmetic import FUNCTIONS, evaluate, signature
+from conation.language.traps import whereabouts
+from conation.logic.arithmetic import evaluate, signature
 from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.decimals import ORDERINGS, is_ordered
 from conation.logic.errors import Failure, Incalculable
 from conation.logic.names import folded
-from conation.logic.rules import Rule
-from conation.logic.scope import View
 from conation.logic.spelling import RELATIONS, sentence
 from conation.logic.terms import (
     ABSENT,
@@ -58,68 +57,6 @@ _PARTS_PER_STEP = 40
 _END: Any = object()
 
 
-class Bench(View):
-    """The scope in which the searches for one verdict run. Internal actions see it."""
-
-    __slots__ = ("bans", "budget", "complete", "nesting", "point", "reading", "recursing", "values", "worded")
-
-    is_exact = True
-    bans: bool
-    """That of the search in hand."""
-    budget: Budget
-    reading: Reading
-    complete: dict[bool, dict[Hashable, Answers]]
-    nesting: int
-    point: int
-    """Tells the part of the condition that is in hand from the others."""
-    recursing: str
-    """The predicate that was last found to call itself."""
-    worded: dict[Var, Term]
-    """The cells of the variables that the rule's own words use."""
-    values: dict[str, Term]
-    """What those were when last they explained something."""
-
-
-class Frame(NamedTuple):
-    """One use of a condition or of a derived rule. Each of its variables has a cell, once it has been met."""
-
-    cells: dict[Var, Term]
-    rule: Rule | None = None
-    callers: frozenset[str] = frozenset()
-    site: int = 0
-    """Tells this use of a derived rule from one in another place."""
-
-    @staticmethod
-    def of(term: Term, callers: frozenset[str] = frozenset()) -> Frame:
-        """Return the frame for a term that was made at run time, whose variables are cells already."""
-        return Frame({var: var for var in variables(term)}, None, callers)
-
-
-Goals: TypeAlias = "tuple[Term, Frame, Goals] | None"
-
-
-class _Step:
-    __slots__ = ("frame", "has_held", "mark", "options", "shown", "sides", "term")
-
-    options: Iterator[Goals]
-
-    def __init__(self, term: Term, frame: Frame, mark: int) -> None:
-        self.term, self.frame, self.mark, self.has_held = term, frame, mark, False
-        self.shown: Terms | None = None
-        """For a part with a search of its own, what explains that one's outcome."""
-        self.sides: Terms = ()
-        """For a relation, what its two sides came to."""
-
-    def with_values(self) -> Term:
-        """Return its part as it stands now. Sums are left as they are written, and functions give their results."""
-        term = instantiate(self.term, self.frame.cells)
-        if self.sides:
-            name, written, _ = parts(self.term)
-            sides = zip(written, parts(term)[1], self.sides, strict=True)
-            term = Struct(name, tuple([result if _has_function(one) else side for one, side, result in sides]))
-        return copied((term,))[0]
-
-
 class Search:
     __slots__ = ("_doubt", "_fixpoint", "_furthest", "_stack", "bans", "bench", "is_counting", "misses", "trail")
 
@@ -130,7 +67,7 @@ class Search:
         self.trail: Trail = loose_trail(bench.reading.compared) if bans else []
         self.misses: Terms = ()
         """If it allows, the parts at which it failed when it had got furthest."""
-        self._stack: list[_Step] = []
+        self._stack: list[Step] = []
         self._furthest, self._doubt = 0, ""
 
     def holds(self, condition: Term, frame: Frame) -> bool:
@@ -152,7 +89,7 @@ class Search:
                 if type(term) is Struct and term.name == "&" and len(term.args) == 2:
                     goals = term.args[0], frame, (term.args[1], frame, rest)
                     continue
-                stack.append(step := _Step(term, frame, len(self.trail)))
+                stack.append(step := Step(term, frame, len(self.trail)))
                 step.options = self._options(step, rest)
             while stack:
                 step = stack[-1]
@@ -180,10 +117,10 @@ class Search:
         found = [one for step in steps[-_MOST_SHOWN:] for one in self._shown(step)]
         return tuple(found[-_MOST_SHOWN:])
 
-    def _shown(self, step: _Step) -> Terms:
+    def _shown(self, step: Step) -> Terms:
         return (step.with_values(),) if step.shown is None else step.shown
 
-    def _miss(self, step: _Step) -> None:
+    def _miss(self, step: Step) -> None:
         if (depth := len(self._stack)) > self._furthest:
             self._furthest, self.misses = depth, ()
             self._note_values()
@@ -200,7 +137,7 @@ class Search:
             return cell.ref  # type: ignore[return-value]
         return term if type(term) in (int, float, str) else evaluate(self.bench, instantiate(term, frame.cells))
 
-    def _options(self, step: _Step, rest: Goals) -> Iterator[Goals]:
+    def _options(self, step: Step, rest: Goals) -> Iterator[Goals]:
         """Yield, for each way to take a step, the goals that are left."""
         term, frame, bench = step.term, step.frame, self.bench
         if is_variable(term):
@@ -242,7 +179,7 @@ class Search:
                 rest = Struct("=", (arg, args[at])), frame, rest
         return tuple(args), rest
 
-    def _variable(self, step: _Step, rest: Goals) -> Iterator[Goals]:
+    def _variable(self, step: Step, rest: Goals) -> Iterator[Goals]:
         """A variable stands for the condition that it holds."""
         if is_variable(term := resolve(instantiate(step.term, step.frame.cells))):
             raise Failure("not_a_literal", f"{term} has no value")
@@ -260,7 +197,7 @@ class Search:
         finally:
             undo(search.trail)
 
-    def _require(self, step: _Step) -> None:
+    def _require(self, step: Step) -> None:
         """An ordering cannot be judged without the belief that it rests on."""
         supplier, frame = step.term, step.frame
         if predicate(supplier) in frame.callers or self._apart(supplier, frame, True, True)[0]:
@@ -269,9 +206,9 @@ class Search:
         if given is not None:  # An instance of a norm has values for the others too, but any would do.
             afresh = frame._replace(cells={var: cell for var, cell in frame.cells.items() if var.name in given})
             if not self._apart(supplier, afresh, True, True)[0]:
-                raise Failure("doubt", f"{sentence(_Step(supplier, afresh, 0).with_values())} finds nothing")
+                raise Failure("doubt", f"{sentence(Step(supplier, afresh, 0).with_values())} finds nothing")
 
-    def _every(self, step: _Step, rest: Goals) -> Iterator[Goals]:
+    def _every(self, step: Step, rest: Goals) -> Iterator[Goals]:
         member, members, condition = parts(step.term)[1]
         for one in items(self._value(members, step.frame)):
             if not unify(pattern := instantiate(member, step.frame.cells), one, self.trail):
@@ -391,21 +328,6 @@ class Search:
             undo(trail, mark)
 
 
-def nested(bench: Bench, work: Callable[..., Any], *args: Any) -> Any:
-    """Run a search from inside another."""
-    if bench.nesting >= MAX_NESTING:
-        raise Runaway(f"goes more than {MAX_NESTING} levels deep through `not` and the like")
-    bench.nesting += 1
-    try:
-        return work(*args)
-    finally:
-        bench.nesting -= 1
-
-
 def _is_object(term: Term) -> bool:
     """Whether a term is or holds a dict, as rules see one."""
     return any(type(one) is Struct and one.name == "object" for one in subterms(term))
-
-
-def _has_function(term: Term) -> bool:
-    return any(signature(one) in FUNCTIONS for one in subterms(term))

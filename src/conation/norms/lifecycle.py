@@ -15,7 +15,7 @@ from conation.language.triggers import Triggers
 from conation.logic.arithmetic import is_calculated
 from conation.logic.errors import Failure
 from conation.logic.names import folded
-from conation.logic.scope import View
+from conation.logic.scope import Scope, View
 from conation.logic.terms import (
     FLAT,
     TRUE,
@@ -27,6 +27,7 @@ from conation.logic.terms import (
     conjunction,
     is_ground,
     is_literal,
+    literal,
     parts,
     subterms,
     variables,
@@ -131,6 +132,11 @@ def state_of(program: Program, norm: Norm, instance: Instance, view: View) -> No
     if norm.modality is Modality.OBLIGED and view.believes(instance.content):
         return NormState.FULFILLED
     return NormState.ACTIVE if holds(program, norm, conditions(norm).lasts, instance, view) else NormState.LAPSED
+
+
+def demanded(norm: Norm, named: Mapping[str, Term], scope: Scope) -> Term:
+    """What an obligation demands for these bindings, with its arithmetic done."""
+    return literal(*parts(scope.view().value(norm.content, bindings_of(norm, named))))
 
 
 def deadline_of(norm: Norm, named: Mapping[str, Term], view: View, now: float, zone: tzinfo | None) -> float | None:

@@ -148,7 +148,7 @@ class Gate:
             for deed, objections, makers in zip(deeds, found, maker._own_verdicts(deeds, retried), strict=True):  # noqa: SLF001
                 objections += [replace(objection, instance=None) for objection in makers]
                 if deed.kind == "adoption":
-                    objections += advice.on_adoption(maker.state, deed, maker.scope.view(strict=True))
+                    objections += advice.on_adoption(maker.state, deed, maker.scope.view())
             maker = maker.maker
         return found
 
@@ -158,7 +158,7 @@ class Gate:
                 self.monitor.refresh()
         except Exception as error:
             return [[_fault(deed, error)] for deed in deeds]
-        view = self.scope.view(strict=True)
+        view = self.scope.view()
         if retried is None or self.maker is not None:
             return [self._objections(deed, view) for deed in deeds]
         with self.state.calls.hiding(retried.id):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Protocol, cast
 
 from conation.actions.deeds import Deed, Objection
 from conation.language.survey import literals
-from conation.language.syntax import Modality, Norm, name_of
+from conation.language.syntax import Modality, name_of
 from conation.logic.beliefs import RULES
 from conation.logic.errors import Failure
 from conation.logic.scope import VOLATILE, Read, Scope
@@ -23,7 +23,6 @@ from conation.logic.terms import (
     is_ground,
     is_literal,
     is_plain,
-    literal,
     parts,
     predicate,
     substitute,
@@ -31,10 +30,10 @@ from conation.logic.terms import (
 from conation.logic.unification import match
 from conation.norms import lifecycle, occasions, verdicts
 from conation.norms.binding import Binding
+from conation.policy.succession import inherit
 from conation.state.dependencies import DELIBERATION, Changes, Subscriber
-from conation.state.norms import CALL, Enacted, Instance, NormState, active, forerunners, likeness, occasion
+from conation.state.norms import CALL, Enacted, Instance, NormState, active, occasion
 from conation.state.state import State
-from conation.state.table import changed
 
 _VERBS = {
     Modality.OBLIGED: "obliges it to achieve",
@@ -145,47 +144,12 @@ class NormMonitor:
         elif doubtful and not doubt:
             self._end(doubtful, NormState.LAPSED)
         if norm.modality is Modality.OBLIGED:
-            found = self._inherit(enacted, [named for named in found if not self.instances.has(occasion(id, named))])
+            found = inherit(
+                state, self.scope, enacted, [one for one in found if not self.instances.has(occasion(id, one))]
+            )
         for named in sorted(found, key=lambda named: cast(int, named.get(CALL, 0))):
             if not self.instances.has(occasion(id, named)):
                 self._begin(enacted, named)
-
-    def _inherit(self, enacted: Enacted, new: list[dict[str, Term]]) -> list[dict[str, Term]]:
-        """Give an obligation the fulfilled instances that an earlier one had for the same content and occasion.
-
-        Return the occasions without the calls from before it, which begin a duty only in the place of an earlier one.
-        """
-        heirs, kept, seen = [], [], set[int]()
-        for named in new:
-            earlier = self._forerunners(enacted, named) if self.instances.has("superseded") else []
-            seen.update(one.id for one in earlier)
-            if earlier and all(one.state is NormState.FULFILLED for one in earlier):
-                heirs.append((earlier[0], named))
-            if CALL in named:
-                is_since = self.state.calls[cast(int, named[CALL])].last_norm >= enacted.id
-            else:
-                is_since = not lifecycle.conditions(enacted.norm).needs_call
-            if earlier or is_since:
-                kept.append(named)
-        for id in sorted(seen):
-            self.instances.update(id, superseded=None)
-            self.state.dependencies.forget(("superseded", id))
-        for old, named in heirs:
-            id = self.instances.next_id() if self.instances[old.id].standing else old.id
-            own = {"enacted": enacted.id, "name": enacted.norm.name, "bindings": named}
-            self.instances.put(changed(old, id=id, standing=True, superseded=None, **own))
-            self.state.dependencies.invalidate(("instance", id))
-        return kept
-
-    def _forerunners(self, enacted: Enacted, named: dict[str, Term]) -> list[Instance]:
-        """The withdrawn obligations that had the same content, or for the same call, the same name."""
-        try:
-            content = self._content(enacted.norm, named)
-        except Failure:
-            return []
-        earlier = [one for one in self.instances.group(forerunners(content, named)) if one.enacted < enacted.id]
-        alike = _for_occasion(named, [one for one in earlier if likeness(one.content) == likeness(content)])
-        return alike or [one for one in earlier if CALL in named and one.name == enacted.norm.name]
 
     def _review_superseded(self, id: int) -> None:
         """Once its occasion has passed, a withdrawn obligation says nothing about a later one."""
@@ -196,17 +160,13 @@ class NormMonitor:
                 reads = {}
         self.state.dependencies.watch(("superseded", id), reads)
 
-    def _content(self, norm: Norm, named: dict[str, Term]) -> Term:
-        """What an obligation demands for these bindings, with its arithmetic done."""
-        return literal(*parts(self.scope.view().value(norm.content, lifecycle.bindings_of(norm, named))))
-
     def _begin(self, enacted: Enacted, named: dict[str, Term], doubt: str = "") -> None:
         norm, state = enacted.norm, self.state
         view = self.scope.view()
         content, deadline = substitute(norm.content, lifecycle.bindings_of(norm, named)), None
         try:
             if norm.modality is Modality.OBLIGED:
-                content = self._content(norm, named)
+                content = lifecycle.demanded(norm, named, self.scope)
             start = state.stamp() if norm.modality is Modality.FORBIDDEN else state.now()
             deadline = lifecycle.deadline_of(norm, named, view, start, state.zone)
         except Failure as error:
@@ -330,7 +290,7 @@ class NormMonitor:
 
     def observe(self, deed: Deed) -> None:
         """What comes from outside cannot be refused, but it may be a violation. For a belief, doubt is no proof."""
-        view = self.scope.view(strict=True)
+        view = self.scope.view()
         for _, instance, finding, _ in verdicts.breaches(self.state, deed, view):
             if not (doubt := finding.outcome.doubt) or deed.kind == "action":
                 content = deed.shown if parts(deed.term)[1] or deed.kind != "action" else deed.term
@@ -368,11 +328,3 @@ class NormMonitor:
                 self._close(
                     instance, NormState.FULFILLED, instance.content if is_ground(instance.content) else deed.shown
                 )
-
-
-def _for_occasion(named: Mapping[str, Term], earlier: list[Instance]) -> list[Instance]:
-    """Those with the same values, whatever their variables are called; or else those that differ in no variable."""
-    same = [one for one in earlier if set(one.bindings.values()) == set(named.values())]
-    return same or [
-        one for one in earlier if all(named.get(key, value) == value for key, value in one.bindings.items())
-    ]
