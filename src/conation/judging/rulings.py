@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from types import MappingProxyType
 from typing import NamedTuple, cast
 
 from conation.actions.deeds import Deed, Force, Missed, Objection, explained, is_unknown, shortened
 from conation.judging.judge import Judge, Outcome
+from conation.judging.search import candidates
 from conation.language.mistakes import Trap
 from conation.language.statements import PLACEHOLDER
+from conation.language.survey import is_lookup
 from conation.language.syntax import Norm, Ruling, name_of
 from conation.language.traps import reading
-from conation.logic.arithmetic import evaluate
+from conation.logic.arithmetic import evaluate, is_calculated
 from conation.logic.builtins import is_internal
 from conation.logic.decimals import ORDERINGS, is_ordered
 from conation.logic.errors import Failure
@@ -26,11 +29,13 @@ from conation.logic.terms import (
     Bindings,
     Struct,
     Term,
+    Terms,
     Var,
     bound,
     instantiate,
     is_ground,
     is_literal,
+    operands,
     parts,
     predicate,
     substitute,
@@ -135,10 +140,13 @@ def applies(state: State, rule: Ruling, condition: Term, bindings: Bindings, vie
             return None
         if unbound := [var for var, value in used.items() if not is_ground(value)]:
             return _finding(rule, Outcome(True, (), f"{unbound[0]} has no value"), bindings)
-    if reading(state.program, rule).traps and (whole := [one for one in traps(state, rule) if not one.is_contained]):
+    read = reading(state.program, rule)
+    if read.traps and (whole := [one for one in traps(state, rule) if not one.is_contained]):
         return _finding(rule, Outcome(True, (), whole[0].message), bindings)
     if (outcome := _at_a_glance(condition, bindings)) is not None:
         return _finding(rule, outcome, bindings) if outcome.holds else None
+    if not (read.traps or read.required) and _finds_nothing(condition, bindings, view):
+        return None
     judge = Judge(view, state.program, rule)
     outcome = judge.decide(condition, bindings, bans=True)
     return _finding(rule, outcome, bindings, judge.values) if outcome.holds else None
@@ -153,6 +161,21 @@ def _at_a_glance(condition: Term, bindings: Bindings) -> Outcome | None:
     if not (isinstance(a, (int, float)) and isinstance(b, (int, float))):
         return None
     return Outcome(True, (Struct(condition.name, (a, b)),)) if is_ordered(condition.name, a, b) else _FAILS
+
+
+def _finds_nothing(condition: Term, bindings: Bindings, view: View) -> bool:
+    """Whether a ban begins by looking up facts, such as `blocked(To)`, and none can match. Most calls end here."""
+    if (first := _first_lookup(condition)) is None:
+        return False
+    table, rows = candidates(view, first[0], tuple([bindings.get(arg, arg) for arg in first[1]]), True)  # type: ignore[arg-type]
+    return table is None or not (table.rules or any(True for _ in rows))
+
+
+@lru_cache(maxsize=1024)
+def _first_lookup(condition: Term) -> tuple[str, Terms] | None:
+    first = operands(condition, "&")[0]
+    is_simple = is_lookup(first) and not any(map(is_calculated, subterms(first)))
+    return (predicate(first), parts(first)[1]) if is_simple else None
 
 
 def misses(state: State, permission: Norm, condition: Term, deed: Deed, view: View, given: Bindings) -> Finding | None:

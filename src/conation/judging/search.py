@@ -20,10 +20,12 @@ from conation.language.survey import QUESTIONS
 from conation.language.syntax import name_of
 from conation.language.traps import whereabouts
 from conation.logic.arithmetic import evaluate, signature
+from conation.logic.beliefs import Table
 from conation.logic.builtins import BUILTINS, is_internal
 from conation.logic.decimals import ORDERINGS, is_ordered
 from conation.logic.errors import Failure, Incalculable
 from conation.logic.names import folded
+from conation.logic.scope import View
 from conation.logic.spelling import RELATIONS, sentence
 from conation.logic.terms import (
     ABSENT,
@@ -300,18 +302,11 @@ class Search:
     def _clauses(self, goal: Term, callers: frozenset[str], rest: Goals) -> Iterator[Goals]:
         bench, trail, key = self.bench, self.trail, predicate(goal)
         _, args, annots = parts(goal)
-        given = [at for at, arg in enumerate(args) if is_plain(arg) and not (self.bans and type(arg) is Struct)]
-        positions = tuple([~at for at in given] if self.bans else given)
-        values = tuple([folded(args[at]) if self.bans else args[at] for at in given])
-        if self.bans and positions:
-            bench.note(key, positions, ())
-        if (table := bench.table(key, positions, values)) is None:
+        table, rows = candidates(bench, key, args, self.bans)
+        if table is None:
             return
         bench.budget.allow(key, len(bench.tables[key].rows) if key in bench.tables else 0, self._fixpoint is not None)
         mark, site = len(trail), 0 if key in callers else bench.point
-        rows = table.lookup(positions, values, len(args))
-        if self.bans and positions:
-            rows = chain(rows, table.lookup(positions, (), len(args)))
         for row in rows:
             if not unify_all(args, row, trail):
                 bench.budget.spend(0.5)
@@ -326,6 +321,22 @@ class Search:
                 for _ in includes(tuple([instantiate(one, frame.cells) for one in have if annots]), annots, trail):
                     yield body, frame, rest
             undo(trail, mark)
+
+
+def candidates(view: View, key: str, args: Terms, bans: bool) -> tuple[Table | None, Iterable[Terms]]:
+    """Return a predicate's table, and those of its facts that may unify with some arguments."""
+    if bans:
+        positions = tuple([~at for at, arg in enumerate(args) if type(arg) in FLAT])
+        values = tuple([folded(args[~at]) for at in positions])
+        view.note(key, positions, ())
+    else:
+        positions = tuple([at for at, arg in enumerate(args) if is_plain(arg)])
+        values = tuple([args[at] for at in positions])
+    if (table := view.table(key, positions, values)) is None:
+        return None, ()
+    rows = table.lookup(positions, values, len(args))
+    structured = table.lookup(positions, (), len(args)) if bans and positions else ()
+    return table, chain(rows, structured) if structured else rows
 
 
 def _is_object(term: Term) -> bool:

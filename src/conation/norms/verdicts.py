@@ -49,9 +49,9 @@ def breaches(state: State, deed: Deed, view: View, walls_once: bool = False) -> 
     found = []
     for enacted, rules in _prohibitions(state, deed, view):
         norm, missed = enacted.norm, None
-        for instance in _in_force(state, enacted, deed, view):
-            finding = rulings.restricts(state, norm, rules.applies, deed, view, bindings_of(norm, instance.bindings))
-            if finding is None:
+        for instance in _in_force(state, enacted, rules, deed, view):
+            given = bindings_of(norm, instance.bindings)
+            if (finding := rulings.restricts(state, norm, rules.applies, deed, view, given)) is None:
                 continue
             if (missed := _unless_lifted(state, enacted, deed, view) if missed is None else missed) is None:
                 break
@@ -115,9 +115,11 @@ def instances_about(state: State, enacted: Enacted, deed: Deed, view: View | Non
     return state.instances.read(every, view)
 
 
-def _in_force(state: State, enacted: Enacted, deed: Deed, view: View) -> Iterable[Instance]:
+def _in_force(state: State, enacted: Enacted, rules: Conditions, deed: Deed, view: View) -> Iterable[Instance]:
     """The instances that are active, or that predicted beliefs would make so."""
-    instances = instances_about(state, enacted, deed, view)
+    instances = (
+        instances_about(state, enacted, deed, view) if rules.about else state.instances.read(active(enacted.id), view)
+    )
     return _predicted(state, enacted, instances, view) if view.assumed else instances
 
 
@@ -160,7 +162,7 @@ def _misses(state: State, enacted: Enacted, deed: Deed, view: View) -> Finding |
                 return None
         return Finding(Outcome(False, (), f"it is only for {norm.content}"))
     finding = None
-    for instance in _in_force(state, enacted, deed, view):
+    for instance in _in_force(state, enacted, rules, deed, view):
         given = bindings_of(norm, instance.bindings)
         if (finding := rulings.misses(state, norm, rules.applies, deed, view, given)) is None:
             return None

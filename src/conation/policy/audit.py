@@ -96,6 +96,11 @@ class Replay(NoAgent):
         self.digest()
 
     @cached_property
+    def _shapes(self) -> set[tuple[object, ...]]:
+        """The names, arities and keys of the events so far."""
+        return set()
+
+    @cached_property
     def _readers(self) -> dict[str, list[tuple[Norm, Term]]]:
         """By action, the norms that read it, each with a pattern through which it does."""
         program, found = self.state.program, dict[str, list[tuple[Norm, Term]]]()
@@ -133,9 +138,10 @@ class Replay(NoAgent):
             for fact in matching(self.state.beliefs, literal(name, args)):
                 self.disbelieve(fact)
         else:
-            for norm, pattern in self._readers.get(name, ()):
-                if annots or not args or parts(pattern)[2] or pattern is not norm.content:
+            if (shape := (name, len(args), *map(name_of, annots))) not in self._shapes:
+                for norm, pattern in self._readers.get(name, ()):
                     _check_shape(norm, pattern, args, annots)
+                self._shapes.add(shape)
             return self.act(Deed("action", literal(name, args, annots), len(args) if annots else None))
         return self.digest()
 
