@@ -93,7 +93,7 @@ LEDGER_AND_ORDER = {
 
 
 GROUPS = {
-    "gate": (GATE, [*STORIES, "promises/test_answers"]),
+    "gate": (GATE, [*STORIES, "promises/test_answers", "execution/test_jason"]),
     "promises": (PROMISES, ["promises/test_machine"]),
     "ledger": (LEDGER_AND_ORDER, STORIES),
 }

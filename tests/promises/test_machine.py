@@ -186,6 +186,12 @@ class Promises(RuleBasedStateMachine):
             self.come_back()
         self.outcome = "ok"
 
+    @precondition(lambda self: self.waiting)
+    @rule(at=st.integers(0, 5), door=st.sampled_from(["here", "thread", "callback"]))
+    def repeat_a_call_that_waits(self, at, door):
+        one = self.waiting[at % len(self.waiting)]
+        self.perform(one.to, one.amount, "ok", door)
+
     @precondition(lambda self: not self.runner)
     @rule(outcome=OUTCOMES)
     def run(self, outcome="ok"):
