@@ -31,7 +31,7 @@ def fishing(fishers, seasons):
     for _ in range(seasons):
         society.tick()
     taken = time.process_time() - start
-    assert all(len(agent.goals) >= seasons for agent in society.agents.values())
+    assert all(agent.goals[-1].id >= seasons for agent in society.agents.values())
     return taken
 
 

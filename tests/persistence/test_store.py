@@ -374,7 +374,6 @@ def test_an_upgrade_that_fails_changes_nothing(db):
 
 def test_the_journal_is_bounded_but_keeps_what_is_open(db, monkeypatch):
     monkeypatch.setattr(retention, "KEPT", 20)
-    monkeypatch.setattr(retention, "EVERY", 10)
     program = "task stuck. !ask. +!ask <- .ask(what, _). +!job(N) <- act(N). norm cap: forbidden act(_) when .total(1, act(_), ever, T) & T >= 60."
     with Subject(program, store=db) as agent:
         agent.enact("norm duty: obliged report")

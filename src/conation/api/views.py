@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from conation.api.door import Door, give, handle_of
 from conation.execution.intentions import Intention
+from conation.explain.why import latest_reason
 from conation.language.prose import listing
 from conation.language.quantities import local, plain
 from conation.language.syntax import Modality
+from conation.logic.errors import ConationError
 from conation.logic.spelling import text
 from conation.logic.terms import Term, bare, resolve, source_of
 from conation.scheduling.handle import Handle
@@ -19,10 +21,17 @@ from conation.state.goals import GoalRow, GoalState
 from conation.state.journal import Entry
 from conation.state.norms import Instance, NormState
 from conation.state.questions import Question
+from conation.state.table import R, Table
 
 if TYPE_CHECKING:
     from conation.explain.remedies import Changes, Premise
     from conation.norms.consistency import Consistency
+
+
+def _kept(table: Table[R], id: int) -> R:
+    if (row := table.rows.get(id)) is None:
+        raise ConationError("that has ended, and is no longer kept; give the society a longer `history`")
+    return row
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class Goal:
 
     @property
     def _row(self) -> GoalRow:
-        return self._handle.runtime.state.goals[self.id]
+        return _kept(self._handle.runtime.state.goals, self.id)
 
     @property
     def term(self) -> Term:
@@ -60,11 +69,7 @@ class Goal:
     @property
     def reason(self) -> str:
         """The last decision about it."""
-        entries = self._handle.runtime.state.journal.latest
-        others = ("asked", "answered")
-        return self._handle.transactions.read(
-            lambda: next((e.text for e in entries(self.term) if e.kind not in others), "")
-        )
+        return self._handle.transactions.read(lambda: latest_reason(self._handle.runtime.state, self._row))
 
     @property
     def source(self) -> str:
@@ -102,7 +107,7 @@ class NormInstance:
 
     @property
     def _row(self) -> Instance:
-        return self._handle.runtime.state.instances[self.id]
+        return _kept(self._handle.runtime.state.instances, self.id)
 
     @property
     def name(self) -> str:
@@ -195,7 +200,8 @@ class Explanation:
     subject: Term
     entries: tuple[Entry, ...]
     now: str = ""
-    """For a norm or a motive, its statement; for an action that the gate would refuse now, why."""
+    """For a norm or a motive, its statement; for an action that the gate would refuse now, why; and for a goal that
+    waits, its reason, if the figures have changed since the last entry."""
     beliefs: Sequence[Premise] = ()
     """For a goal that has no usable way, the beliefs that block it, each with `.term` and `.sources`."""
     remedies: Sequence[Remedy] = ()

@@ -101,11 +101,11 @@ class Reasons:
         return sum(limit.weights[choice] - self.room[limit] for limit in blocking)
 
     def _rivals_in(self, limit: Limit) -> list[tuple[Exact, Choice]]:
-        """The goals that take up a limit, each with what giving it up would free, the least first."""
+        """The goals that take up a limit, each with what giving it up would free, the least and newest first."""
         if limit not in self._rivals:
             others = [other for other in self.taking[limit] if other.way and limit.weights[other] > 0]
             freed = [limit.weights[c] - limit.weights.get(_drop(self.groups[c.candidate]), 0) for c in others]
-            self._rivals[limit] = sorted(zip(freed, others, strict=True), key=itemgetter(0))
+            self._rivals[limit] = sorted(zip(freed, others, strict=True), key=lambda one: (one[0], -one[1].goal.id))
         return self._rivals[limit]
 
     def _blocked(self, choice: Choice, limit: Limit) -> Obstacle:

@@ -18,7 +18,7 @@ from conation.commitment.decision import Decision, Situation, decide
 from conation.commitment.problem import Candidate, Level, Problem
 from conation.commitment.reasons import Obstacle, Reasons
 from conation.commitment.strategies import in_effect
-from conation.deliberation import rest
+from conation.deliberation import queues, rest
 from conation.deliberation.dilemmas import Dilemmas
 from conation.deliberation.motives import Motives, Outlook, Wish
 from conation.deliberation.prospects import Prospects, changeable, rules
@@ -67,6 +67,8 @@ class Deliberation:
         """The goals that are not pursued this time, and why."""
         self.obstacles: dict[int, Terms] = {}
         """For those that did not fit, what the user could remove."""
+        self.behind: set[int] | None = None
+        """Those that are too far back in their queues, once that is known."""
         self.questions: list[Question] = []
         self.outlooks: list[Outlook] = []
         self.grounds: dict[int, Terms] = {}
@@ -153,6 +155,8 @@ class Deliberation:
             parts = self.motives.parts(self.aside)
             if self._set_aside_unusable(parts):
                 continue
+            if self.behind is None and self._queue_up(parts):
+                continue
             if self.state.goals.has("resting") and resting.rouse(self.state, self._bearing(parts)):
                 self._take_in()
                 continue
@@ -166,10 +170,30 @@ class Deliberation:
                 self.questions += [question(proposal, self.state.zone) for proposal in decision.proposals]
                 return decision
 
+    def _queue_up(self, parts: list[list[Outlook]]) -> bool:
+        """Set aside the backs of the queues, or take in those that have moved up. Return whether either was done."""
+        state, self.behind = self.state, set()
+        if not queues.are_possible(state):
+            return False
+        outlooks = [outlook for part in parts for outlook in part]
+        alone = self.wanted([part[0] for part in parts if len(part[0].extension.rules) == 1])
+        free = {goal.id for goal in alone + state.goals.group("weighed task") if goal.way is None}
+        free -= {id for question in self.answers for id in question.goals}
+        in_play = [(goal, list(self.prospects.of(goal).ways)) for goal in state.goals.group("weighed")]
+        in_play += [(goal, [goal.way]) for goal in state.goals.group("wakeful") if goal.way]
+        queues.assign(state, in_play, free, {term for outlook in outlooks for term in outlook.wishes})
+        if queues.move_up(state, self.lifecycle.backlog):
+            self._take_in()
+            return True
+        for goal in queues.behind(state):
+            self.aside[bare(goal.term)] = queues.BEHIND
+            self.behind.add(goal.id)
+        return bool(self.behind)
+
     def _bearing(self, parts: list[list[Outlook]]) -> list[GoalRow]:
         """The resting goals that some way to a goal in play would bear on."""
         goals = self.pursued([outlook for part in parts for outlook in part]) + self.obliged()
-        unique = {goal.id: goal for goal in goals}.values()
+        unique = {goal.id: goal for goal in goals if goal.id not in (self.behind or ())}.values()
         return rest.bearing_on(self.state, [self.prospects.candidate(goal, None, lambda _: False) for goal in unique])
 
     def is_restraint(self, term: Term) -> bool:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice
 from conation.commitment.reasons import Obstacle, Reasons, amounts, by
-from conation.deliberation import rest
+from conation.deliberation import queues, rest
 from conation.deliberation.deliberation import Deliberation
 from conation.deliberation.dilemmas import told
 from conation.deliberation.prospects import rules
 from conation.execution import selection
 from conation.execution.machine import Machine
-from conation.goals.lifecycle import GoalLifecycle
+from conation.goals.lifecycle import GoalLifecycle, waiting_sentence
 from conation.goals.questions import Choices
 from conation.language.prose import listing
-from conation.logic.terms import SELF, bare, complement, parts, source_of, sourced, substitute
+from conation.logic.terms import SELF, Terms, bare, complement, parts, source_of, sourced, substitute
 from conation.motives.extension import Conflict
 from conation.state.dependencies import DELIBERATION, RECONSIDERATION
 from conation.state.goals import GoalRow, GoalState
@@ -36,6 +36,9 @@ def deliberate(lifecycle: GoalLifecycle, choices: Choices) -> tuple[Deliberation
             deliberation.watch(choice.goal)
     _make(deliberation, decision)
     rest.lay_down(state, decision, may_want=deliberation.dilemmas.is_empty)
+    for goal in [state.goals[id] for id in sorted(deliberation.behind or ())]:
+        if goal.is_open:
+            rest.send_back(state, lifecycle.backlog, goal, deliberation.prospects.of(goal).ways)
     if state.goals.has("weighed") or state.goals.has("wakeful"):
         for table in (state.ledger.stocks, state.ledger.reservations, state.ledger.bookings, state.goals):
             deliberation.view.note(table.topic)
@@ -80,6 +83,15 @@ def begin(machine: Machine, goal: GoalRow) -> None:
         it.goal, it.hold, it.licences = goal.id, goal.reservation, goal.way.objections
         name, args, annots = parts(substitute(goal.term, {}))
         selection.start(machine, it, "+!", (name, args, sourced(annots)), goal.way)
+
+
+def _lacks_the_same(goal: GoalRow, obstacles: Terms) -> bool:
+    """Whether a goal waits for the same resources as before, and only the amounts or its rivals differ."""
+    old, new = (
+        {(name, args[0]) for name, args, _ in map(parts, terms) if name != "rival"}
+        for terms in (goal.obstacles, obstacles)
+    )
+    return bool(goal.waiting) and old == new and any(name == "lacks" for name, _ in new)
 
 
 class _Moves:
@@ -180,7 +192,9 @@ class _Moves:
             elif goal.origin == "motive" and goal.id not in deliberation.grounds and not self._is_owed(goal):
                 self.lifecycle.close(goal, GoalState.CANCELLED, f"No longer wants {term}.")
             elif goal.intention is None and not goal.dormant:
-                if term in deliberation.aside:
+                if goal.id in (deliberation.behind or ()):
+                    self._wait(goal, queues.obstacle(self.state, deliberation.prospects.of(goal).ways))
+                elif term in deliberation.aside:
                     self._wait(goal, Obstacle(deliberation.aside[term], deliberation.obstacles.get(goal.id, ())))
                 elif choice:
                     self._wait(goal, deliberation.obstacle(choice.candidate, self.reasons))
@@ -234,19 +248,19 @@ class _Moves:
         """A task whose ways have all failed has failed. Any other goal with no way lies dormant."""
         deliberation, term = self.deliberation, bare(goal.term)
         prospect, reason = deliberation.prospects.of(goal), obstacle.text
+        obstacles = (*obstacle.terms, *rules(*prospect.passed_over))
         if prospect.exhausted and goal.origin == "task":
             self.lifecycle.close(goal, GoalState.FAILED, f"Every way to the task {term} has failed.", "error")
             return
         if prospect.exhausted:
             self.state.note("error", f"Every way to {term} has failed. It waits for the world to change.", term)
-        elif reason != goal.waiting:
+        elif reason != goal.waiting and (self.state.is_fork or not _lacks_the_same(goal, obstacles)):
             lost = [dilemma for dilemma, _, loser in deliberation.dilemmas.decided if loser.goal == goal.id]
             names = [b.instance.name for dilemma in lost for member in dilemma.members for b in member.norms]
             names += [binding.instance.name for binding in deliberation.duties.get(term, ())]
             details = lost[0].to_dict() if lost else {}
-            sentence = f"Does not take on {term} for now, because {reason}."
+            sentence = waiting_sentence(term, reason)
             self.state.note("waiting", sentence, term, *names, **details)
             self.lifecycle.report(goal.delegator, term, "waiting", sentence)
-        obstacles = (*obstacle.terms, *rules(*prospect.passed_over))
         self.goals.update(goal.id, quietly=True, waiting=reason, obstacles=obstacles, dormant=bool(prospect.obstacle))
         deliberation.watch(goal, timed=True)

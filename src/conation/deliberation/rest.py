@@ -3,41 +3,36 @@
 Goals bear on each other through their *ties*: the atoms that they may make true, the regions of the rules that
 mention those, advice about two goals, resources and calendars. A goal that has its best way is *content*, and cares
 about a resource or a calendar only when another might not fit beside it. Any other is *wanting*, and cares about
-every change to them.
+every change to what is free of them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 from conation.commitment.decision import Decision
 from conation.commitment.problem import Candidate
-from conation.goals.resting import KINDS, holding, tied
+from conation.goals.queues import Backlog
+from conation.goals.resting import KINDS, holding, is_resource, resource, tied
 from conation.logic.decimals import Exact
 from conation.logic.scope import Read
 from conation.logic.terms import Struct, Term, Terms, atom_of, bare
 from conation.logic.unification import overlap
 from conation.motives.regions import Focus, regions_of
 from conation.state.goals import GoalRow, Way
+from conation.state.ledger import FREE
 from conation.state.state import State
 
-_RESOURCE, _ADVICE = "[resource]", "[advice]"
+_ADVICE = "[advice]"
 
 
-@lru_cache(1024)
-def _resource(name: str) -> Term:
-    return Struct(_RESOURCE, (name,))
-
-
-def _ties(state: State, candidate: Candidate, ways: Sequence[Way]) -> Terms:
-    term = candidate.goal.term
+def _ties(state: State, term: Term, ways: Sequence[Way]) -> Terms:
     literals = {bare(term): None, **{effect: None for way in ways for effect in way.effects}}
     names = {name: None for way in ways for name in (*way.cost, *way.penalty)}
     names |= {slot.calendar: None for way in ways if way.slots or way.window for slot in way.stretches}
     pairs = [given.advice for given in state.advice.group("goals") if given.advice.other is not None]
     advice = [one.name for one in pairs if any(overlap(side or "", term, True) for side in (one.pattern, one.other))]
-    shared = [*map(_resource, names), *(Struct(_ADVICE, (name,)) for name in advice)]
+    shared = [*map(resource, names), *(Struct(_ADVICE, (name,)) for name in advice)]
     return tuple(dict.fromkeys((*map(atom_of, literals), *regions_of(state.program).mentioning(literals), *shared)))
 
 
@@ -63,7 +58,7 @@ def bearing_on(state: State, candidates: Sequence[Candidate]) -> list[GoalRow]:
         if candidate.goal.id > 0:
             helping = _helping(candidate, initiatives)
             ways = candidate.every_way + helping
-            ties |= dict.fromkeys(_ties(state, candidate, ways))
+            ties |= dict.fromkeys(_ties(state, candidate.goal.term, ways))
             others = ways[candidate.begun : len(ways) - len(helping)]
             for name in {name for way in ways for name in way.cost}:
                 most = max((way.cost.get(name, 0) for way in others), default=0) + candidate.loss.get(name, 0)
@@ -72,9 +67,15 @@ def bearing_on(state: State, candidates: Sequence[Candidate]) -> list[GoalRow]:
             booked = (row for way in ways for slot in way.stretches for row in ledger.bookings.overlapping(slot))
             contested.update(row.slot.calendar for row in booked if row.reservation not in weighed)
     contested.update(stock.name for stock in ledger.amounts if demand.get(stock.name, 0) > stock.free)
-    exclusive = [tie for tie in ties if not (isinstance(tie, Struct) and tie.name == _RESOURCE)]
-    short = map(_resource, sorted(contested))
-    return tied(state, ties, ["wanting"]) + tied(state, exclusive, ["content"]) + tied(state, short)
+    exclusive = [tie for tie in ties if not is_resource(tie)]
+    short = map(resource, sorted(contested))
+    return tied(state, ties, ["wanting"]) + tied(state, exclusive, ["content", "queued"]) + tied(state, short)
+
+
+def send_back(state: State, backlog: Backlog, goal: GoalRow, ways: Sequence[Way]) -> None:
+    """Let a goal rest at the back of its queue, where no change to a resource wakes it."""
+    ties = tuple([tie for tie in _ties(state, goal.term, ways) if not is_resource(tie)])
+    backlog.add(state.goals.update(goal.id, quietly=True, ties=ties, rest="queued"))
 
 
 def lay_down(state: State, decision: Decision, may_want: bool) -> None:
@@ -91,12 +92,10 @@ def lay_down(state: State, decision: Decision, may_want: bool) -> None:
         is_begun = goal.way is not None and goal.intention is not None and not (is_fickle and choice.kind == "adopt")
         is_settled = is_begun or (choice.kind == "wait" and goal.intention is None and not goal.dormant)
         rests = is_settled and goal.origin != "initiative" and goal.state != "suspended" and (is_content or may_want)
-        ties = _ties(state, candidate, candidate.every_way + _helping(candidate, initiatives))
+        ties = _ties(state, candidate.goal.term, candidate.every_way + _helping(candidate, initiatives))
         kind = "content" if is_content else "wanting"
         goals.update(goal.id, quietly=True, ties=ties, rest=kind if rests else "")
         if rests and not is_content:
-            names = [tie.args for tie in ties if isinstance(tie, Struct) and tie.name == _RESOURCE]
-            reads: list[Read] = [
-                (table.topic, (0,), key) for key in names for table in (ledger.stocks, ledger.bookings)
-            ]
+            names = [tie.args for tie in ties if is_resource(tie)]
+            reads: list[Read] = [(topic, (0,), key) for key in names for topic in (FREE, ledger.bookings.topic)]
             state.dependencies.watch(("rest", goal.id), [*reads, (ledger.reservations.topic, (0,), ("undoing",))])

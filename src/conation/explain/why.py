@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from conation.goals.lifecycle import waiting_sentence
 from conation.logic.terms import SELF, Struct, Term, bare, is_ground
 from conation.logic.unification import match
 from conation.policy.rules import one_line
+from conation.state.goals import GoalRow
 from conation.state.journal import Entry
 from conation.state.state import State
 
@@ -14,6 +16,16 @@ def entries_about(state: State, pattern: Term) -> tuple[Entry, ...]:
     if is_ground(pattern):
         return tuple(state.journal.group(pattern))
     return tuple([entry for entry in state.journal if any(match(pattern, one) is not None for one in entry.subjects)])
+
+
+def latest_reason(state: State, goal: GoalRow) -> str:
+    """Return the last decision about a goal. One that waits has today's figures, which the journal may not."""
+    last = next(
+        (entry for entry in state.journal.latest(bare(goal.term)) if entry.kind not in ("asked", "answered")), None
+    )
+    if last and last.kind == "waiting" and goal.state == "candidate" and goal.obstacles:
+        return waiting_sentence(bare(goal.term), goal.waiting)
+    return last.text if last else ""
 
 
 def statement_named(state: State, name: Term) -> tuple[tuple[Entry, ...], str] | None:

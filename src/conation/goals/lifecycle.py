@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 from conation.execution import failure, selection
@@ -12,6 +13,7 @@ from conation.execution.intentions import Intention
 from conation.execution.machine import Machine
 from conation.execution.mail import send_back
 from conation.goals import resting
+from conation.goals.queues import Backlog
 from conation.logic.errors import Failure
 from conation.logic.queries import query
 from conation.logic.scope import Read, View
@@ -44,6 +46,7 @@ _RELEASED: dict[str, Any] = {
     "obstacles": (),
     "waiting": "",
     "rest": "",
+    "queue": None,
     "finishing": False,
     "unpaid": False,
     "progress": 0,
@@ -56,6 +59,10 @@ def holds(condition: Term, view: View) -> bool:
         return condition is TRUE or query(condition).holds(view)
     except Failure:
         return False
+
+
+def waiting_sentence(term: Term, reason: str) -> str:
+    return f"Does not take on {term} for now, because {reason}."
 
 
 class GoalLifecycle:
@@ -72,6 +79,10 @@ class GoalLifecycle:
         To achieve one leaves nothing to look at again: its motives hold and are satisfied, and it kept no other out.
         """
         self._common = tuple([(topic, (), ()) for topic in (PLANS, state.norms.topic, state.advice.topic)])
+
+    @cached_property
+    def backlog(self) -> Backlog:
+        return Backlog(self.table)
 
     def open(self, term: Term, **fields: Any) -> GoalRow:
         """A new candidate. If there is a `+candidate` plan for it, it is weighed when that has ended."""
@@ -215,7 +226,7 @@ class GoalLifecycle:
     def release(self, goal: GoalRow, **changes: Any) -> GoalRow:
         """Give up a goal's way, if it has one."""
         machine = self.machine
-        self._disturb(goal)
+        self._disturb(goal, changes.get("state") == "achieved")
         released = self.table.update(goal.id, **_RELEASED | changes)
         if it := machine.intentions.get(goal.intention or 0):
             it.goal = None
@@ -321,10 +332,10 @@ class GoalLifecycle:
         if resting.rouse(self.state, goals):
             self.dependencies.invalidate(DELIBERATION)
 
-    def _disturb(self, goal: GoalRow) -> None:
+    def _disturb(self, goal: GoalRow, is_achieved: bool = False) -> None:
         """A goal is to leave its state and its rest, so those that may have waited for that rest no longer."""
         if self.table.has("wanting"):
-            self.rouse(resting.tied(self.state, goal.ties, ["wanting"]))
+            self.rouse(resting.disturbed_by(self.state, goal, is_achieved))
         if goal.rest:
             resting.unsubscribe(self.state, goal.id)
 

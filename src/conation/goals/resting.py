@@ -3,13 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from typing import TypeGuard
 
-from conation.logic.terms import Term
+from conation.logic.terms import Struct, Term, is_a
 from conation.motives.regions import regions_of
 from conation.state.goals import GoalRow
 from conation.state.state import State
 
-KINDS = ("content", "wanting")
+KINDS = ("content", "wanting", "queued")
+_RESOURCE = "[resource]"
+
+
+@lru_cache(1024)
+def resource(name: str) -> Term:
+    """The tie of the goals that need a resource or a calendar."""
+    return Struct(_RESOURCE, (name,))
+
+
+def is_resource(tie: Term) -> TypeGuard[Struct]:
+    return is_a(tie, _RESOURCE, 1)
+
+
+def disturbed_by(state: State, goal: GoalRow, is_achieved: bool) -> list[GoalRow]:
+    """The goals that may have waited for one to leave its state.
+
+    Success opens no way to a resource but by what it frees, of which the ledger tells. It only outdates the questions
+    about the goal, and the reasons that suggest giving it up.
+    """
+    if not is_achieved:
+        return tied(state, goal.ties, ["wanting"])
+    questions = state.questions.group("deliberated") + state.questions.group("answered")
+    asked = [state.goals[id] for question in questions if goal.id in question.goals for id in question.goals]
+    shared = tied(state, [tie for tie in goal.ties if not is_resource(tie)], ["wanting"])
+    return [*shared, *asked, *state.goals.group(("fits without", goal.id))]
 
 
 def tied(state: State, ties: Iterable[Term], kinds: Sequence[str] = KINDS) -> list[GoalRow]:

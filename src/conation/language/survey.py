@@ -118,6 +118,12 @@ def asked(node: Node) -> list[Term]:
     return [node.context, *(step.term for step in node.steps)] if isinstance(node, Plan) else conditions(node)
 
 
+def mentioned(nodes: Iterable[Node]) -> frozenset[str]:
+    """The names of the internal actions that some statements may call, even as data."""
+    terms = (term for node in nodes for condition in asked(node) for term in subterms(condition))
+    return frozenset(term.name for term in terms if isinstance(term, Struct) and is_internal(term.name))
+
+
 def past_action(call: Term) -> Term | None:
     """The pattern that `.done`, `.succeeded` or `.total` asks about."""
     name, args, _ = parts(call)

@@ -17,6 +17,7 @@ from conation.goals import questions, tasks
 from conation.goals.lifecycle import GoalLifecycle
 from conation.goals.questions import Choices
 from conation.language.statements import placed
+from conation.language.survey import mentioned
 from conation.language.syntax import InitialGoal
 from conation.logic.errors import ConationError
 from conation.logic.scope import VOLATILE
@@ -24,6 +25,7 @@ from conation.logic.terms import SELF, Struct, Term, parts, sourced
 from conation.motives.regions import regions_of
 from conation.policy import linking, monitor, rules
 from conation.runtime.executor import Executor
+from conation.state import retention
 from conation.state.compiled import CompiledProgram
 from conation.state.dependencies import MAX_RIPPLES, Changes
 from conation.state.ledger import Stock
@@ -33,7 +35,7 @@ from conation.state.state import State
 if TYPE_CHECKING:
     from conation.deliberation.precedents import Precedents
 
-_KINDS = (*monitor.KINDS, "duty", "ban", "goal", "ways", "dormant", "rest", "until", "wait")
+_KINDS = (*monitor.KINDS, "duty", "ban", "goal", "ways", "dormant", "rest", "until", "wait", "sweep")
 _ORDER = {kind: at for at, kind in enumerate(_KINDS)}
 
 
@@ -192,8 +194,20 @@ class Runtime:
         elif kind == "ways":
             for goal in self.state.goals.group("open"):
                 self.goals.wake(goal.id)
+        elif kind == "sweep":
+            retention.sweep(self.state, self._internal_actions())
+            self.state.swept = len(self.state.journal.rows)
         else:
             self.goals.wake(id)
+
+    def _internal_actions(self) -> frozenset[str]:
+        """Those that its program, its plans and the rules that it has been given mention."""
+        state, notes = self.state, self.state.library.notes
+        if mentioned not in notes:
+            notes[mentioned] = mentioned([*state.program.statements, *state.library.plans()])
+        return mentioned([*(one.norm for one in state.norms), *(one.advice for one in state.advice)]).union(
+            notes[mentioned]
+        )
 
     def settle(self, cause: Intention | None = None) -> None:
         """Review, and then deliberate until nothing is stale."""

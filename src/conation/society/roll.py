@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 from conation.logic.errors import ConationError
+from conation.state.clock import Clock, VirtualClock
+from conation.state.retention import KEPT_IN_SIMULATION
 
 Literals: TypeAlias = str | Iterable[str]
 Given: TypeAlias = Literals | Callable[[int, random.Random], Literals]
@@ -29,3 +32,12 @@ def roll(name: str, count: int, seed: int, beliefs: Given, goals: Given) -> Iter
 
 def _listed(literals: Literals) -> list[str]:
     return [literals] if isinstance(literals, str) else list(literals)
+
+
+def history_for(clock: Clock, given: float | None) -> int | None:
+    """How much of its past each member keeps, or None for as much as an agent alone does."""
+    if given is None:
+        return KEPT_IN_SIMULATION if isinstance(clock, VirtualClock) else None
+    if given != math.inf and not (type(given) is int and given > 0):
+        raise ConationError(f"`history` must be a whole number above 0, or `math.inf`; {given!r} is not")
+    return None if given == math.inf else int(given)

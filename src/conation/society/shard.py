@@ -40,6 +40,7 @@ class Shard:
         self.scheduler = scheduler = Scheduler(self.clock, _no_creating, Transactions())
         self.station = Station(scheduler, plan["environment"])
         self.place, self.places, self.is_told = place, places, plan["is_told"]
+        self.history = plan["history"]
         self.said: list[tuple[int, Any]] = []
         """What has been printed and journaled, each with the number of its agent."""
         programs = [Program(*texts) for texts in plan["programs"]]
@@ -72,6 +73,7 @@ class Shard:
                 self.said.append((number, what))
 
         agent = Agent(program, name=name, clock=self.clock, seed=seed, output=say, told=say, character=character)
+        handle_of(agent).runtime.state.history = self.history
         for belief in beliefs:
             agent.tell(belief)
         for goal in goals:

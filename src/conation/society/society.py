@@ -26,7 +26,7 @@ from conation.scheduling.scheduler import STEPS_PER_ROUND, Scheduler
 from conation.scheduling.transactions import Transactions
 from conation.society.environment import Environment, Violation
 from conation.society.garbage import collecting_for
-from conation.society.roll import Given, roll
+from conation.society.roll import Given, history_for, roll
 from conation.state.clock import Clock, seconds
 from conation.state.journal import Entry
 
@@ -39,7 +39,8 @@ class Society:
     """Runs agents in rounds. A message arrives in the round after it is sent, in order of sender.
 
     `output` is called with an agent's name and the text of each `.print`, and `told` with its name and
-    each journal entry.
+    each journal entry. `history` is how many of its latest journal entries, ended goals and ended norm instances
+    each member that is added keeps: on a virtual clock 100, unless you give another number or `math.inf`.
     """
 
     def __init__(
@@ -50,8 +51,10 @@ class Society:
         seed: int = 0,
         output: Callable[[str, str], object] | None = None,
         told: Callable[[str, Entry], object] | None = None,
+        history: float | None = None,
     ) -> None:
         self.clock = clock or Clock()
+        self._history = history_for(self.clock, history)
         self.seed = seed
         self.agents: dict[str, Agent] = {}
         """The members, by name."""
@@ -114,6 +117,7 @@ class Society:
             agent = Agent(
                 program, name=own, clock=self.clock, seed=self.seed, output=output, told=told, character=character
             )
+            handle_of(agent).runtime.state.history = self._history
             for belief in told_of:
                 agent.tell(belief)
             for goal in set_on:

@@ -20,7 +20,7 @@ from conation.logic.errors import ConationError
 from conation.logic.values import to_python, to_term
 from conation.persistence.codec import Codec
 from conation.society.environment import Environment, Violation
-from conation.society.roll import Given, roll
+from conation.society.roll import Given, history_for, roll
 from conation.society.shard import KINDS
 from conation.society.station import Report
 from conation.society.world import World
@@ -57,10 +57,12 @@ class SplitSociety:
         seed: int = 0,
         output: Callable[[str, str], object] | None = None,
         told: Callable[[str, Entry], object] | None = None,
+        history: float | None = None,
     ) -> None:
         if not isinstance(clock, VirtualClock | None):
             raise ConationError("a society that is split over workers needs a virtual clock")
         self.clock, self.seed = clock or VirtualClock(), seed
+        self._history = history_for(self.clock, history)
         self._workers, self._output, self._told = workers, output, told
         self._world, self._codec = World(environment or Environment(), seed), Codec(KINDS, [])
         self._programs: list[Program] = []
@@ -152,6 +154,7 @@ class SplitSociety:
                 "watch": watch and (_texts(watch.norms), watch.detection, watch.witnesses),
                 "start": local(self.clock.now(), self.clock.zone),
                 "seed": self.seed,
+                "history": self._history,
                 "is_told": self._told is not None,
             }
             self._workers.start(plan)

@@ -41,7 +41,7 @@ class Bookings(Table[Booked]):
 
     def keep(self, reservation: int) -> None:
         for row in self.held_by(reservation):
-            self.update(row.id, reservation=None)
+            self.update(row.id, quietly=True, reservation=None)
 
     def free(self, reservation: int) -> None:
         for row in self.held_by(reservation):

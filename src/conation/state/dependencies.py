@@ -17,6 +17,8 @@ DELIBERATION: Subscriber = ("deliberation", 0)
 RECONSIDERATION: Subscriber = ("reconsideration", 0)
 WAYS: Subscriber = ("ways", 0)
 """It reads what the ways to every goal depend on: the plans, the norms and the advice."""
+SWEEP: Subscriber = ("sweep", 0)
+"""It is stale when the past has outgrown what is kept of it."""
 MAX_RIPPLES = 10_000
 _MOST_CHANGES = 100
 

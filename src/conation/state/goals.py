@@ -14,7 +14,7 @@ from conation.actions.deeds import Objection, filled
 from conation.language.quantities import local
 from conation.language.syntax import Attitude
 from conation.logic.decimals import Exact
-from conation.logic.terms import TRUE, Struct, Term, Terms, bare, is_a, is_ground
+from conation.logic.terms import TRUE, Struct, Term, Terms, bare, is_a, is_ground, parts
 from conation.state.table import Keys, Row, frozen
 
 Amounts: TypeAlias = Mapping[str, Exact]
@@ -203,8 +203,10 @@ class GoalRow(Row):
     """Whether it has no usable way, and is left out of deliberation until what that rested on changes."""
     ties: Terms = ()
     """The atoms, regions, resources and advice through which it bears on other goals."""
-    rest: Literal["", "content", "wanting"] = ""
-    """Whether deliberation leaves it out: because it has its best way, or is the best that others leave to it."""
+    rest: Literal["", "content", "wanting", "queued"] = ""
+    """Why deliberation leaves it out: it has its best way, or the best that others leave to it, or is far behind."""
+    queue: Term | None = None
+    """What it has in common with the goals that could take its place."""
     believed: bool = False
     unpaid: bool = False
     """Whether it is paused because it cannot be paid for."""
@@ -225,9 +227,13 @@ class GoalRow(Row):
             keys += ("open", state) if self.origin == "initiative" else ("open", state, ("open", named.args[0]))
             if state == "candidate" and self.region is not None:
                 keys += (("region", self.region),)
+            if self.queue is not None and state == "candidate" and self.rest != "queued":
+                keys += (("front", self.queue),)
             if self.rest:
                 keys += "resting", *zip(repeat(self.rest), self.ties)
-                keys += ("wanting",) * (self.rest == "wanting")
+                keys += (self.rest,) * (self.rest != "content")
+                if any(is_a(term, "lacks", 2) for term in self.obstacles):
+                    keys += tuple([("fits without", parts(t)[1][0]) for t in self.obstacles if is_a(t, "rival", 1)])
             elif state == "adopted":
                 keys += ("wakeful",)
             elif state == "candidate" and not self.dormant:

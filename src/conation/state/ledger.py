@@ -13,6 +13,9 @@ from conation.state.dependencies import Dependencies
 from conation.state.goals import Amounts, Way
 from conation.state.table import Keys, Row, Table, frozen
 
+FREE = "#free"
+"""The topic whose rows are the names of the resources of which more or less has become free."""
+
 
 @frozen
 class Stock(Row):
@@ -50,6 +53,13 @@ class Reservation(Row):
         return ("undoing",) if self.undoing else ()
 
 
+class Stocks(Table[Stock]):
+    def put(self, row: Stock, quietly: bool = False) -> Stock:
+        if (old := self.rows.get(row.id)) is None or old.free != row.free:
+            self.dependencies.record(FREE, (row.name,))
+        return super().put(row, quietly)
+
+
 def total(*amounts: Amounts) -> dict[str, Exact]:
     result: dict[str, Exact] = {}
     for part in amounts:
@@ -62,7 +72,7 @@ class Ledger:
     """Nothing is reserved that is not there."""
 
     def __init__(self, dependencies: Dependencies) -> None:
-        self.stocks: Table[Stock] = Table(dependencies, "#resources")
+        self.stocks = Stocks(dependencies, "#resources")
         self.reservations: Table[Reservation] = Table(dependencies, "#reservations")
         self.bookings = Bookings(dependencies, "#bookings")
 
@@ -136,15 +146,13 @@ class Ledger:
 
     def close(self, id: int, used: Amounts, gained: Amounts | None = None) -> None:
         """End a reservation. What is left goes back to where it came from."""
-        reservation = self.reservations[id]
-        if reservation.held:
-            self._hold(id, {name: -amount for name, amount in reservation.held.items()})
-        self.reservations.delete(id)
+        reservation = self.reservations.delete(id)
         self.bookings.free(id)
-        if not (used or gained or reservation.drawn):
+        if not (used or gained or reservation.held):
             return
-        for name, amount in total(gained or {}, {name: -amount for name, amount in used.items()}).items():
-            self._change(name, amount=amount)
+        net = total(gained or {}, {name: -amount for name, amount in used.items()})
+        for name in {**reservation.held, **net}:
+            self._change(name, net.get(name, 0), -reservation.held.get(name, 0))
         if reservation.parent in self.reservations.rows and reservation.parent is not None:
             left = {name: amount - used.get(name, 0) for name, amount in reservation.held.items()}
             back = {name: min(amount, left.get(name, 0)) for name, amount in reservation.drawn.items()}

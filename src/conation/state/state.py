@@ -22,7 +22,7 @@ from conation.state import retention
 from conation.state.calls import Calls
 from conation.state.clock import Clock
 from conation.state.compiled import CompiledProgram
-from conation.state.dependencies import Dependencies, Subscriber
+from conation.state.dependencies import SWEEP, Dependencies, Subscriber
 from conation.state.goals import GoalRow, Restraint
 from conation.state.journal import Entry
 from conation.state.ledger import Ledger
@@ -54,6 +54,10 @@ class State:
     latest = 0.0
     """The latest time that it has read from its clock, which may since have gone back."""
     draws = count = 0
+    history: int | None = None
+    """In a simulation, how many of its latest journal entries, ended goals and ended instances it keeps."""
+    swept = 0
+    """How many journal entries the last sweep left."""
     recorded: frozenset[str] = frozenset()
     """The names of the actions that `.done`, `.succeeded` and `.total` ask about."""
     misfits: Mapping[str, str] = MappingProxyType({})
@@ -117,8 +121,9 @@ class State:
     def write(self, kind: str, text: str, subjects: Terms, details: str) -> None:
         """Write an entry whose subjects are bare, and whose details are JSON."""
         entry = self.journal.put(Entry(self.journal.next_id(), self.now(), kind, text, subjects, details))
-        if entry.id % retention.EVERY == 0:
-            retention.trim(self.journal, self.goals, self.instances, self.questions, [self.norms, self.advice])
+        kept = retention.KEPT if self.history is None else self.history
+        if len(self.journal.rows) > retention.SLACK * max(kept, self.swept):
+            self.dependencies.invalidate(SWEEP)
         if self.told is not None:
             self.notices.append((self.told, entry))
         elif kind in ("error", "warning") and not self.is_fork:
