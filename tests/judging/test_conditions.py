@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import SecretStr
-from support import attempt, guard, pay, ran
+from support import Subject, attempt, guard, pay, ran
 
 import conation
 from conation import ConationError
@@ -374,3 +374,13 @@ def test_an_argument_that_is_left_out(rules, verdicts):
     agent = guard(rules)
     agent.action(use, name="send", schema={"type": "object", "properties": {"cc": {"type": "string"}}})
     assert [agent.check("send", **values).allowed for values in ({}, {"cc": "a"})] == verdicts
+
+
+def test_a_ban_sees_a_link_that_is_made_while_it_stands(tmp_path):
+    (safe := tmp_path / "safe").mkdir()
+    agent = Subject(
+        f'norm n: forbidden act(_). norm p: permitted act(_) when home(P) & .within(P, "{safe}") despite n. home("{safe}/out").'
+    )
+    assert agent.check("act(1)")
+    os.symlink(tmp_path, safe / "out")
+    assert not agent.check("act(1)")

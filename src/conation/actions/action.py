@@ -8,7 +8,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, MappingView
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, MappingView
 from contextlib import suppress
 from contextvars import ContextVar
 from copy import deepcopy
@@ -93,6 +93,14 @@ class Action:
         except NameError as error:
             raise ConationError(f"cannot read the type hints of action `{self.name}`: {error}") from None
         return list(map(Parameter.of, found))
+
+    @property
+    def outline(self) -> Hashable:
+        """It is equal for two actions that make the same deeds of the same arguments."""
+        is_plain = all(p.annotation in (EMPTY, int, float, str) and p.is_required for p in self.parameters)
+        if not is_plain or self.effects or self.more:
+            return self
+        return type(self), self.name, self.returns, *((p.name, p.annotation) for p in self.parameters)
 
     @property
     def description(self) -> str:

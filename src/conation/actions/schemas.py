@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from conation.actions.action import Action, Given
@@ -61,6 +61,10 @@ class SchemaAction(Action):
 
     def may_be_secret(self, parameter: Parameter) -> bool:
         return self._has_secrets
+
+    @property
+    def outline(self) -> Hashable:
+        return self
 
     def _validated(self, parameter: Parameter, value: Any) -> Any:
         value = to_python(judged(Packer().pack(value)))

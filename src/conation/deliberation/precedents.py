@@ -7,6 +7,7 @@ ways to them have the same merits. To follow one gives the same state and the sa
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Sequence
+from functools import partial
 from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
@@ -17,7 +18,7 @@ from conation.deliberation.deliberation import Deliberation
 from conation.goals.lifecycle import GoalLifecycle
 from conation.goals.questions import Choices
 from conation.logic.errors import Failure
-from conation.logic.scope import Read
+from conation.logic.scope import Read, View
 from conation.logic.terms import Term, Terms
 from conation.lookahead.ways import Lookahead
 from conation.motives.regions import regions_of
@@ -25,6 +26,7 @@ from conation.state.dependencies import DELIBERATION
 from conation.state.goals import GoalRow, Way
 from conation.state.journal import Entry
 from conation.state.library import PLANS
+from conation.state.memo import key_of
 from conation.state.table import changed
 
 MAX_PRECEDENTS = 1000
@@ -64,11 +66,13 @@ def _merits(ways: Sequence[Way]) -> Merits:
     return *figures, *[f"{way.name} {way.stuck} {way.objections}" for way in ways]
 
 
+def _is_constant(found: _Ways) -> bool:
+    return not found.reads
+
+
 class Precedents:
     def __init__(self, lifecycle: GoalLifecycle, choices: Choices) -> None:
         self.lifecycle, self.choices, self.machine, self.state = lifecycle, choices, lifecycle.machine, lifecycle.state
-        self._constant: dict[Term, tuple[int, _Ways]] = {}
-        """The ways for which look-ahead read nothing. They hold for as long as the gate has not changed."""
 
     def deliberate(self) -> Collection[int]:
         """Follow a precedent, or deliberate in full. Return the goals that got ways."""
@@ -114,15 +118,16 @@ class Precedents:
         return id
 
     def _ways(self, goal: Term) -> _Ways:
-        machine, state = self.machine, self.state
-        if (known := self._constant.get(goal)) is not None and known[0] == machine.gate.version:
-            return known[1]
+        """Those for which look-ahead reads nothing are remembered whole. Of others, it remembers each plan's."""
+        view, work = self.machine.scope.view(), partial(self._look_ahead, goal)
+        if (memo := self.machine.gate.memo()) and (key := key_of(goal)):
+            return memo.recall(key, self.state, view, work, _is_constant)
+        return work(view)
+
+    def _look_ahead(self, goal: Term, view: View) -> _Ways:
         reads: dict[Read, None] = {}
-        ways = list(Lookahead(state, machine.gate, machine.scope.view(reads)).ways(goal))
-        found = _Ways(ways, _merits(ways) if cases.are_steady(reads, state) else None, reads)
-        if not reads:
-            self._constant[goal] = machine.gate.version, found
-        return found
+        ways = list(Lookahead(self.state, self.machine.gate, view.view(reads)).ways(goal))
+        return _Ways(ways, _merits(ways) if cases.are_steady(reads, self.state) else None, reads)
 
     def _set(self, case: Case, deliberation: Deliberation, last_goal: int, last_entry: int) -> None:
         """Make a precedent of a deliberation, if nothing but its case and its ways went into it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import Protocol, TypeVar, cast
 
@@ -38,6 +38,7 @@ from conation.lookahead.reach import has_plan
 from conation.lookahead.slots import bookings
 from conation.state.goals import Amounts, Slot, Way, Window
 from conation.state.ledger import total
+from conation.state.memo import Memo, key_of
 from conation.state.state import State
 from conation.state.table import changed
 
@@ -68,6 +69,20 @@ class Judge(Protocol):
 
     def action_deeds(self, call: Term) -> list[Deed]:
         """An external action as the gate would see it, then its declared effects."""
+
+    def memo(self) -> Memo | None:
+        """What has been worked out by agents that stand as this one does, if any can."""
+
+
+def _are_lasting(ways: list[Way]) -> bool:
+    """Whether some ways may be remembered. An objection's words may show values that were no reads."""
+    return not any(way.objections for way in ways)
+
+
+def _key(plan: Plan, goal: Term, bindings: Bindings) -> Hashable:
+    """None if the ways are not to be remembered. What they book depends on the time."""
+    values = key_of(*bindings.values(), goal if plan.event == "+!" else 0)
+    return None if values is None or plan.declared("books", 3) else (plan, *bindings, values)
 
 
 def declared_deeds(plan: Plan, goal: Term, bindings: Bindings, scope: Scope) -> list[Deed]:
@@ -107,16 +122,28 @@ class Lookahead:
 
     def ways(self, goal: Term, event: str = "+!", scope: Scope | None = None) -> Iterator[Way]:
         """The ways, in the order of the program, lawful or not. Contexts are judged in `scope` if given."""
+        memo = None if self.view.assumed else self.judge.memo()
         for plan in self.library.relevant(event, predicate(goal)):
             for bound_goal, bindings in self._applicable(plan, goal, scope or self.view):
-                self._steps = 0
-                own = self._amounts(plan, "cost", bindings)
-                if (booked := bookings(plan, bindings, self.view, self.state)) is None:
-                    continue
-                if booked[1] is not None:
-                    bindings |= dict.fromkeys(variables(chosen_start(plan) or 0), UNKNOWN)
-                for course in _best(self._enter(plan, bound_goal, Course(self.view, bindings), own)):
-                    yield self._way(plan, bindings, course, own, *booked)
+                work = partial(self._ways_by, plan, bound_goal, bindings)
+                if memo and (key := _key(plan, bound_goal, bindings)):
+                    yield from memo.recall(key, self.state, self.view, work, _are_lasting)
+                else:
+                    yield from work(self.view)
+
+    def _ways_by(self, plan: Plan, goal: Term, bindings: dict[Var, Term], view: View) -> list[Way]:
+        """The ways that one solution of a plan's context leads to."""
+        outer, self.view, self._steps = self.view, view, 0
+        try:
+            own = self._amounts(plan, "cost", bindings)
+            if (booked := bookings(plan, bindings, view, self.state)) is None:
+                return []
+            if booked[1] is not None:
+                bindings |= dict.fromkeys(variables(chosen_start(plan) or 0), UNKNOWN)
+            courses = _best(self._enter(plan, goal, Course(view, bindings), own))
+            return [self._way(plan, bindings, course, own, *booked) for course in courses]
+        finally:
+            self.view = outer
 
     def _applicable(self, plan: Plan, goal: Term, scope: Scope) -> list[tuple[Term, dict[Var, Term]]]:
         try:

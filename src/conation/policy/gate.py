@@ -6,16 +6,18 @@ and brings them up to date itself before each verdict.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from conation.actions.deeds import UNKNOWN, Deed, Objection
 from conation.commitment import advice
 from conation.judging import rulings
 from conation.judging.judge import Outcome
 from conation.judging.rulings import Finding
-from conation.language.syntax import ANY_ACTION, Advice, Modality, name_of
+from conation.language.syntax import ANY_ACTION, Advice, Modality, Ruling, name_of
+from conation.language.traps import reading
 from conation.logic.builtins import is_internal
 from conation.logic.decimals import Exact
 from conation.logic.errors import Failure
@@ -39,6 +41,7 @@ from conation.norms import verdicts
 from conation.policy.links import Links, expanded, links
 from conation.policy.monitor import Believer, NormMonitor
 from conation.state.calls import Call, CallState
+from conation.state.memo import Memo
 from conation.state.state import State
 
 _NOTHING: frozenset[str] = frozenset()
@@ -72,6 +75,7 @@ class Gate:
     _judged: frozenset[str] | None = None
     _links: Links | None = None
     _monitor: NormMonitor | None = None
+    _memo: tuple[int, Memo | None] = -1, None
 
     def __init__(self, state: State, scope: Scope, owner: Owner) -> None:
         self.state, self.scope, self._owner = state, scope, owner
@@ -237,6 +241,23 @@ class Gate:
             strict.note(state.restraints.topic, (0,), (complement(deed.term),))
             weight -= 1
         return against, weight
+
+    def memo(self) -> Memo | None:
+        """Return the memo of all agents with these plans, rules and actions. One that has more to heed has none."""
+        if self._memo[0] != self.version:
+            self._memo = self.version, self._shared_memo()
+        return self._memo[1]
+
+    def _shared_memo(self) -> Memo | None:
+        state = self.state
+        norms = tuple([(one.id, one.norm, one.rank, one.lifts) for one in state.norms]) if state.has("norms") else ()
+        advice = tuple([one.advice for one in state.advice]) if state.has("advice") else ()
+        rules: list[Ruling] = [*(one[1] for one in norms), *advice]
+        if self.maker or self.restrained or state.misfits or any(reading(state.program, one).traps for one in rules):
+            return None
+        actions = tuple([action.outline for action in state.actions.values()])
+        memos: WeakValueDictionary[Hashable, Memo] = state.library.notes.setdefault(Memo, WeakValueDictionary())
+        return memos.setdefault((state.program, norms, advice, actions), Memo())
 
     def has_preferences(self) -> bool:
         """Whether soft advice or a restraint can make a later plan better than a faultless earlier one."""

@@ -5,7 +5,7 @@ A command that is refused raises a `ConationError` from `apply`, and has changed
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +17,20 @@ from conation.language.syntax import Advice, Norm, Plan
 from conation.language.traps import Reader
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.revision import matching
-from conation.logic.terms import SELF, Atom, Term, bare, bound, instantiate, is_ground, literal, parts, resolve, sourced
+from conation.logic.terms import (
+    SELF,
+    Atom,
+    Parts,
+    Term,
+    bare,
+    bound,
+    instantiate,
+    is_ground,
+    literal,
+    parts,
+    resolve,
+    sourced,
+)
 from conation.logic.unification import match, subsumes
 from conation.policy import rules
 from conation.runtime.runtime import Runtime
@@ -47,12 +60,33 @@ class Worded(Command):
 @dataclass(eq=False, repr=False)
 class Tell(Worded):
     def apply(self, runtime: Runtime) -> None:
-        name, args, annots = parts(term := self.term(runtime))
-        if not is_ground(term):
-            raise ConationError(f"cannot tell {term}: give each variable a value, or write it as a small-lettered name")
-        if runtime.state.program.inputs and (key := f"{name}/{len(args)}") not in runtime.state.beliefs.tables:
-            Reader.of(runtime.state.program).vocabulary.check_told(key)
+        name, args, annots = _told(runtime, self.term(runtime))
         runtime.interpreter.believe((name, args, sourced(annots)))
+
+
+def _told(runtime: Runtime, term: Term) -> Parts:
+    name, args, annots = parts(term)
+    if not is_ground(term):
+        raise ConationError(f"cannot tell {term}: give each variable a value, or write it as a small-lettered name")
+    if runtime.state.program.inputs and (key := f"{name}/{len(args)}") not in runtime.state.beliefs.tables:
+        Reader.of(runtime.state.program).vocabulary.check_told(key)
+    return name, args, annots
+
+
+@dataclass(eq=False, repr=False)
+class Perceive(Command):
+    """Those that are gone are seen to lapse before the new ones come."""
+
+    gone: Sequence[Term]
+    new: Sequence[Term]
+
+    def apply(self, runtime: Runtime) -> None:
+        new = [_told(runtime, term) for term in self.new]
+        for term in self.gone:
+            runtime.interpreter.disbelieve(parts(term))
+        runtime.review()
+        for percept in new:
+            runtime.interpreter.believe(percept)
 
 
 @dataclass(eq=False, repr=False)

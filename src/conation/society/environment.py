@@ -92,7 +92,7 @@ class Environment:
     def _order(self, to: str | None, verb: str, text: str, values: dict[str, object]) -> None:
         if to is not None and (not isinstance(to, str) or to not in self._names):
             raise ConationError(f"there is no agent {to!r} to give {text} to{suggestion(str(to), self.agents)}")
-        term = read_literal(text, values, _nowhere())
+        term = read_literal(text, values, nowhere())
         if verb != "unperceive" and not is_ground(term):
             raise ConationError(f"the percept {term} must have a value for each variable")
         self._orders.append((to, verb, term))
@@ -109,7 +109,7 @@ def enrol(environment: Environment, name: str) -> None:
 
 
 @cache
-def _nowhere() -> View:
+def nowhere() -> View:
     return initial_view(Program(""))
 
 

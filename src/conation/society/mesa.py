@@ -8,10 +8,15 @@ from functools import lru_cache
 from typing import Any
 
 from conation.actions.marking import marked
+from conation.api.door import give
 from conation.language.character import Character
 from conation.language.program import Program
 from conation.logic.errors import extra
+from conation.logic.terms import Term
+from conation.runtime.commands import Perceive
+from conation.runtime.texts import read_literal
 from conation.scheduling import interrupts
+from conation.society.environment import nowhere
 from conation.society.society import Society
 from conation.state.clock import VirtualClock
 
@@ -20,6 +25,11 @@ with extra("mesa"):
 
 _START = datetime(2000, 1, 1, tzinfo=UTC)
 _parsed = lru_cache(maxsize=64)(Program)
+
+
+@lru_cache(maxsize=10_000)
+def _percept(text: str) -> Term:
+    return read_literal(f"{text}[source(percept)]", {}, nowhere())
 
 
 class MesaAgent(mesa.Agent):  # type: ignore[misc]
@@ -53,11 +63,12 @@ class MesaAgent(mesa.Agent):  # type: ignore[misc]
     def _step(self) -> None:
         society, old = self.model.society, self._perceived
         society.clock.jump_to((_START + self.model.steps * self.step_length).timestamp())
-        self._perceived = new = dict.fromkeys([seen] if isinstance(seen := self.percepts() or (), str) else seen)
-        for change, these, others in ((self.mind.untell, old, new), (self.mind.tell, new, old)):
-            for percept in these:
-                if percept not in others:
-                    change(f"{percept}[source(percept)]")
+        new = dict.fromkeys([seen] if isinstance(seen := self.percepts() or (), str) else seen)
+        gone, come = (
+            [_percept(one) for one in these if one not in others] for these, others in ((old, new), (new, old))
+        )
+        give(self.mind, Perceive(gone, come))
+        self._perceived = new
         society.run(0)
 
     def remove(self) -> None:

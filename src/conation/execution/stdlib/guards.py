@@ -20,7 +20,7 @@ from conation.logic.arithmetic import is_calculated
 from conation.logic.builtins import Answers
 from conation.logic.errors import Failure
 from conation.logic.names import plainly
-from conation.logic.scope import Scope
+from conation.logic.scope import VOLATILE, Scope
 from conation.logic.spelling import spell, visible
 from conation.logic.terms import Term, Var, is_ground
 
@@ -65,6 +65,7 @@ def _normal(path: str) -> str:
 
 def _targets(scope: Scope, path: str) -> set[str]:
     """Where a path may lead. The system follows a link before the `..` after it, and some tools do not."""
+    scope.note(VOLATILE)
     if isinstance(scope, Judge):
         scope.budget.spend(_STEPS_PER_FOLDER * (1 + path.count(os.sep)))
     return {_normal(os.path.realpath(one)) for one in {path, _normal(path)}}
