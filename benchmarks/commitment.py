@@ -2,12 +2,14 @@
 
 import random
 import time
+from datetime import datetime
+from functools import partial
 from unittest.mock import patch
 
 from measure import main, report, seconds
 from ortools.sat.python import cp_model
 
-from conation import Agent, Program
+from conation import Agent, Program, VirtualClock
 
 RESOURCES = range(5)
 
@@ -128,5 +130,40 @@ def many():
         report(f"10,000 tasks that fit, given {how}, over 1,000", lots / few, most=12, note=f"{lots:.1f} s")
 
 
+JOB = " @work[cost(hands, 1)] +!job(N) <- .wait(1000)."
+BACKLOGS = {
+    "tasks for a reusable resource": "resource hands = 1 reusable." + JOB,
+    "duties for a reusable resource": "resource hands = 1 reusable. norm n: obliged job(N) after mail(N)." + JOB,
+    "tasks for a used-up resource": "resource hands = 50." + JOB,
+    "tasks for one calendar": """resource diary calendar.
+        @work[books(diary, Start, hours(1)), between("2027-01-05", "2029-01-05")] +!job(N).""",
+    "tasks that are suspended in turn": "+!job(N) <- .wait(done).",
+}
+
+
+def backlog(program, count):
+    agent = Agent("autonomy full. " + program, clock=VirtualClock(datetime(2027, 1, 4)), told=lambda entry: None)
+
+    def work():
+        for n in range(count):
+            goal = agent.tell("mail(N)", N=n) if "mail" in program else agent.delegate("job(N)", N=n)
+            if "resource" not in program:
+                agent.run()
+                agent.suspend(goal)
+        agent.run()
+        ended = sum(goal.state in ("achieved", "suspended") for goal in agent.goals)
+        assert ended == (50 if "= 50" in program else count)
+
+    return work
+
+
+def backlogs():
+    for name, program in BACKLOGS.items():
+        sizes = {100: 3, 1000: 1, 10_000: 1}
+        few, some, lots = (seconds(partial(backlog, program, n), repeats) for n, repeats in sizes.items())
+        report(f"{name}: 1,000 over 100", some / few, most=15)
+        report("  10,000 over 1,000", lots / some, most=15, note=f"{lots / 10:.2f} ms for each")
+
+
 if __name__ == "__main__":
-    main(contended, proofs, many)
+    main(contended, proofs, many, backlogs)

@@ -2,6 +2,7 @@
 
 import gc
 import time
+import tracemalloc
 from unittest.mock import patch
 
 from measure import main, report
@@ -43,6 +44,20 @@ def scale():
     report("10,000 agents for 100 rounds, over 1,000", fishing(10_000, 100) / taken, most=12)
 
 
+def memory():
+    society = Society(environment=commons.Lake(), clock=VirtualClock())
+    tracemalloc.start()
+    commons.populate(society, 20)
+    sizes = []
+    for rounds in (100, 900):
+        for _ in range(rounds):
+            society.tick()
+        gc.collect()
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    report("memory after 1,000 rounds, over 100", sizes[1] / sizes[0], most=1.2, note=f"{sizes[1] / 20e3:.0f} KB each")
+
+
 def ring(society, program, count):
     """Seconds on the wall for a run, without the setting up."""
     society.add(program, "a", count, beliefs=lambda index, _: f"next(a{(index + 1) % count + 1})")
@@ -80,4 +95,4 @@ def splitting():
 
 
 if __name__ == "__main__":
-    main(splitting, scale)
+    main(splitting, scale, memory)

@@ -176,3 +176,16 @@ def test_goals_that_share_nothing_with_a_change_are_not_weighed_or_solved_again(
     agent.cancel("buy(6)")
     agent.run()
     assert [goal.state for goal in agent.goals[:4]] == ["cancelled", "adopted", "adopted", "achieved"]
+
+
+def test_a_suspended_goal_is_weighed_only_with_those_that_may_be_at_odds_with_it():
+    agent = Subject("+!job(N) <- .wait(done); +open(N). +!shut(N) <- +~open(N).")
+    with patch.object(Prospects, "kept", autospec=True, side_effect=Prospects.kept) as kept:
+        for n in range(30):
+            job = agent.delegate("job(N)", N=n)
+            agent.run()
+            agent.suspend(job)
+        shut = [agent.delegate("shut(N)", N=n) for n in (7, 99)]
+        agent.run()
+    assert [goal.state for goal in shut] == ["candidate", "achieved"]
+    assert {str(call.args[1].term.args[0]) for call in kept.call_args_list} == {"7"}

@@ -147,7 +147,7 @@ class Deliberation:
             offered={id for question in self.answers if question.kind == "trade-off" for id in question.goals},
             contradictions=self.expectations.contradictions,
             chance=self.state.random,
-            suspended=[self.prospects.kept(goal) for goal in self.state.goals.group("suspended") if goal.way],
+            suspended=[self.prospects.kept(goal) for goal in rest.suspended_near(self.state, candidates)],
         )
 
     def decide(self) -> Decision:

@@ -40,12 +40,11 @@ def assign(
     state: State, in_play: Sequence[tuple[GoalRow, Sequence[Way]]], free: Container[int], wished: Container[Term]
 ) -> None:
     """Give each waiting goal its queue, or none. The `free` ones are wanted whatever becomes of any other."""
-    suspended = [(goal, [goal.way]) for goal in state.goals.group("suspended") if goal.way]
-    makers = Counter(atom for pair in (*in_play, *suspended) for atom in set(map(atom_of, _literals(*pair))))
+    makers = Counter(atom for pair in in_play for atom in set(map(atom_of, _literals(*pair))))
 
     def is_own(literal: Term) -> bool:
         atom, opposite = atom_of(literal), complement(literal)
-        is_opposed = opposite in wished or state.restraints.has(opposite)
+        is_opposed = opposite in wished or state.restraints.has(opposite) or state.goals.has(("suspended", atom))
         return makers[atom] == 1 and not is_opposed and not resting.holding(state, [atom], resting.KINDS)
 
     for goal, ways in in_play:

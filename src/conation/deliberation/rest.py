@@ -72,6 +72,20 @@ def bearing_on(state: State, candidates: Sequence[Candidate]) -> list[GoalRow]:
     return tied(state, ties, ["wanting"]) + tied(state, exclusive, ["content", "queued"]) + tied(state, short)
 
 
+def suspended_near(state: State, candidates: Sequence[Candidate]) -> list[GoalRow]:
+    """The suspended goals whose ways may be at odds with these. Through rules and advice, any may."""
+    if not state.goals.has("suspended"):
+        return []
+    if regions_of(state.program).has_beliefs or any(
+        one.advice.other is not None for one in state.advice.group("goals")
+    ):
+        return [goal for goal in state.goals.group("suspended") if goal.way]
+    literals = [bare(one.goal.term) for one in candidates]
+    literals += [effect for one in candidates for way in one.every_way for effect in way.effects]
+    ids = {goal.id for literal in literals for goal in state.goals.group(("suspended", atom_of(literal)))}
+    return [state.goals[id] for id in sorted(ids)]
+
+
 def send_back(state: State, backlog: Backlog, goal: GoalRow, ways: Sequence[Way]) -> None:
     """Let a goal rest at the back of its queue, where no change to a resource wakes it."""
     ties = tuple([tie for tie in _ties(state, goal.term, ways) if not is_resource(tie)])

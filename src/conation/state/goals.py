@@ -14,7 +14,7 @@ from conation.actions.deeds import Objection, filled
 from conation.language.quantities import local
 from conation.language.syntax import Attitude
 from conation.logic.decimals import Exact
-from conation.logic.terms import TRUE, Struct, Term, Terms, bare, is_a, is_ground, parts
+from conation.logic.terms import TRUE, Struct, Term, Terms, atom_of, bare, is_a, is_ground, parts
 from conation.state.table import Keys, Row, frozen
 
 Amounts: TypeAlias = Mapping[str, Exact]
@@ -227,6 +227,8 @@ class GoalRow(Row):
             keys += ("open", state) if self.origin == "initiative" else ("open", state, ("open", named.args[0]))
             if state == "candidate" and self.region is not None:
                 keys += (("region", self.region),)
+            if state == "suspended" and self.way is not None:
+                keys += tuple([("suspended", atom_of(term)) for term in (named.args[0], *self.way.effects)])
             if self.queue is not None and state == "candidate" and self.rest != "queued":
                 keys += (("front", self.queue),)
             if self.rest:
