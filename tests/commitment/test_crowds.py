@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import Subject
@@ -20,9 +21,9 @@ def hour(n):
     return (ZERO + timedelta(hours=n)).isoformat()
 
 
-def booked(jobs, busy=(), value=lambda n: 1):
+def booked(jobs, busy=(), value=lambda n: 1, program=PROGRAM):
     """The hour at which each job starts. A job is its length and its window."""
-    agent = Subject(PROGRAM)
+    agent = Subject(program)
     agent.set_busy("diary", [(hour(n), hour(n + 1), "busy") for n in busy])
     for n, (length, opens, closes) in enumerate(jobs):
         agent.delegate("job(N, L, F, T)", N=n, L=length, F=hour(opens), T=hour(closes), value=value(n))
@@ -59,3 +60,22 @@ def test_a_crowd_does_as_well_as_booking_in_turn_by_urgency_or_by_value(jobs, bu
 
 def test_300_tasks_for_an_empty_calendar_are_booked_end_to_end():
     assert booked([(1, 0, 3000)] * 300) == {n: n for n in range(300)}
+
+
+def test_a_crowd_fills_two_rooms():
+    annex = PROGRAM.replace("autonomy full.", "").replace("diary", "annex").replace("@book", "@annex")
+    assert sorted(booked([(1, 0, 40)] * 80, program=PROGRAM + annex).values()) == sorted([*range(40)] * 2)
+
+
+@pytest.mark.parametrize("others", [(1, 24, 200), (1, 0, 200)])
+def test_a_crowd_does_not_shut_out_a_goal_that_must_go_first(others):
+    assert len(booked([(1, 10, 13), (3, 9, 13), *[others] * 60], busy=range(9))) == 62
+
+
+def test_a_crowd_that_does_not_all_fit_is_not_said_to_be_best():
+    agent = Subject(PROGRAM)
+    for n in range(60):
+        agent.delegate("job(N, 1, F, T)", N=n, F=hour(0), T=hour(5), value=n + 1)
+    agent.run()
+    assert [goal.state for goal in agent.goals] == ["candidate"] * 55 + ["achieved"] * 5
+    assert all("not proven best" in entry.text for entry in agent.journal if entry.kind == "adopted")

@@ -1,5 +1,6 @@
 """To leave out the back of a queue changes no decision, and a backlog costs no more for being long."""
 
+from datetime import timedelta
 from unittest.mock import patch
 
 import pytest
@@ -152,3 +153,11 @@ def test_a_reason_does_not_suggest_giving_up_what_is_achieved():
     assert agent.goals[1].reason.endswith("or without a(1).")
     agent.run()
     assert agent.goals[1].reason.endswith("It fits with 5 more.")
+
+
+def test_the_duties_that_are_due_first_are_at_the_front():
+    agent = Subject(JOB + "norm n: obliged job(N) after mail(N, Due) by Due.")
+    for n in range(12):
+        agent.tell("mail(N, D)", N=n, D=(START + timedelta(days=20 - n)).isoformat())
+    agent.run(0)
+    assert [goal.term.args[0] for goal in agent.goals if "come before it" not in goal.reason] == [8, 9, 10, 11]

@@ -384,3 +384,9 @@ def test_a_ban_sees_a_link_that_is_made_while_it_stands(tmp_path):
     assert agent.check("act(1)")
     os.symlink(tmp_path, safe / "out")
     assert not agent.check("act(1)")
+
+
+def test_why_names_the_fact_that_a_ban_has_read():
+    agent = Subject("norm n: forbidden act(To) when blocked(To). blocked(bob). task call. +!call <- act(bob).")
+    agent.run()
+    assert str(agent.why("call")).endswith("tell it that blocked(bob) is not so; or repeal norm n.")

@@ -76,6 +76,7 @@ def test_a_goal_that_is_no_longer_kept_says_so():
         society.tick()
     with pytest.raises(ConationError, match="longer `history`"):
         assert first.state
+    assert repr(first) == "<Goal, no longer kept>"
 
 
 @pytest.mark.parametrize("history", [0, -1, 2.5, "all"])

@@ -95,6 +95,8 @@ class Goal:
         }
 
     def __repr__(self) -> str:
+        if self.id not in self._handle.runtime.state.goals.rows:
+            return "<Goal, no longer kept>"
         return f"<Goal {self.term} {self.state}{'' if self.way is None else f' {self.way}'}>"
 
 
@@ -159,6 +161,8 @@ class NormInstance:
         }
 
     def __repr__(self) -> str:
+        if self.id not in self._handle.runtime.state.instances.rows:
+            return "<NormInstance, no longer kept>"
         return f"<NormInstance {self.name}: {self.modality} {self.content} {self.state}>"
 
 

@@ -81,6 +81,7 @@ def decide(candidates: Sequence[Candidate], situation: Situation) -> Decision:
         if proposed and not more:
             more = _incoherence(problem, ahead, situation)
         if not more:
+            decision.unproven.update(c for c in decision.selection if c.candidate in situation.calendars.guessed)
             return decision
         problem = Problem(problem.groups, [*problem.limits, *more])
 

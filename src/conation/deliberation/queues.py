@@ -1,4 +1,4 @@
-"""Goals that differ only in priority and value, and bear on others only through their costs, form a *queue*.
+"""Goals that differ only in priority, value and deadline, and bear on others only through their costs, form a *queue*.
 
 Any member can take a later one's place in a state, and make it no worse. So deliberation needs only as many from the
 front as the resources could serve, and a few more for the ties that it offers. The others rest until the queue moves.
@@ -50,8 +50,13 @@ def assign(
     for goal, ways in in_play:
         literals = _literals(goal, ways)
         is_apart = goal.id in free and all(map(is_own, literals)) and not _is_singled_out(state, goal, literals)
-        if (queue := _queue(state, goal, ways) if is_apart else None) != goal.queue:
-            state.goals.update(goal.id, quietly=True, queue=queue)
+        queue, duties = (
+            _queue(state, goal, ways) if is_apart else None,
+            state.instances.group(("owed", bare(goal.term))),
+        )
+        due = min(filter(None, (goal.deadline, *(duty.deadline for duty in duties))), default=None) if queue else None
+        if (queue, due) != (goal.queue, goal.due):
+            state.goals.update(goal.id, quietly=True, queue=queue, due=due)
 
 
 def _is_singled_out(state: State, goal: GoalRow, literals: Iterable[Term]) -> bool:

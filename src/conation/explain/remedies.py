@@ -177,8 +177,8 @@ def _premises(runtime: Runtime, goal: GoalRow) -> list[Premise]:
             for row in rows if table else ():
                 sources = [text(parts(a)[1][0]) for a in (table and table.rows[row]) or () if is_a(a, "source", 1)]
                 found[literal(name, row)] = Premise(literal(name, row), tuple(sources))
-            if name and not rows and not (table and table.rules):
-                given = dict(zip(positions, values, strict=True))
+            if name and not rows and not (table and table.rules) and len(values) == len(positions):
+                given = {max(at, ~at): value for at, value in zip(positions, values, strict=True)}
                 missing = literal(name, tuple([given.get(at, _ANY) for at in range(int(arity))]))
                 found[missing] = Premise(missing)
     return list(found.values())[:_MOST_BELIEFS]

@@ -16,7 +16,7 @@ Place: TypeAlias = tuple[float, Exact, float, int]
 
 def place(goal: GoalRow) -> Place:
     """Return what orders the goals of one queue. The least comes first."""
-    return -goal.priority, -goal.value, goal.deadline or math.inf, goal.id
+    return -goal.priority, -goal.value, goal.due or math.inf, goal.id
 
 
 class Backlog:

@@ -207,6 +207,8 @@ class GoalRow(Row):
     """Why deliberation leaves it out: it has its best way, or the best that others leave to it, or is far behind."""
     queue: Term | None = None
     """What it has in common with the goals that could take its place."""
+    due: float | None = None
+    """In a queue, the earliest of its own deadline and its duties'."""
     believed: bool = False
     unpaid: bool = False
     """Whether it is paused because it cannot be paid for."""
