@@ -93,7 +93,7 @@ LEDGER_AND_ORDER = {
 
 
 GROUPS = {
-    "gate": (GATE, [*STORIES, "promises/test_answers", "execution/test_jason"]),
+    "gate": (GATE, [*STORIES, "promises/test_answers"]),
     "promises": (PROMISES, ["promises/test_machine"]),
     "ledger": (LEDGER_AND_ORDER, STORIES),
 }

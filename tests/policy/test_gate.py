@@ -2,7 +2,7 @@
 
 from hypothesis import given
 from hypothesis import strategies as st
-from support import START, ran
+from support import START, Subject, ran
 
 from conation import Character, Society, VirtualClock
 from conation.judging import rulings
@@ -107,3 +107,12 @@ def test_a_check_that_goes_wrong_refuses(monkeypatch):
     agent = ran("norm n: forbidden act(N) when N > 1. !go. +!go <- act(1).")
     assert agent.printed == []
     assert "ZeroDivisionError" in agent.entries("error")[0]
+
+
+def test_each_message_in_a_list_is_judged_by_itself():
+    program = "norm n: forbidden .send(_, tell, pin(_)). +!go(M) <- .send(agent, tell, [hello, M]). -!go(_) <- act(no)."
+    for message, printed in (("pin(1)", ["no"]), ("news(1)", [])):
+        agent = Subject(program, name="agent")
+        agent.achieve(f"go({message})")
+        agent.run()
+        assert (agent.printed, agent.believes(message)) == (printed, not printed)
