@@ -9,7 +9,7 @@ from typing import Any
 from conation.api import performing
 from conation.api.views import Explanation, Forecast, Goal, Remedy
 from conation.explain.remedies import diagnose
-from conation.explain.why import entries_about, latest_reason, statement_named
+from conation.explain.why import entries_about, last_decision, latest_reason, statement_named
 from conation.language.statements import TASK_CLAUSES
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.terms import Struct, Term, bare, is_ground
@@ -27,11 +27,9 @@ def explain(runtime: Runtime, term: Term, id: int | None) -> Explanation:
     goal = state.goals[id] if id else state.goals.find(("open", term))
     if goal and goal.state in ("candidate", "suspended") and entries:
         beliefs, remedies = diagnose(runtime, goal.id)
-        now, said = (
-            latest_reason(state, goal),
-            [entry.text for entry in entries if entry.kind not in ("asked", "answered")],
-        )
-        return Explanation(term, entries, "" if now in said[-1:] else now, beliefs, list(map(Remedy, remedies)))
+        last, reason = last_decision(state, goal), latest_reason(state, goal)
+        now = reason if last and reason != last.text else ""
+        return Explanation(term, entries, now, beliefs, list(map(Remedy, remedies)))
     if found := statement_named(state, term):
         return Explanation(term, *found)
     verdict = None

@@ -13,6 +13,7 @@ from fractions import Fraction
 
 from conation.commitment.reasons import Obstacle, amounts
 from conation.commitment.states import MAX_TIES
+from conation.deliberation.rest import literals_of
 from conation.goals import resting
 from conation.goals.queues import Backlog, place
 from conation.language.quantities import plain
@@ -20,6 +21,7 @@ from conation.logic.terms import Struct, Term, atom_of, bare, complement, parts
 from conation.logic.unification import overlap
 from conation.motives.regions import regions_of
 from conation.state.goals import GoalRow, Way
+from conation.state.norms import Instance
 from conation.state.state import State
 
 BEHIND = "other goals come before it"
@@ -32,15 +34,11 @@ def are_possible(state: State) -> bool:
     return bool(program.resources) and not (program.strategies or program.worse or program.initiatives)
 
 
-def _literals(goal: GoalRow, ways: Iterable[Way]) -> set[Term]:
-    return {bare(goal.term), *(effect for way in ways for effect in way.effects)}
-
-
 def assign(
     state: State, in_play: Sequence[tuple[GoalRow, Sequence[Way]]], free: Container[int], wished: Container[Term]
 ) -> None:
     """Give each waiting goal its queue, or none. The `free` ones are wanted whatever becomes of any other."""
-    makers = Counter(atom for pair in in_play for atom in set(map(atom_of, _literals(*pair))))
+    makers = Counter(atom for goal, ways in in_play for atom in set(map(atom_of, literals_of(goal.term, ways))))
 
     def is_own(literal: Term) -> bool:
         atom, opposite = atom_of(literal), complement(literal)
@@ -48,12 +46,10 @@ def assign(
         return makers[atom] == 1 and not is_opposed and not resting.holding(state, [atom], resting.KINDS)
 
     for goal, ways in in_play:
-        literals = _literals(goal, ways)
+        literals = literals_of(goal.term, ways)
         is_apart = goal.id in free and all(map(is_own, literals)) and not _is_singled_out(state, goal, literals)
-        queue, duties = (
-            _queue(state, goal, ways) if is_apart else None,
-            state.instances.group(("owed", bare(goal.term))),
-        )
+        duties = state.instances.group(("owed", bare(goal.term))) if is_apart else []
+        queue = _queue(goal, ways, duties) if is_apart else None
         due = min(filter(None, (goal.deadline, *(duty.deadline for duty in duties))), default=None) if queue else None
         if (queue, due) != (goal.queue, goal.due):
             state.goals.update(goal.id, quietly=True, queue=queue, due=due)
@@ -68,14 +64,14 @@ def _is_singled_out(state: State, goal: GoalRow, literals: Iterable[Term]) -> bo
     return any(overlap(pattern, goal.term, True) for pattern in patterns)
 
 
-def _queue(state: State, goal: GoalRow, ways: Sequence[Way]) -> Term | None:
+def _queue(goal: GoalRow, ways: Sequence[Way], duties: Sequence[Instance]) -> Term | None:
     """All that the members have in common, and then each way's cost."""
     are_plain = all(
         way.cost and way.quality * way.chance and not (way.bonus or way.objections or way.stretches) for way in ways
     )
     if not (ways and are_plain) or goal.value <= 0 or goal.fading or goal.doubt:
         return None
-    norms = sorted({duty.enacted for duty in state.instances.group(("owed", bare(goal.term)))})
+    norms = sorted({duty.enacted for duty in duties})
     kind = [goal.origin, goal.attitude.word, *norms, *(f"{way.quality}/{way.chance}" for way in ways)]
     costs = [Struct("cost", tuple([Struct(name, (str(n),)) for name, n in way.cost.items()])) for way in ways]
     return Struct("queue", (" ".join(map(str, kind)), *costs))

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from conation.commitment.decision import Decision
 from conation.commitment.problem import Candidate
 from conation.goals.queues import Backlog
-from conation.goals.resting import KINDS, holding, is_resource, resource, tied
+from conation.goals.resting import KINDS, exclusive, holding, is_resource, resource, tied
 from conation.logic.decimals import Exact
 from conation.logic.scope import Read
 from conation.logic.terms import Struct, Term, Terms, atom_of, bare
@@ -26,8 +26,13 @@ from conation.state.state import State
 _ADVICE = "[advice]"
 
 
+def literals_of(term: Term, ways: Iterable[Way]) -> Terms:
+    """What a goal may make true, each once."""
+    return tuple(dict.fromkeys((bare(term), *(effect for way in ways for effect in way.effects))))
+
+
 def _ties(state: State, term: Term, ways: Sequence[Way]) -> Terms:
-    literals = {bare(term): None, **{effect: None for way in ways for effect in way.effects}}
+    literals = literals_of(term, ways)
     names = {name: None for way in ways for name in (*way.cost, *way.penalty)}
     names |= {slot.calendar: None for way in ways if way.slots or way.window for slot in way.stretches}
     pairs = [given.advice for given in state.advice.group("goals") if given.advice.other is not None]
@@ -67,9 +72,8 @@ def bearing_on(state: State, candidates: Sequence[Candidate]) -> list[GoalRow]:
             booked = (row for way in ways for slot in way.stretches for row in ledger.bookings.overlapping(slot))
             contested.update(row.slot.calendar for row in booked if row.reservation not in weighed)
     contested.update(stock.name for stock in ledger.amounts if demand.get(stock.name, 0) > stock.free)
-    exclusive = [tie for tie in ties if not is_resource(tie)]
     short = map(resource, sorted(contested))
-    return tied(state, ties, ["wanting"]) + tied(state, exclusive, ["content", "queued"]) + tied(state, short)
+    return tied(state, ties, ["wanting"]) + tied(state, exclusive(ties), ["content", "queued"]) + tied(state, short)
 
 
 def suspended_near(state: State, candidates: Sequence[Candidate]) -> list[GoalRow]:
@@ -80,15 +84,14 @@ def suspended_near(state: State, candidates: Sequence[Candidate]) -> list[GoalRo
         one.advice.other is not None for one in state.advice.group("goals")
     ):
         return [goal for goal in state.goals.group("suspended") if goal.way]
-    literals = [bare(one.goal.term) for one in candidates]
-    literals += [effect for one in candidates for way in one.every_way for effect in way.effects]
+    literals = [literal for one in candidates for literal in literals_of(one.goal.term, one.every_way)]
     ids = {goal.id for literal in literals for goal in state.goals.group(("suspended", atom_of(literal)))}
     return [state.goals[id] for id in sorted(ids)]
 
 
 def send_back(state: State, backlog: Backlog, goal: GoalRow, ways: Sequence[Way]) -> None:
     """Let a goal rest at the back of its queue, where no change to a resource wakes it."""
-    ties = tuple([tie for tie in _ties(state, goal.term, ways) if not is_resource(tie)])
+    ties = exclusive(_ties(state, goal.term, ways))
     backlog.add(state.goals.update(goal.id, quietly=True, ties=ties, rest="queued"))
 
 

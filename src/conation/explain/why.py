@@ -18,11 +18,15 @@ def entries_about(state: State, pattern: Term) -> tuple[Entry, ...]:
     return tuple([entry for entry in state.journal if any(match(pattern, one) is not None for one in entry.subjects)])
 
 
+def last_decision(state: State, goal: GoalRow) -> Entry | None:
+    """Return the last entry about a goal that is no question or answer."""
+    entries = state.journal.latest(bare(goal.term))
+    return next((entry for entry in entries if entry.kind not in ("asked", "answered")), None)
+
+
 def latest_reason(state: State, goal: GoalRow) -> str:
     """Return the last decision about a goal. One that waits has today's figures, which the journal may not."""
-    last = next(
-        (entry for entry in state.journal.latest(bare(goal.term)) if entry.kind not in ("asked", "answered")), None
-    )
+    last = last_decision(state, goal)
     if last and last.kind == "waiting" and goal.state == "candidate" and goal.obstacles:
         return waiting_sentence(bare(goal.term), goal.waiting)
     return last.text if last else ""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import TypeGuard
 
-from conation.logic.terms import Struct, Term, is_a
+from conation.logic.terms import Struct, Term, Terms, is_a
 from conation.motives.regions import regions_of
 from conation.state.goals import GoalRow
 from conation.state.state import State
@@ -25,6 +25,11 @@ def is_resource(tie: Term) -> TypeGuard[Struct]:
     return is_a(tie, _RESOURCE, 1)
 
 
+def exclusive(ties: Iterable[Term]) -> Terms:
+    """The ties other than resources and calendars, which goals may share without bearing on each other."""
+    return tuple([tie for tie in ties if not is_resource(tie)])
+
+
 def disturbed_by(state: State, goal: GoalRow, is_achieved: bool) -> list[GoalRow]:
     """The goals that may have waited for one to leave its state.
 
@@ -35,7 +40,7 @@ def disturbed_by(state: State, goal: GoalRow, is_achieved: bool) -> list[GoalRow
         return tied(state, goal.ties, ["wanting"])
     questions = state.questions.group("deliberated") + state.questions.group("answered")
     asked = [state.goals[id] for question in questions if goal.id in question.goals for id in question.goals]
-    shared = tied(state, [tie for tie in goal.ties if not is_resource(tie)], ["wanting"])
+    shared = tied(state, exclusive(goal.ties), ["wanting"])
     return [*shared, *asked, *state.goals.group(("fits without", goal.id))]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -18,7 +18,7 @@ from conation.goals.lifecycle import GoalLifecycle
 from conation.goals.questions import Choices
 from conation.language.statements import placed
 from conation.language.survey import mentioned
-from conation.language.syntax import InitialGoal
+from conation.language.syntax import InitialGoal, Node
 from conation.logic.errors import ConationError
 from conation.logic.scope import VOLATILE
 from conation.logic.terms import SELF, Struct, Term, parts, sourced
@@ -200,14 +200,19 @@ class Runtime:
         else:
             self.goals.wake(id)
 
-    def _internal_actions(self) -> frozenset[str]:
-        """Those that its program, its plans and the rules that it has been given mention."""
-        state, notes = self.state, self.state.library.notes
-        if mentioned not in notes:
-            notes[mentioned] = mentioned([*state.program.statements, *state.library.plans()])
-        return mentioned([*(one.norm for one in state.norms), *(one.advice for one in state.advice)]).union(
-            notes[mentioned]
-        )
+    def _internal_actions(self) -> set[str]:
+        """Those that its program, its plans and its rules mention. Each is surveyed again only once it has changed."""
+        state, found = self.state, set[str]()
+        sources: list[tuple[dict[Any, Any], Callable[[], Iterable[Node]]]] = [
+            (state.library.notes, lambda: (*state.program.statements, *state.library.plans())),
+            (state.norms.notes, lambda: (one.norm for one in state.norms)),
+            (state.advice.notes, lambda: (one.advice for one in state.advice)),
+        ]
+        for notes, nodes in sources:
+            if mentioned not in notes:
+                notes[mentioned] = mentioned(nodes())
+            found |= notes[mentioned]
+        return found
 
     def settle(self, cause: Intention | None = None) -> None:
         """Review, and then deliberate until nothing is stale."""

@@ -64,9 +64,8 @@ class MesaAgent(mesa.Agent):  # type: ignore[misc]
         society, old = self.model.society, self._perceived
         society.clock.jump_to((_START + self.model.steps * self.step_length).timestamp())
         new = dict.fromkeys([seen] if isinstance(seen := self.percepts() or (), str) else seen)
-        gone, come = (
-            [_percept(one) for one in these if one not in others] for these, others in ((old, new), (new, old))
-        )
+        gone = [_percept(text) for text in old if text not in new]
+        come = [_percept(text) for text in new if text not in old]
         give(self.mind, Perceive(gone, come))
         self._perceived = new
         society.run(0)
