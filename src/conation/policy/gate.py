@@ -16,7 +16,7 @@ from conation.commitment import advice
 from conation.judging import rulings
 from conation.judging.judge import Outcome
 from conation.judging.rulings import Finding
-from conation.language.syntax import ANY_ACTION, Advice, Modality, Ruling, name_of
+from conation.language.syntax import ANY_ACTION, Advice, Modality, name_of
 from conation.language.traps import reading
 from conation.logic.builtins import is_internal
 from conation.logic.decimals import Exact
@@ -38,7 +38,7 @@ from conation.logic.terms import (
 from conation.logic.unification import overlap
 from conation.lookahead.reach import ANY
 from conation.norms import verdicts
-from conation.policy.links import Links, expanded, links
+from conation.policy.links import Links, expanded, in_force, links
 from conation.policy.monitor import Believer, NormMonitor
 from conation.state.calls import Call, CallState
 from conation.state.memo import Memo
@@ -252,7 +252,7 @@ class Gate:
         state = self.state
         norms = tuple([(one.id, one.norm, one.rank, one.lifts) for one in state.norms]) if state.has("norms") else ()
         advice = tuple([one.advice for one in state.advice]) if state.has("advice") else ()
-        rules: list[Ruling] = [*(one[1] for one in norms), *advice]
+        rules = in_force(state)
         if self.maker or self.restrained or state.misfits or any(reading(state.program, one).traps for one in rules):
             return None
         actions = tuple([action.outline for action in state.actions.values()])
