@@ -9,7 +9,18 @@ from conation.actions.marking import action
 from conation.api.agent import Agent
 from conation.api.connecting import connect
 from conation.api.verdict import Verdict
-from conation.api.views import Booking, Explanation, Forecast, Goal, Learnt, NormInstance, Remark, Resource, Schedule
+from conation.api.views import (
+    Booking,
+    Call,
+    Explanation,
+    Forecast,
+    Goal,
+    Learnt,
+    NormInstance,
+    Remark,
+    Resource,
+    Schedule,
+)
 from conation.execution.stdlib.custom import function, internal_action
 from conation.language.character import Character
 from conation.language.program import Program
@@ -27,6 +38,7 @@ __all__ = [
     "Agent",
     "AlreadyRunning",
     "Booking",
+    "Call",
     "Character",
     "ConationError",
     "Entry",

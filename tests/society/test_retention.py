@@ -74,7 +74,7 @@ def test_a_goal_that_is_no_longer_kept_says_so():
     (first,) = agent.goals
     for _ in range(10):
         society.tick()
-    with pytest.raises(ConationError, match="longer `history`"):
+    with pytest.raises(ConationError, match="keep `history` for longer"):
         assert first.state
     assert repr(first) == "<Goal, no longer kept>"
 

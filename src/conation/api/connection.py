@@ -53,7 +53,7 @@ class Connection(Agent):
             records, posted = self._store.read()
             if not records:
                 raise StoreError(f"{self._store.name} holds no agent yet")
-            runtime = loaded(self._store, records, None, None, is_fork=True).runtime
+            runtime = loaded(self._store, records, None, None, is_fork=True)[0].runtime
             if not (has_runner or self._store.has_runner()):
                 runtime.executor.recover()
             for _, command in posted:

@@ -7,7 +7,7 @@ from operator import methodcaller
 from typing import Any
 
 from conation.api import performing
-from conation.api.views import Explanation, Forecast, Goal, Remedy, schedule_of
+from conation.api.views import Explanation, Forecast, Remedy, schedule_of
 from conation.explain.remedies import diagnose, when_it_fits
 from conation.explain.why import entries_about, last_decision, latest_reason, statement_named
 from conation.language.delegation import TASK_CLAUSES
@@ -51,9 +51,7 @@ def forecast(original: Runtime, copy: Handle) -> Forecast:
     adopts = [bare(goal.term) for goal in after.goals if goal.is_open and goal.way and goal.id not in had]
     drops = [bare(goal.term) for goal in after.goals if goal.id in had and not goal.way]
     entries = [after.journal[id] for id in range(before.journal.last_id + 1, after.journal.last_id + 1)]
-    return Forecast(
-        [Goal(copy, goal.id) for goal in after.goals], adopts, drops, after.questions.group("open"), entries
-    )
+    return Forecast(copy, adopts, drops, after.questions.group("open"), entries)
 
 
 def given(inputs: Mapping[str, Any], resources: Mapping[str, float]) -> Iterator[Callable[[Any], object]]:

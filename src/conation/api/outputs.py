@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,6 +12,7 @@ from conation.api.door import Door
 from conation.api.views import (
     Advised,
     Booking,
+    Call,
     Goal,
     Learnt,
     NormInstance,
@@ -19,6 +20,7 @@ from conation.api.views import (
     Remark,
     Resource,
     Schedule,
+    call_of,
     pursuit,
     schedule_of,
 )
@@ -27,17 +29,21 @@ from conation.goals.calendars import own_events
 from conation.language.character import Character
 from conation.language.program import Program
 from conation.language.quantities import local, plain
+from conation.logic.errors import ConationError
 from conation.logic.terms import Term, Var
 from conation.logic.values import to_python
 from conation.policy.linking import lints
 from conation.policy.rules import one_line
 from conation.runtime.runtime import Runtime
 from conation.runtime.texts import parsed, read
+from conation.scheduling.handle import Handle
 from conation.state.bookings import FOREVER
+from conation.state.chronicle import Chronicle, L
 from conation.state.journal import Entry
 from conation.state.ledger import Stock
 from conation.state.questions import Question
 from conation.state.state import State
+from conation.state.table import Row
 
 if TYPE_CHECKING:
     from conation.norms.recognition import Proposal
@@ -50,6 +56,10 @@ class Outputs(Door):
 
     def _read(self, work: Callable[[State], T]) -> T:
         return self._look(lambda runtime: work(runtime.state))
+
+    def _views(self, view: Callable[[Handle, int], T], rows: Callable[[State], Iterable[Row]]) -> list[T]:
+        handle = self._current()
+        return handle.look(lambda runtime: [view(handle, row.id) for row in rows(runtime.state)])
 
     @property
     def actions(self) -> list[Action]:
@@ -109,8 +119,16 @@ class Outputs(Door):
     @property
     def goals(self) -> list[Goal]:
         """Every goal that has been a candidate, oldest first."""
-        handle = self._current()
-        return handle.look(lambda runtime: [Goal(handle, row.id) for row in runtime.state.goals])
+        return self._views(Goal, lambda state: state.goals.every())
+
+    @property
+    def open_goals(self) -> list[Goal]:
+        """The goals that have not ended, oldest first."""
+        return self._views(Goal, lambda state: state.goals.group("open"))
+
+    def ended_goals(self, last: int | None = None) -> list[Goal]:
+        """The last so many goals that have ended, oldest first."""
+        return self._views(Goal, lambda state: _last(state.goals, last, lambda goal: not goal.is_open))
 
     @property
     def resources(self) -> list[Resource]:
@@ -125,8 +143,20 @@ class Outputs(Door):
     @property
     def norms(self) -> list[NormInstance]:
         """Every instance of a norm, oldest first."""
-        handle = self._current()
-        return handle.look(lambda runtime: [NormInstance(handle, row.id) for row in runtime.state.instances])
+        return self._views(NormInstance, lambda state: state.instances.every())
+
+    @property
+    def active_norms(self) -> list[NormInstance]:
+        """The instances that bind it now, oldest first."""
+        return self._views(NormInstance, lambda state: [one for one in state.instances if one.state == "active"])
+
+    def ended_norms(self, last: int | None = None) -> list[NormInstance]:
+        """The last so many instances that have ended, oldest first."""
+        return self._views(NormInstance, lambda state: _last(state.instances, last, lambda one: one.state != "active"))
+
+    def calls(self, last: int | None = None) -> list[Call]:
+        """The last so many calls on record, oldest first. With no store, an ended one is kept only for a rule."""
+        return self._read(lambda state: [call_of(state, row) for row in _last(state.calls, last)])
 
     @property
     def advice(self) -> list[Advised]:
@@ -162,12 +192,23 @@ class Outputs(Door):
     @property
     def journal(self) -> list[Entry]:
         """Every decision with its reason, oldest first."""
-        return self._read(lambda state: list(state.journal))
+        return self._read(lambda state: list(state.journal.every()))
+
+    def entries(self, last: int | None = None, containing: str = "") -> list[Entry]:
+        """The last so many of the journal's entries, or of those with some text in them, oldest first."""
+        text = containing.lower()
+        return self._read(lambda state: _last(state.journal, last, lambda entry: text in entry.text.lower()))
 
     @property
     def learnt(self) -> Learnt:
         """What `autonomy learning` has made of the answers so far."""
         return self._look(lambda runtime: Learnt(len(runtime.state.lessons.rows), runtime.choices.taste.likings()))
+
+
+def _last(table: Chronicle[L], count: int | None, is_meant: Callable[[L], bool] | None = None) -> list[L]:
+    if count is not None and not (isinstance(count, int) and count >= 0):
+        raise ConationError(f"`last` must be a whole number from 0 up, not {count!r}")
+    return list(islice(filter(is_meant, table.every(backwards=True)), count))[::-1]
 
 
 def _resource(state: State, stock: Stock) -> Resource:

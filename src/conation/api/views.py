@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from conation.api.door import Door, give, handle_of
@@ -20,21 +21,33 @@ from conation.logic.terms import Term, bare, resolve, source_of
 from conation.policy.rules import one_line
 from conation.runtime.runtime import Runtime
 from conation.scheduling.handle import Handle
+from conation.state.calls import Call as CallRow
+from conation.state.calls import CallState
+from conation.state.chronicle import Chronicle, L
 from conation.state.goals import GoalRow, GoalState
 from conation.state.journal import Entry
 from conation.state.norms import Instance, NormState
 from conation.state.questions import Question
 from conation.state.schedules import Schedule as ScheduleRow
-from conation.state.table import R, Table
+from conation.state.state import State
 
 if TYPE_CHECKING:
     from conation.explain.remedies import Changes, Premise
     from conation.norms.consistency import Consistency
 
 
-def _kept(table: Table[R], id: int) -> R:
-    if (row := table.rows.get(id)) is None:
-        raise ConationError("that has ended, and is no longer kept; give the society a longer `history`")
+_GOALS: Callable[[State], Chronicle[GoalRow]] = attrgetter("goals")
+_INSTANCES: Callable[[State], Chronicle[Instance]] = attrgetter("instances")
+
+
+def _row_of(handle: Handle, table: Callable[[State], Chronicle[L]], id: int) -> L | None:
+    rows = table(handle.runtime.state)
+    return rows.rows.get(id) or handle.transactions.read(rows.get, id)
+
+
+def _kept(row: L | None) -> L:
+    if row is None:
+        raise ConationError("that has ended, and is no longer kept; keep `history` for longer")
     return row
 
 
@@ -47,7 +60,7 @@ class Goal:
 
     @property
     def _row(self) -> GoalRow:
-        return _kept(self._handle.runtime.state.goals, self.id)
+        return _kept(_row_of(self._handle, _GOALS, self.id))
 
     @property
     def term(self) -> Term:
@@ -99,7 +112,7 @@ class Goal:
         }
 
     def __repr__(self) -> str:
-        if self.id not in self._handle.runtime.state.goals.rows:
+        if _row_of(self._handle, _GOALS, self.id) is None:
             return "<Goal, no longer kept>"
         return f"<Goal {self.term} {self.state}{'' if self.way is None else f' {self.way}'}>"
 
@@ -137,7 +150,7 @@ class NormInstance:
 
     @property
     def _row(self) -> Instance:
-        return _kept(self._handle.runtime.state.instances, self.id)
+        return _kept(_row_of(self._handle, _INSTANCES, self.id))
 
     @property
     def name(self) -> str:
@@ -189,9 +202,40 @@ class NormInstance:
         }
 
     def __repr__(self) -> str:
-        if self.id not in self._handle.runtime.state.instances.rows:
+        if _row_of(self._handle, _INSTANCES, self.id) is None:
             return "<NormInstance, no longer kept>"
         return f"<NormInstance {self.name}: {self.modality} {self.content} {self.state}>"
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call of an action, as it was when it was looked at."""
+
+    id: int
+    term: Term
+    """With its arguments by name as annotations, and without its secrets."""
+    text: str
+    state: CallState
+    """`due`, `held`, `started`, `in doubt`, `succeeded`, `failed` or `refused`."""
+    time: datetime | None
+    """When it last started, or was refused."""
+    key: str
+    """Its `action_key()`, once it has started."""
+    outcome: str
+    """In words, what it gave, or why it failed or was refused."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """As data that `json` can write."""
+        time = self.time and self.time.isoformat(timespec="seconds")
+        return {**vars(self), "term": str(self.term), "state": self.state.value, "time": time}
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.state}" + f": {self.outcome}" * bool(self.outcome)
+
+
+def call_of(state: State, row: CallRow) -> Call:
+    time = local(row.time, state.zone) if row.attempts or not row.is_open else None
+    return Call(row.id, row.deed.term, row.deed.by_name, row.state, time, row.key, row.outcome)
 
 
 @dataclass(frozen=True)
@@ -264,13 +308,17 @@ class Explanation:
 class Forecast:
     """What an agent would decide after some changes. It prints as prose."""
 
-    goals: list[Goal]
-    """Every goal, as it would be."""
+    _copy: Handle = field(repr=False)
     adopts: list[Term]
     drops: list[Term]
     questions: list[Question]
     entries: list[Entry]
     """What the journal would gain."""
+
+    @property
+    def goals(self) -> list[Goal]:
+        """Every goal, as it would be."""
+        return self._copy.look(lambda runtime: [Goal(self._copy, row.id) for row in runtime.state.goals.every()])
 
     def to_dict(self) -> dict[str, Any]:
         """As data that `json` can write."""

@@ -29,6 +29,7 @@ from conation.deliberation.restraints import Restraints
 from conation.goals import needs, resting
 from conation.goals.lifecycle import GoalLifecycle
 from conation.goals.questions import Choices
+from conation.language.quantities import at_most
 from conation.language.syntax import Advice, Attitude, name_of
 from conation.logic.decimals import Exact
 from conation.logic.scope import Read
@@ -39,6 +40,7 @@ from conation.motives.expectation import Expectations
 from conation.motives.grounding import HEADS
 from conation.motives.regions import regions_of
 from conation.norms.binding import Binding
+from conation.state.archive import place
 from conation.state.bookings import Booked
 from conation.state.dependencies import RECONSIDERATION
 from conation.state.goals import EDITED, GoalRow, GoalState, Slot
@@ -181,7 +183,9 @@ class Deliberation:
         goals, bookings = self.state.goals, self.state.ledger.bookings
         names = dict.fromkeys(name_of(one) for one in (advice.pattern, advice.other or advice.pattern))
         keys: list[Key] = ["all"] if ANY in names else [("achieved", name) for name in names]
-        for goal in (goal for key in keys for goal in goals.group(key) if goal.state == "achieved"):
+        since = place(self.state.now() - at_most(advice.span or "day"))
+        found = [goal for key in keys for goal in goals.archived_under("achieved" if key == "all" else key, since)]
+        for goal in found + [goal for key in keys for goal in goals.group(key) if goal.state == "achieved"]:
             if goal.way and goal.way.slots:
                 kept = [
                     one

@@ -245,7 +245,7 @@ class _Moves:
                 else:
                     self._wait(goal, Obstacle(self._lost(lost[term][0]) if term in lost else self._unraised(goal)))
         for conflict, outlook in lost.values():
-            last = self.state.journal.find(conflict.wanted)
+            last = self.state.journal.last(conflict.wanted)
             is_news = (last is None or last.kind != "outranked") and not self.goals.has(("open", conflict.wanted))
             if conflict.loser.tag is None and is_news:
                 self._outranked(conflict, deliberation.motives.would_win(conflict, outlook.extension))

@@ -106,7 +106,7 @@ class Precedents:
                     if read[0] in view.tables and view.believes(term := literals[read]):
                         found += "believed", term, term in changeable(state)
         for head in region.heads:
-            if (last := state.journal.find(head)) and last.kind == "outranked":
+            if (last := state.journal.last(head)) and last.kind == "outranked":
                 found += "outranked", head
             for goal in state.goals.group(("satisfied", head)):
                 found += "satisfied", head, *map(_FIRST, goal.raised_by)

@@ -118,7 +118,7 @@ class Prospects:
             return Prospect((), obstacle=f"it is for {self.state.spell(goal.start)} at the earliest")
         needed = self.needed(goal)
         if missing := [need for need, row in needed.items() if row is None]:
-            was_given = any(self.state.goals.has(by_term(need)) for need in missing)
+            was_given = any(self.state.goals.last(by_term(need)) for need in missing)
             cause = "was not achieved when it was last given" if was_given else "it has not been given"
             return Prospect((), obstacle=f"it needs {listing(missing)}, which {cause}")
         effects = [effect for need, row in needed.items() if row for effect in (need, *self._effects(row))]

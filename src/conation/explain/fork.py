@@ -22,6 +22,8 @@ def fork(runtime: Runtime) -> Runtime:
     state.actions.update(old.actions)
     for table, original in zip(state.tables().values(), old.tables().values(), strict=True):
         table.fill_from(original)
+    if old.archive is not None:
+        state.attach(old.archive.copy())
     for subscriber, reads in old.dependencies.reads.items():
         state.dependencies.watch(subscriber, reads)
     state.dependencies.stale.update(dict.fromkeys([*old.dependencies.stale, DELIBERATION]))

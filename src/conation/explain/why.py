@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from conation.actions.bulk import abridged
 from conation.goals.lifecycle import waiting_sentence
 from conation.logic.terms import SELF, Struct, Term, bare, is_ground
 from conation.logic.unification import match
@@ -14,13 +15,15 @@ from conation.state.state import State
 def entries_about(state: State, pattern: Term) -> tuple[Entry, ...]:
     """Return the entries with a subject that matches a pattern, oldest first."""
     if is_ground(pattern):
-        return tuple(state.journal.group(pattern))
-    return tuple([entry for entry in state.journal if any(match(pattern, one) is not None for one in entry.subjects)])
+        return tuple(state.journal.ever(abridged(pattern)))[::-1]
+    return tuple(
+        [entry for entry in state.journal.every() if any(match(pattern, one) is not None for one in entry.subjects)]
+    )
 
 
 def last_decision(state: State, goal: GoalRow) -> Entry | None:
     """Return the last entry about a goal that is no question or answer."""
-    entries = state.journal.latest(bare(goal.term))
+    entries = state.journal.ever(abridged(bare(goal.term)))
     return next((entry for entry in entries if entry.kind not in ("asked", "answered")), None)
 
 

@@ -173,7 +173,7 @@ class Fleet:
             if name in self:
                 raise ConationError(f"there is already an agent `{name}` in {self._database.name}")
             with closing(Store(store, as_runner=True)) as source:
-                records, posted = source.read()
+                records, posted = source.read(whole=True)
                 if not records:
                     raise StoreError(f"{source.name} holds no agent yet")
                 source.back_up(beside(source.path, ".moved"))
@@ -192,7 +192,7 @@ class Fleet:
         if there := next((one for one in (path, draft) if one.exists()), None):
             raise ConationError(f"{there} is there already; give a new file")
         with self._seats.holding(name, may_add=False) as seat:
-            records, posted = (turn := (seat or busy(name)).turn).read()
+            records, posted = (turn := (seat or busy(name)).turn).read(whole=True)
             with closing(Store(draft, as_runner=True, may_create=True)) as target:
                 target.write(records)
                 for _, command in posted:

@@ -208,7 +208,7 @@ class Seats:
         records, posted = seat.turn.read()
         own, program = self.programs.present
         clock, given = self.equipment.clock, program if own == number else None
-        runtime = loaded(seat.turn, records, clock, given, is_fork=True).runtime
+        runtime = loaded(seat.turn, records, clock, given, is_fork=True)[0].runtime
         _equip(runtime, self.equipment.actions if given else ())
         if not is_held:
             runtime.executor.recover()

@@ -14,6 +14,7 @@ from conation.persistence.format import Posted, Record
 from conation.persistence.shared import Database, Lost, Summary, Unavailable, lost
 from conation.runtime.commands import Receive
 from conation.runtime.runtime import Runtime
+from conation.state.archive import Found
 from conation.state.calls import CallState
 
 T = TypeVar("T")
@@ -78,8 +79,11 @@ class Turn:
             self.is_broken = True
             raise
 
-    def read(self) -> tuple[list[Record], list[Posted]]:
-        return self._patiently(self.database.read, self.agent)
+    def read(self, whole: bool = False) -> tuple[list[Record], list[Posted]]:
+        return self._patiently(self.database.read, self.agent, whole)
+
+    def scan(self, low: str, high: str, backwards: bool, count: int) -> list[Found]:
+        return self._patiently(self.database.scan, self.agent, low, high, backwards, count)
 
     def inbox(self) -> list[Posted]:
         return self._patiently(self.database.inbox, self.agent)

@@ -49,7 +49,7 @@ def unmet(state: State, goal: GoalRow, scope: Scope) -> Terms:
         if open_goal(state, need):
             return False
         scope.note(state.goals.topic, (0,), (by_term(need),))
-        return bool((last := state.goals.find(by_term(need))) and last.state == "achieved") or scope.believes(need)
+        return bool((last := state.goals.last(by_term(need))) and last.state == "achieved") or scope.believes(need)
 
     return tuple([need for need in goal.awaits if not is_met(need)])
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from conation.actions.bulk import clipped
 from conation.goals.lifecycle import GoalLifecycle
 from conation.logic.errors import ConationError
 from conation.logic.spelling import spell, text, visible
@@ -35,7 +36,7 @@ def ask(state: State, question: Question, *subjects: Term) -> int:
 
 def confirm(state: State, what: str, reason: str, about: Term, *subjects: Term) -> int:
     """Ask whether to go ahead with a deed."""
-    options = (Option("yes", f"go ahead with {what}"), Option("no", "do not; the step fails"))
+    options = (Option("yes", f"go ahead with {clipped(what)}"), Option("no", "do not; the step fails"))
     question = Question(0, f"Go ahead with {what}? I ask because {reason}.", options, "confirmation", about)
     return ask(state, question, *subjects)
 

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from conation.goals import needs
 from conation.goals.lifecycle import GoalLifecycle
 from conation.language.delegation import check_clauses
-from conation.language.quantities import SECONDS, amount, as_duration, deadline, exact, later, moment
+from conation.language.quantities import amount, as_duration, deadline, exact, later, moment
 from conation.language.slips import check_no_variables
 from conation.logic.errors import Failure
 from conation.logic.terms import NIL, TRUE, Term, bare, each, literal, parts, source_of
-from conation.state.goals import GoalRow, by_term
+from conation.state.archive import place
+from conation.state.goals import RECENT, GoalRow, by_term, done
 from conation.state.state import State
-
-RECENT = 7 * SECONDS["day"]
-"""How long after it was achieved a task is too soon to repeat unasked."""
 
 
 def delegate(
@@ -27,7 +26,7 @@ def delegate(
     The links are fields of the goal that say where it comes from.
     """
     state = lifecycle.state
-    if key is not None and (known := state.goals.find(("key", key))):
+    if key is not None and (known := state.goals.last(("key", key))):
         return known
     term = literal(*parts(term))
     own = fields(state, term, clauses)
@@ -84,7 +83,8 @@ def fields(state: State, term: Term, clauses: Mapping[str, Term], given: float |
 def _twin(state: State, term: Term, start: float) -> GoalRow | None:
     """An equal task that is open, or was achieved lately. One that is given a time of its own is meant for that."""
     since = state.now() - RECENT
-    for goal in reversed(state.goals.group(by_term(bare(term)))):
+    archived = islice(state.goals.archived_under(done(bare(term), start), place(since), backwards=True), 1)
+    for goal in sorted([*state.goals.group(by_term(bare(term))), *archived], key=lambda goal: -goal.id):
         is_near = goal.is_open or (goal.state == "achieved" and (goal.ended or 0) >= since)
         if goal.origin == "task" and is_near and start in (0, goal.start):
             return goal

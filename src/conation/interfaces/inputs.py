@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from conation.language.slips import check_no_variables
 from conation.logic.unification import match
 from conation.runtime import commands
 
-_ENDED_SHOWN = 10
+_ENDED_SHOWN, _ENDED_LISTED = 10, 100
 
 
 def _reached(where: Stored, may_add: bool = False) -> Agent:
@@ -131,7 +132,7 @@ def cancel(goal: str, once: bool, store: Stored) -> None:
     agent = _reached(store)
     if not once:
         return agent.cancel(goal)
-    if not (found := [one for one in agent.goals if one.is_open and match(term, one.term) is not None]):
+    if not (found := [one for one in agent.open_goals if match(term, one.term) is not None]):
         raise ConationError(f"there is no open goal {term}")
     return agent.cancel(found[-1])
 
@@ -145,33 +146,41 @@ def resume(goal: str, store: Stored) -> None:
 
 
 @click.command()
+@click.option("--all", "with_all", is_flag=True, help="With every goal and norm that has ended, not only the latest.")
 @store_option
 @json_option
-def status(store: Stored, as_json: bool) -> None:
+def status(with_all: bool, store: Stored, as_json: bool) -> None:
     """Show a stored agent's questions, goals, schedules, resources, bookings and duties."""
     agent = _reached(store)
-    parts = {
-        name: [one.to_dict() for one in getattr(agent, name)]
-        for name in ("questions", "goals", "schedules", "resources", "bookings", "norms")
+    if not as_json:
+        return show(
+            "\n".join(_status(agent, None if with_all else _ENDED_SHOWN)) or f"{agent.name} has nothing in hand."
+        )
+    last = None if with_all else _ENDED_LISTED
+    lists: dict[str, list[Any]] = {
+        "questions": agent.questions,
+        "goals": sorted(agent.open_goals + agent.ended_goals(last), key=attrgetter("id")),
+        "schedules": agent.schedules,
+        "resources": agent.resources,
+        "bookings": agent.bookings,
+        "norms": sorted(agent.active_norms + agent.ended_norms(last), key=attrgetter("id")),
     }
-    parts["running"] = [vars(one) for one in _running(agent)]
-    _report({"name": agent.name, **parts}, "\n".join(_status(agent)) or f"{agent.name} has nothing in hand.", as_json)
+    parts = {name: [one.to_dict() for one in some] for name, some in lists.items()}
+    return _report({"name": agent.name, **parts, "running": [vars(one) for one in _running(agent)]}, "", as_json)
 
 
 def _running(agent: Agent) -> list[Pursuit]:
     return [one for one in agent.intentions() if one.is_plain and one.goals]
 
 
-def _status(agent: Agent) -> Iterator[str]:
+def _status(agent: Agent, last: int | None) -> Iterator[str]:
     for question in agent.questions:
         yield f"Question {question.id}: {question}"
-    goals = agent.goals
-    ended = [goal for goal in goals if not goal.is_open]
-    still_open = sorted((goal for goal in goals if goal.is_open), key=lambda goal: goal.state)
-    for goal in still_open + ended[-_ENDED_SHOWN:]:
+    goals = sorted(agent.open_goals, key=lambda goal: goal.state) + agent.ended_goals(last)
+    for goal in goals:
         yield f"{goal.state:<10} {goal.term}" + f"\n{'':<10} {goal.reason}" * bool(goal.reason and goal.is_open)
-    if ended[:-_ENDED_SHOWN]:
-        yield f"{'':<10} and {len(ended) - _ENDED_SHOWN:,} that ended earlier"
+    if earlier := max((goal.id for goal in goals), default=0) - len(goals):
+        yield f"{'':<10} and {earlier:,} that ended earlier"
     for one in _running(agent):
         yield f"{'running':<10} {one.goals[0].replace('+!', '!', 1)}" + f", waiting for {one.waiting}" * bool(
             one.waiting
@@ -184,8 +193,8 @@ def _status(agent: Agent) -> Iterator[str]:
     for booking in agent.bookings:
         if booking.is_own:
             yield f"{booking.calendar}: {booking.start:%Y-%m-%d %H:%M} to {booking.end:%H:%M}, {booking.what}"
-    for norm in agent.norms:
-        if norm.state == "active" and norm.modality == "obliged":
+    for norm in agent.active_norms:
+        if norm.modality == "obliged":
             yield f"norm {norm.name}: obliged {norm.content}" + (
                 f" by {due:%Y-%m-%d %H:%M}" if (due := norm.deadline) else ""
             )
@@ -207,8 +216,19 @@ def why(subject: str, store: Stored, as_json: bool) -> None:
 @json_option
 def log(last: int | None, store: Stored, as_json: bool) -> None:
     """Show a stored agent's journal, oldest first."""
-    entries = [entry.to_dict() for entry in _reached(store).journal[-(last or 0) :]]
+    entries = [entry.to_dict() for entry in _reached(store).entries(last)]
     _report(entries, "\n".join(f"{entry['time'][:19]}Z {entry['text']}" for entry in entries), as_json)
+
+
+@click.command()
+@click.option("--last", "-n", metavar="N", type=click.IntRange(1), help="Only the latest N calls.")
+@store_option
+@json_option
+def calls(last: int | None, store: Stored, as_json: bool) -> None:
+    """Show the calls that a stored agent has on record, oldest first."""
+    found = _reached(store).calls(last)
+    lines = [f"{f'{call.time:%Y-%m-%d %H:%M:%S}' if call.time else '':<19} {call}" for call in found]
+    _report([call.to_dict() for call in found], "\n".join(lines), as_json)
 
 
 @click.command()
@@ -263,5 +283,6 @@ COMMANDS = (
     status,
     why,
     log,
+    calls,
     learnt,
 )

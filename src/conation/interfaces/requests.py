@@ -57,8 +57,8 @@ class _OnGoal(Request):
 
     def found(self, agent: Agent) -> Goal:
         wanted = _unspaced(self.goal)
-        for goal in reversed(agent.goals):
-            if goal.is_open and wanted in (str(goal.id), _unspaced(goal.term)):
+        for goal in reversed(agent.open_goals):
+            if wanted in (str(goal.id), _unspaced(goal.term)):
                 return goal
         raise ConationError(f"there is no open goal {self.goal}")
 
@@ -184,15 +184,15 @@ class Status(Request):
     limit: int = Field(50, ge=1, description="The most to give of each list. Open goals come first, then the newest.")
 
     def __call__(self, agent: Agent) -> Reply:
-        goals, now = agent.goals, agent.now
+        goals, now = agent.open_goals + agent.ended_goals(self.limit), agent.now
         lists: dict[str, list[Any]] = {
             "questions": agent.questions,
             "goals": sorted(goals, key=lambda goal: (not goal.is_open, -goal.id)),
             "schedules": agent.schedules,
             "resources": agent.resources,
             "bookings": [booking for booking in agent.bookings if booking.end > now],
-            "norms": [norm for norm in agent.norms if norm.state == "active"],
-            "journal": agent.journal[-self.limit :],
+            "norms": agent.active_norms,
+            "journal": agent.entries(self.limit),
         }
         found = {name: [one.to_dict() for one in some[: self.limit]] for name, some in lists.items()}
         return {"name": agent.name, **found, "advice": [vars(advice) for advice in agent.advice]}

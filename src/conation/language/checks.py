@@ -25,6 +25,7 @@ from conation.language.syntax import (
     CharacterLine,
     Derivation,
     InitialGoal,
+    Keep,
     Motive,
     Node,
     Norm,
@@ -114,6 +115,8 @@ def _check_names(nodes: Sequence[Node]) -> None:
             what = f"{type(node).__name__.lower().removeprefix('action')} `{node.name}`"
         elif isinstance(node, (CharacterLine, Autonomy)):
             what = "`character`" if isinstance(node, CharacterLine) else "`autonomy`"
+        elif isinstance(node, Keep):
+            what = f"`keep {node.what}`"
         else:
             continue
         if seen.setdefault(what, node) is not node:

@@ -9,10 +9,10 @@ from typing import Any
 from lark import Token
 
 from conation.language.builder import Parsed
-from conation.language.quantities import amount, exact, unit_of
+from conation.language.quantities import amount, duration, exact, unit_of
 from conation.language.recurrence import PERIODS, Recurrence, opening_hours
 from conation.language.statements import Clause, StatementBuilder, condition_of, placed
-from conation.language.syntax import Advice, Autonomy, Initiative, Node, Resource, Strategy, Task
+from conation.language.syntax import Advice, Autonomy, Initiative, Keep, Node, Resource, Strategy, Task
 from conation.logic.arithmetic import signature
 from conation.logic.decimals import Exact
 from conation.logic.errors import Failure, suggestion
@@ -25,6 +25,7 @@ TASK_CLAUSES = (
     *("priority", "value", "from", "by", "within", "fading", "commitment", "when", "until", "repeat", "needs"),
     *TIMING,
 )
+_LONGEST_KEEP = 36_600 * 86_400
 _AUTONOMY = ("supervised", "consult", "learning", "full")
 _MEASURES = ("rank", "value", "risk", "progress_lost", "changes")
 
@@ -158,3 +159,15 @@ class DelegationBuilder(StatementBuilder):
             hint = suggestion(level, _AUTONOMY) or "; choose supervised, consult, learning or full"
             raise self.error(level, f"`{level}` is not a level of autonomy{hint}")
         return Autonomy(self.place(children[0]), str(level), self.close(children[0], children[2]))
+
+    def keep(self, children: list[Any]) -> Node:
+        first, what, _, count, *unit, dot = children
+        if what not in ("calls", "history"):
+            raise self.error(what, f"expected `calls` or `history`, not `{what}`")
+        if not unit and count != "ever":
+            raise self.error(count, f"expected a time such as `30 days`, or `ever`, not `{count}`")
+        span = Struct(str(unit[0]), (count.term,)) if unit else None
+        with placed(self.place(count)):
+            if span is not None and not 0 < duration(span) <= _LONGEST_KEEP:
+                raise self.error(count, "this must be more than 0, and at most 100 years; or write `ever`")
+        return Keep(self.place(first), str(what), span, self.close(first, dot))

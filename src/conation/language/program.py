@@ -28,6 +28,7 @@ from conation.language.syntax import (
     InitialGoal,
     Initiative,
     Inputs,
+    Keep,
     Motive,
     N,
     Node,
@@ -42,6 +43,9 @@ from conation.language.syntax import (
 )
 from conation.logic.builtins import is_internal
 from conation.logic.errors import ConationError
+from conation.logic.terms import Struct, Term
+
+_KEEPS: dict[str, Term | None] = {"calls": Struct("days", (90,)), "history": None}
 
 
 class Program:
@@ -79,6 +83,8 @@ class Program:
         self.inputs = only(Inputs, nodes)
         self.strategies = only(Strategy, nodes)
         self.autonomy = next((line.level for line in only(Autonomy, nodes)), "consult")
+        self.keeps = _KEEPS | {line.what: line.span for line in only(Keep, nodes)}
+        """For how long its `calls` and its `history` are kept."""
         self.groups = _groups(only(ActionGroup, nodes))
         """The actions of each group."""
         if not is_checked:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from datetime import UTC, date, datetime, time, tzinfo
 from fractions import Fraction
@@ -62,6 +63,15 @@ def duration(term: Term) -> float:
     if unit in MONTHS and count.denominator > 1:
         raise Failure("wrong_arguments", f"{spell(term)} is not a whole number of {unit}s")
     return float(count * _LENGTHS[unit])
+
+
+def at_most(term: Term) -> float:
+    """The most seconds that a duration or a calendar's period can have. Anything else may be endless."""
+    term = Struct(term, (1,)) if isinstance(term, str) else term
+    try:
+        return duration(term) * (31 / 30 if unit_of(term) in MONTHS else 1) + SECONDS["hour"]
+    except Failure:
+        return math.inf
 
 
 def as_duration(term: Term) -> Term:

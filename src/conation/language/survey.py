@@ -19,7 +19,7 @@ from conation.language.syntax import (
 )
 from conation.logic.arithmetic import CONNECTIVES, is_calculated, signature
 from conation.logic.builtins import BUILTINS, is_internal
-from conation.logic.terms import FALSE, TRUE, Struct, Term, is_literal, is_variable, parts, subterms, variables
+from conation.logic.terms import FALSE, TRUE, Struct, Term, is_a, is_literal, is_variable, parts, subterms, variables
 
 ADDS = ("+", "+>", "++", "-+")
 DELETES = ("-", "--", "-+")
@@ -143,6 +143,13 @@ def past_actions(nodes: Iterable[Node]) -> Iterator[tuple[Node, Term]]:
 def history_asked(nodes: Iterable[Node]) -> Iterator[str]:
     """The names of those actions."""
     return (name_of(pattern) for _, pattern in past_actions(nodes))
+
+
+def periods_asked(nodes: Iterable[Node]) -> Iterator[tuple[str, Term | None]]:
+    """The same names, each with the period if it is `.total` that asks."""
+    for call in (call for node in nodes for condition in asked(node) for call in calls(condition)):
+        if (pattern := past_action(call)) is not None:
+            yield name_of(pattern), parts(call)[1][2] if is_a(call, ".total", 4) else None
 
 
 def chosen_start(plan: Plan) -> Term | None:

@@ -430,6 +430,15 @@ class Autonomy(Node):
     name = "autonomy"
 
 
+@dataclass(frozen=True, eq=False)
+class Keep(Node):
+    what: str
+    """`calls` or `history`."""
+    span: Term | None
+    """A duration, or None for ever."""
+    text: str
+
+
 N = TypeVar("N", bound=Node)
 
 

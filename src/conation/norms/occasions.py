@@ -63,7 +63,7 @@ def seeds(state: State, rules: Watched, changes: Changes, is_direct: bool) -> li
             return None
         elif topic != state.calls.topic:
             found += rules.triggers.seeds([(topic, row)])
-        elif (call := state.calls.rows.get(cast(int, row[3]))) is None:
+        elif (call := state.calls.get(cast(int, row[3]))) is None:
             return None
         else:
             for pattern in rules.triggers.asked:

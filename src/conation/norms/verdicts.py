@@ -179,7 +179,8 @@ def _predicted(state: State, enacted: Enacted, instances: Iterable[Instance], vi
     yield from (instance for instance in instances if holds(state.program, norm, rules.lasts, instance, view))
     if rules.begins != TRUE and not norm.breakable:
         for named in _expected(state, norm, view):
-            if not any(state.instances.read(occasion(enacted.id, named), view)):
+            key = occasion(enacted.id, named)
+            if not (any(state.instances.read(key, view)) or state.instances.last(key)):
                 yield Instance(0, enacted.id, norm.name, norm.modality, norm.content, named)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.persistence import inbox
+from conation.persistence.archiving import CONTENTS, Archivist
 from conation.persistence.format import Keeper, Posted, Record, StoreError, by_kind
 from conation.persistence.records import Records, restored
 from conation.state.clock import Clock, VirtualClock
@@ -16,7 +17,8 @@ from conation.state.dependencies import Unsaved
 class Checkpointer:
     """Once a save has failed the agent is ahead of its store, so it does nothing more."""
 
-    def __init__(self, store: Keeper, records: Records) -> None:
+    def __init__(self, store: Keeper, records: Records, archivist: Archivist) -> None:
+        self._archivist = archivist
         self.store, self.records, self.runtime = store, records, records.runtime
         self.fault = ""
         self._taken: dict[int, None] = {}
@@ -51,14 +53,18 @@ class Checkpointer:
         """Write what has changed, in one transaction."""
         self.check()
         dependencies, calls = self.runtime.state.dependencies, self.runtime.state.calls
-        unsaved, dependencies.unsaved = dependencies.unsaved or Unsaved(dict), Unsaved(dict)
+        assert dependencies.unsaved is not None
+        archivist, unsaved = self._archivist, dependencies.unsaved
         try:
-            records = self.records.everything() if whole else self.records.changes(unsaved)
+            archivist.put_away(unsaved)
+            dependencies.unsaved = Unsaved(dict)
+            records = (self.records.everything() if whole else self.records.changes(unsaved)) + archivist.changes()
             if records or self._taken:
                 self.store.write(records, list(self._taken))
                 self._taken = {}
-            if calls.has_erased_secret:
-                calls.has_erased_secret = False
+                archivist.saved()
+            if calls.has_erased:
+                calls.has_erased = False
                 self.store.erase()
         except BaseException as error:
             cause = error if isinstance(error, StoreError) else f"cannot save to {self.store.name}: {error!r}"
@@ -74,15 +80,16 @@ class Checkpointer:
 
 def loaded(
     store: Keeper, records: list[Record], clock: Clock | None, program: Program | None, *, is_fork: bool = False
-) -> Records:
-    """Return the agent in a store. A virtual clock goes on from where it stood."""
+) -> tuple[Records, Archivist]:
+    """Return the agent in a store, joined to its archive. A virtual clock goes on from where it stood."""
     try:
         saved = by_kind(records)
         if (time := saved["agent"][0]["virtual time"]) is not None:
             clock = clock or (VirtualClock.at(time) if program is None else None)
             if isinstance(clock, VirtualClock):
                 clock.jump_to(time)
-        return restored(saved, clock or Clock(), program, is_fork=is_fork)
+        kept = restored(saved, clock or Clock(), program, is_fork=is_fork)
+        return kept, Archivist(kept.state, store, saved[CONTENTS].get(0, {}))
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise StoreError(f"{store.name} is damaged ({type(error).__name__}: {error}); it was left as it is") from None
     except ConationError as error:

@@ -23,6 +23,8 @@ from conation.logic.decimals import Digits
 from conation.logic.terms import SELF, Atom, Collection, Struct, Var
 
 _AS_IT_IS = {type(None), bool, int, float, str}
+_LONG = 1000
+"""A longer text is listed with the terms, so that it is written once however often it occurs."""
 
 
 @cache
@@ -76,16 +78,18 @@ class Codec:
 class _Encoder:
     def __init__(self, codec: Codec) -> None:
         self.codec = codec
-        self.terms: list[Struct | Var] = []
+        self.terms: list[Struct | Var | str] = []
         """The values of variables join it as it is read."""
         self._positions: dict[int, int] = {}
 
     def __call__(self, value: Any) -> Any:
         kind = type(value)
+        if kind is str and len(value) > _LONG:
+            return {"term": self._position(value)}
         if kind in _AS_IT_IS:
             return value
         if kind is tuple or kind is list:
-            return [item if type(item) in _AS_IT_IS else self(item) for item in value]
+            return [item if type(item) is int else self(item) for item in value]
         if kind is Struct or kind is Var:
             return {"term": self._position(value)}
         if kind is Atom:
@@ -109,7 +113,7 @@ class _Encoder:
             return {"pairs": [[self(key), self(item)] for key, item in value.items()]}
         return str(value) if isinstance(value, str) else [self(item) for item in value]
 
-    def _position(self, term: Struct | Var) -> int:
+    def _position(self, term: Struct | Var | str) -> int:
         """Number a term, after the structures inside it."""
         todo, positions = [term], self._positions
         while todo:
@@ -122,18 +126,21 @@ class _Encoder:
                 self.terms.append(top)
         return positions[id(term)]
 
-    def entry(self, term: Struct | Var) -> Any:
+    def entry(self, term: Struct | Var | str) -> Any:
         if isinstance(term, Struct):
             return [term.name, self(term.args), self(term.annots)] if term.annots else [term.name, self(term.args)]
-        return {"variable": term.name, "value": self(term.ref)}
+        return term if isinstance(term, str) else {"variable": term.name, "value": self(term.ref)}
 
 
 class _Decoder:
     def __init__(self, codec: Codec, entries: list[Any]) -> None:
         self.codec = codec
-        self.terms: list[Struct | Var] = []
+        self.terms: list[Struct | Var | str] = []
         for entry in entries:
-            self.terms.append(Struct(*self(entry)) if type(entry) is list else Var(entry["variable"]))
+            kind = type(entry)
+            self.terms.append(
+                Struct(*self(entry)) if kind is list else Var(entry["variable"]) if kind is dict else entry
+            )
         for term, entry in zip(self.terms, entries, strict=True):
             if type(term) is Var:
                 term.ref = self(entry["value"])

@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeAlias
 from zlib import crc32
 
 from conation.logic.errors import ConationError
+from conation.state.archive import Found
 
 Record: TypeAlias = tuple[str, int | str, Any]
 """A kind, a key and JSON data. With None for data, it is gone."""
@@ -16,6 +17,8 @@ Posted: TypeAlias = tuple[int, Any]
 """A command in the inbox: its number, and JSON data."""
 Saved: TypeAlias = dict[str, dict[Any, Any]]
 """One agent's data by kind and key, in order of key."""
+ARCHIVED = "#past"
+"""The kind of the archive's records, which are not read when an agent is loaded. Their keys are texts."""
 
 
 class StoreError(ConationError):
@@ -28,6 +31,7 @@ class Keeper(Protocol):
     name: str
 
     def read(self) -> tuple[list[Record], list[Posted]]: ...
+    def scan(self, low: str, high: str, backwards: bool, count: int) -> list[Found]: ...
     def inbox(self) -> list[Posted]: ...
     def write(self, records: Iterable[Record], taken: Sequence[int]) -> None: ...
     def erase(self) -> None: ...

@@ -6,6 +6,7 @@ part of the intention that waited for it, and a past one was a row of `#history`
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 from conation.logic.terms import Term, is_ground, parts, resolve, subterms
@@ -56,6 +57,7 @@ def migrate(saved: Saved, inbox: list[Posted]) -> None:
     head["stale"] = [subscriber for subscriber in head["stale"] if subscriber[0] != "action"]
     head["has begun"], head["registry"] = bool(head["counters"][2]), head.pop("lore")
     head["equipment"], head["zone"] = [], None
+    head["gaps"] = {"_": head["virtual time"] or time.time()}  # It kept only the calls that a rule asked about.
     inbox[:] = [(id, _command(data)) for id, data in inbox]
 
 

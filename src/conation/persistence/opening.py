@@ -7,6 +7,7 @@ from datetime import tzinfo
 from os import PathLike
 
 from conation.language.program import Program
+from conation.persistence.archiving import Archivist
 from conation.persistence.checkpointer import Checkpointer, loaded
 from conation.persistence.format import Keeper, StoreError
 from conation.persistence.records import Records
@@ -36,13 +37,14 @@ def opened(
     try:
         records, posted = store.read()
         if records:
-            kept = loaded(store, records, clock, program)
+            kept, archivist = loaded(store, records, clock, program)
             configure(kept.state)
         elif program:
             kept = Records(new(program), [program])
+            archivist = Archivist(kept.state, store, {})
         else:
             raise StoreError(f"{store.name} holds no agent yet")
-        runtime, programs, checkpointer = kept.runtime, kept.codec.programs, Checkpointer(store, kept)
+        runtime, programs, checkpointer = kept.runtime, kept.codec.programs, Checkpointer(store, kept, archivist)
         runtime.executor.recover()
         checkpointer.take(posted)
         runtime.catch_up(with_schedules=False)

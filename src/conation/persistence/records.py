@@ -23,9 +23,10 @@ from conation.persistence.format import Record, Saved
 from conation.persistence.stacks import Stacks
 from conation.runtime.runtime import Runtime
 from conation.state import zones
+from conation.state.chronicle import Chronicle
 from conation.state.clock import Clock, VirtualClock
 from conation.state.compiled import CompiledProgram
-from conation.state.dependencies import FACTS, INTENTIONS, READS, Unsaved
+from conation.state.dependencies import FACTS, INTENTIONS, READS, Changes, Subscriber, Unsaved
 from conation.state.library import PLANS, Library
 from conation.state.state import State
 
@@ -75,6 +76,7 @@ class Records:
         self._collections: dict[int, Any] = {}
 
     def everything(self) -> list[Record]:
+        """Return the whole agent, with its archived rows among the others."""
         state, unsaved = self.state, Unsaved(dict)
         unsaved.update({topic: dict.fromkeys(table.rows) for topic, table in self._tables.items()})
         unsaved[FACTS] = {
@@ -85,7 +87,9 @@ class Records:
             dict.fromkeys(self.interpreter.intentions),
         )
         unsaved[PLANS] = {0: None}
-        return self.changes(unsaved)
+        chronicles = [table for table in self._tables.values() if isinstance(table, Chronicle) and table.archived]
+        rows = [(table.topic, row) for table in chronicles for row in table.every() if row.id not in table.rows]
+        return [*self.changes(unsaved), *((topic, row.id, self.codec.encode(row)) for topic, row in rows)]
 
     def changes(self, unsaved: Unsaved) -> list[Record]:
         state, encode = self.state, self.codec.encode
@@ -188,7 +192,8 @@ class Records:
             "recorded": sorted(state.recorded),
             "equipment": sorted(state.equipment),
             "has begun": state.has_begun,
-            "stale": list(state.dependencies.stale),
+            "gaps": dict(state.calls.gaps),
+            "stale": [self._stale(*one) for one in state.dependencies.stale.items()],
             "prioritised": interpreter.prioritised,
             "moving": self._moving,
             "has turn": interpreter.current is not None,
@@ -199,6 +204,10 @@ class Records:
         if head != self._head:
             self._head = head
             yield "agent", 0, head
+
+    def _stale(self, subscriber: Subscriber, changes: Changes) -> list[Any]:
+        """A norm that did not know what has changed would have to look at every earlier call."""
+        return [*subscriber, self.codec.encode(changes)] if subscriber[0] == "norm" and changes else [*subscriber]
 
     def _shared(self) -> Iterator[Record]:
         """A collection changes without being marked, so each is compared with what was saved."""
@@ -236,7 +245,9 @@ class Records:
         state.latest = max((row.time for row in last if row), default=0)
         for data in saved[READS].values():
             state.dependencies.watch(*decode(data))
-        state.dependencies.stale.update(dict.fromkeys(map(tuple, head["stale"])))
+        for kind, id, *changes in head["stale"]:
+            state.dependencies.stale[kind, id] = list(decode(changes[0])) if changes else None
+        state.calls.gaps = dict(head["gaps"])
         self.interpreter.gate.restrain(row.term for row in state.restraints)
         self._load_interpreter(saved, head)
 

@@ -15,7 +15,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from conation.persistence import migrations
-from conation.persistence.format import Posted, Record, StoreError, checked, checksum, dumps
+from conation.persistence.format import ARCHIVED, Posted, Record, StoreError, checked, checksum, dumps
+from conation.state.archive import Found
 
 SCHEMA = (
     "CREATE TABLE conation_fleet (format INTEGER NOT NULL, number INTEGER NOT NULL, program TEXT NOT NULL)",
@@ -28,7 +29,8 @@ SCHEMA = (
     "CREATE INDEX conation_pausing ON conation_agents (due) WHERE pauses = 1 AND fault IS NULL",
     "CREATE INDEX conation_asking ON conation_agents (name) WHERE asks = 1",
     """CREATE TABLE conation_records (
-        agent TEXT, kind TEXT, key TEXT, data TEXT NOT NULL, sum BIGINT NOT NULL, PRIMARY KEY (agent, kind, key)
+        agent TEXT, kind TEXT {bytewise}, key TEXT {bytewise}, data TEXT NOT NULL, sum BIGINT NOT NULL,
+        PRIMARY KEY (agent, kind, key)
     ) {clustered}""",
     "CREATE TABLE conation_inbox (id {serial}, agent TEXT NOT NULL, data TEXT NOT NULL, sum BIGINT NOT NULL)",
     "CREATE INDEX conation_post ON conation_inbox (agent)",
@@ -52,6 +54,7 @@ _LET_GO = """
     UPDATE conation_agents SET holder = NULL, lease = 0, fault = ?,
     due = CASE WHEN stamp = '' OR program = (SELECT number FROM conation_fleet) THEN due ELSE 0 END
     WHERE name = ? AND holder = ?"""
+_RECORDS = "SELECT kind, key, data, sum FROM conation_records WHERE agent = ? AND kind"
 _INBOX = "SELECT id, data, sum FROM conation_inbox WHERE agent = ? ORDER BY id"
 STAMP = """
     UPDATE conation_agents SET stamp = ?, due = ?, pauses = ?, asks = ?, program = ?
@@ -251,16 +254,28 @@ class Database(ABC):
             if has_work:
                 self._announce(db)
 
-    def read(self, name: str) -> tuple[list[Record], list[Posted]]:
-        """Return an agent's records in order of kind and key, and its inbox, as they were at one moment."""
+    def read(self, name: str, whole: bool = False) -> tuple[list[Record], list[Posted]]:
+        """Return an agent's records in order of kind and key, and its inbox, as they were at one moment.
+
+        Only the `whole` has the archive.
+        """
+        query, kind = f"{_RECORDS} {'<=' if whole else '<'} ? UNION ALL {_RECORDS} > ?", dumps(ARCHIVED)
         with self._in("read") as db:
-            rows = list(self._run(db, "SELECT kind, key, data, sum FROM conation_records WHERE agent = ?", name))
+            rows = list(self._run(db, query, name, kind, name, kind))
             posted = self._inbox(self._run(db, _INBOX, name))
-        records = [
+        return sorted(self._records(rows), key=lambda record: record[:2]), posted
+
+    def scan(self, name: str, low: str, high: str, backwards: bool, count: int) -> list[Found]:
+        """Return so many of the keys of an agent's archive from one up to another, with their data."""
+        query = f"{_RECORDS} = ? AND key >= ? AND key < ? ORDER BY key {'DESC' * backwards} LIMIT ?"
+        rows = self._rows(query, name, dumps(ARCHIVED), dumps(low)[:-1], dumps(high)[:-1], count)
+        return [(str(key), data) for _, key, data in self._records(rows)]
+
+    def _records(self, rows: Iterable[Any]) -> list[Record]:
+        return [
             (json.loads(kind), json.loads(key), self._checked(f"{kind} {key}", data, sum))
             for kind, key, data, sum in rows
         ]
-        return sorted(records, key=lambda record: record[:2]), posted
 
     def inbox(self, name: str) -> list[Posted]:
         return self._inbox(self._rows(_INBOX, name))

@@ -22,6 +22,7 @@ _WORDS = {
     "unless_locked": "FOR UPDATE SKIP LOCKED",
     "serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
     "clustered": "",
+    "bytewise": 'COLLATE "C"',
 }
 _BEGIN = {
     "read": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",

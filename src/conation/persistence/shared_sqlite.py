@@ -22,6 +22,7 @@ _WORDS = {
     "unless_locked": "",
     "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
     "clustered": "WITHOUT ROWID",
+    "bytewise": "",
 }
 _POLL = 0.1
 

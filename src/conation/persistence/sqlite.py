@@ -19,8 +19,9 @@ from typing import Any
 from conation.logic.errors import AlreadyRunning
 from conation.persistence import migrations, wal
 from conation.persistence.connections import PATIENCE, Held, connect, draft, drop_inherited, is_run_in_format_1
-from conation.persistence.format import Posted, Record, StoreError, checked, checksum, dumps
+from conation.persistence.format import ARCHIVED, Posted, Record, StoreError, checked, checksum, dumps
 from conation.persistence.locks import FileLock, beside, is_locked
+from conation.state.archive import Found
 
 APPLICATION_ID, FLEET_ID = int.from_bytes(b"cona"), int.from_bytes(b"conf")
 _SCHEMA = (
@@ -174,25 +175,41 @@ class Store:
             self._db.execute(f"BEGIN {kind}")
             yield
 
-    def read(self) -> tuple[list[Record], list[Posted]]:
-        """Return the records in order of kind and key, and the inbox, as they were at one moment."""
+    def read(self, whole: bool = False) -> tuple[list[Record], list[Posted]]:
+        """Return the records in order of kind and key, and the inbox, as they were at one moment.
+
+        Only the `whole` has the archive. Until there is one, the file is small enough to check every page.
+        """
         with self._trying("read"), self._transaction("DEFERRED"):
-            return self._records(migrations.current()), self._inbox()
+            if whole or not self._select("kind = ? LIMIT 1", ARCHIVED):
+                return self._records(migrations.current()), self._inbox()
+            halves = (self._select(f"kind {side} ? ORDER BY kind, key", ARCHIVED) for side in "<>")
+            return [record for half in halves for record in half], self._inbox()
 
     def _records(self, version: int) -> list[Record]:
         if (verdict := self._pragma("quick_check(1)")) != "ok":
             raise sqlite3.DatabaseError(" ".join(verdict.split()))
-        order = "kind, key" if version == 1 else "agent, kind, key"
-        rows = self._db.execute(f"SELECT kind, key, CAST(data AS BLOB), sum FROM records ORDER BY {order}")
+        if version > 1:
+            return self._select("TRUE ORDER BY kind, key")
+        rows = self._db.execute("SELECT kind, key, CAST(data AS BLOB), sum FROM records ORDER BY kind, key")
+        return [(kind, key, _checked(f"{kind} {key}", data, sum)) for kind, key, data, sum in rows]
+
+    def _select(self, condition: str, *values: object) -> list[Record]:
+        query = f"SELECT kind, key, CAST(data AS BLOB), sum FROM records WHERE agent = ? AND {condition}"
         return [
-            (
-                json.loads(f'"{kind}"') if version > 1 and "\\" in kind else kind,
-                key,
-                _checked(f"{kind} {key}", data, sum),
-            )
-            for kind, key, data, sum in rows
+            (json.loads(f'"{kind}"') if "\\" in kind else kind, key, _checked(f"{kind} {key}", data, sum))
+            for kind, key, data, sum in self._db.execute(query, (_AGENT, *values))
             if kind != wal.KIND
         ]
+
+    def scan(self, low: str, high: str, backwards: bool, count: int) -> list[Found]:
+        """Return so many of the archive's keys from one up to another, with their data. It may have been closed."""
+        if not self._release.alive:
+            with closing(Store(self.path, as_runner=False)) as again:
+                return again.scan(low, high, backwards, count)
+        with self._trying("read"):
+            condition = f"kind = ? AND key >= ? AND key < ? ORDER BY key {'DESC' * backwards} LIMIT ?"
+            return [(str(key), data) for _, key, data in self._select(condition, ARCHIVED, low, high, count)]
 
     def inbox(self) -> list[Posted]:
         with self._trying("read"):
@@ -205,9 +222,7 @@ class Store:
     def record(self, kind: str, key: int) -> Any:
         """Return the data of one record, or None."""
         with self._trying("read"):
-            query = "SELECT CAST(data AS BLOB), sum FROM records WHERE agent = ? AND kind = ? AND key = ?"
-            row = self._db.execute(query, (_AGENT, kind, key)).fetchone()
-            return row and _checked(f"{kind} {key}", *row)
+            return next((data for _, _, data in self._select("kind = ? AND key = ?", kind, key)), None)
 
     def data_version(self) -> int:
         """Return a number that differs once another connection has written."""

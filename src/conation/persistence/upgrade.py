@@ -17,17 +17,18 @@ from conation.language.prose import listing
 from conation.language.quantities import SECONDS, moment, plain
 from conation.language.source import ProgramError
 from conation.language.statements import placed
-from conation.language.survey import conditions, history_asked, literals, past_actions
-from conation.language.syntax import Advice, Derivation, Fact, Norm, Task, name_of, only
+from conation.language.survey import conditions, history_asked, literals, past_actions, periods_asked
+from conation.language.syntax import Advice, Derivation, Fact, Norm, Ruling, Task, name_of, only
 from conation.language.traps import Reader, reading
 from conation.logic.errors import ConationError
 from conation.logic.rules import Rule
 from conation.logic.terms import SELF, bare, parts, predicate, sourced
 from conation.policy import rules
+from conation.policy.forgetting import warn_of_gaps
 from conation.policy.links import in_force
 from conation.runtime.runtime import Runtime
 from conation.state.compiled import CompiledProgram
-from conation.state.dependencies import DELIBERATION
+from conation.state.dependencies import DELIBERATION, EXPIRY
 from conation.state.state import State
 
 T = TypeVar("T")
@@ -38,11 +39,26 @@ def upgrade(runtime: Runtime, earlier: Sequence[Program]) -> None:
     """Apply a change of program. The runtime has the new program, and the state that the old one left."""
     runtime.state.note("upgraded", "The program has changed.")
     rules.record(runtime.interpreter.gate, CompiledProgram.of(runtime.state.program).recorded)
+    _past(runtime.state, earlier[-1])
     _resources(runtime, earlier)
     for step in (_plans, _derivations, _rules, _facts, _motives, _goals):
         step(runtime, earlier[-1], runtime.state.program)
     runtime.state.dependencies.invalidate(DELIBERATION)
     runtime.review()
+
+
+def _past(state: State, old: Program) -> None:
+    """Norms and advice are warned of when they are taken on."""
+    before, after = (
+        list(periods_asked(node for node in program.statements if not isinstance(node, Ruling)))
+        for program in (old, state.program)
+    )
+    warn_of_gaps(state, _only_in(after, before, str))
+    for what, span in state.program.keeps.items():
+        if span != old.keeps[what]:
+            length = "ever" if span is None else f"{parts(span)[1][0]} {parts(span)[0]}"
+            state.note("upgraded", f"It now keeps {what} for {length}.")
+            state.timers.alarm(EXPIRY, state.now())
 
 
 def _only_in(some: Iterable[T], others: Iterable[T], key: Callable[[T], object]) -> list[T]:
@@ -153,7 +169,7 @@ def _rules(runtime: Runtime, old: Program, new: Program) -> None:
         state.note("upgraded", "Its groups of actions have changed.")
         for enacted_norm in state.norms:
             state.dependencies.invalidate(("norm", enacted_norm.id))
-        for instance in state.instances.group("all"):
+        for instance in state.instances:
             if ("instance", instance.id) in state.dependencies.reads:
                 state.dependencies.invalidate(("instance", instance.id))
 

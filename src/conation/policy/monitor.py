@@ -112,7 +112,7 @@ class NormMonitor:
         """End a norm and its instances. What its obligations came to is kept for a norm that may succeed it."""
         for instance in self.instances.group(active(enacted.id)):
             self._end(instance, NormState.LAPSED)
-        for instance in self.instances.group(("standing", enacted.id)):
+        for instance in list(self.instances.ever(("standing", enacted.id)))[::-1]:
             self.instances.update(instance.id, standing=False)
             self.state.dependencies.forget(("instance", instance.id))
             if instance.modality is Modality.OBLIGED:
@@ -147,10 +147,10 @@ class NormMonitor:
         elif doubtful and not doubt:
             self._end(doubtful, NormState.LAPSED)
         if norm.modality is Modality.OBLIGED:
-            new = [one for one in found if not self.instances.has(occasion(id, one))]
+            new = [one for one in found if not self.instances.last(occasion(id, one))]
             found, done = inherit(state, self.scope, enacted, new)
         for named in sorted(found, key=lambda named: cast(int, named.get(CALL, 0))):
-            if not self.instances.has(occasion(id, named)):
+            if not self.instances.last(occasion(id, named)):
                 self._begin(enacted, named, met=done.get(occasion(id, named), ()))
 
     def _review_superseded(self, id: int) -> None:
@@ -221,14 +221,14 @@ class NormMonitor:
         begins = TRUE if has_call else lifecycle.conditions(norm).begins
         if instance.standing and not lifecycle.holds(program, norm, begins, instance, view):
             instance = self.instances.update(id, standing=False)
-        state = instance.state
+        state, of_occasion = instance.state, list(reads) if instance.standing else []
         if state is NormState.ACTIVE:
             state = lifecycle.state_of(program, norm, instance, view)
             if state is NormState.ACTIVE and norm.modality is Modality.OBLIGED and norm.parts[0] is not norm:
                 instance = self._follow_formula(instance, lifecycle.left_of(instance, view))
             if has_call and state is NormState.LAPSED:  # Only then may the same call begin another.
                 instance = self.instances.update(id, standing=False)
-        self.state.dependencies.watch(("instance", id), reads if instance.standing or state is NormState.ACTIVE else ())
+        self.state.dependencies.watch(("instance", id), reads if state is NormState.ACTIVE else of_occasion)
         if state is not instance.state:
             self._close(instance, state)
 
@@ -260,7 +260,8 @@ class NormMonitor:
             self._add(binding, outcome[1:] if kept else outcome)
 
     def _end(self, instance: Instance, state: NormState) -> None:
-        if not (ended := self.instances.update(instance.id, state=state)).standing:
+        ended = self.instances.update(instance.id, state=state, ended=self.state.now())
+        if not ended.standing or CALL in ended.bindings:
             self.state.dependencies.forget(("instance", instance.id))
         if instance.deadline is not None:
             self.state.timers.cancel(("instance", instance.id))
@@ -286,7 +287,7 @@ class NormMonitor:
         for enacted in self.norms:
             norm = enacted.norm
             for trigger in (bare(term) for term in literals(norm.after) if name_of(term) == name_of(verdict)):
-                for instance in self.instances.group(("standing", enacted.id)):
+                for instance in list(self.instances.ever(("standing", enacted.id)))[::-1]:
                     if match(trigger, verdict, lifecycle.bindings_of(norm, instance.bindings)) is not None:
                         self.instances.update(instance.id, standing=False)
                         self.state.dependencies.invalidate(("norm", enacted.id))

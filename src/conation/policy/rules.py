@@ -6,12 +6,15 @@ from collections.abc import Iterable, Sequence
 
 from conation.judging import rulings
 from conation.language.source import ProgramError
-from conation.language.survey import history_asked
+from conation.language.survey import history_asked, periods_asked
 from conation.language.syntax import Advice, Autonomy, Norm, Ruling, Strategy, parts_of
 from conation.language.traps import Reader, reading, undefined
+from conation.logic.builtins import is_internal
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.terms import SELF, Struct
+from conation.lookahead.reach import ANY
 from conation.norms.enactment import lifts, rank
+from conation.policy.forgetting import warn_of_gaps
 from conation.policy.gate import Gate
 from conation.policy.linking import report_fault
 from conation.policy.links import in_force
@@ -96,6 +99,7 @@ def enact(gate: Gate, norms: Sequence[Norm], issuer: str, *, quietly: bool = Fal
             source = "its user" if issuer == SELF else f"{issuer}, who is an authority"
             state.note("enacted", f"Accepts `{one_line(norm)}` from {source}.", norm.name)
     record(gate, history_asked(norms))
+    warn_of_gaps(state, periods_asked(norms))
     _changed(gate, [norm.name for norm in norms])
 
 
@@ -127,6 +131,7 @@ def advise(
                 "advised", f"Takes `{one_line(piece)}` from {'its user' if issuer == SELF else issuer}.", piece.name
             )
     record(gate, history_asked(pieces))
+    warn_of_gaps(state, periods_asked(pieces))
     _advice_changed(gate, [piece.name for piece in pieces])
 
 
@@ -152,13 +157,15 @@ def _changed(gate: Gate, names: Sequence[str]) -> None:
 
 
 def record(gate: Gate, names: Iterable[str]) -> None:
-    """Have `.done` and `.total` count these actions from now on, with their calls that have not ended."""
+    """Have `.done` and `.total` count these actions from now on, with their calls that are open or on record."""
     state = gate.state
     if not (new := {action for name in names for action in state.program.actions_named(name)} - state.recorded):
         return
-    if state.has_begun:
-        for name in sorted(new):
+    for name in sorted(new) if state.has_begun else ():
+        if state.archive is None or is_internal(name) or name == ANY:
             state.note("warning", f"`.done` and `.total` count `{name}` only from now on; it was not recorded before.")
+        elif ANY in (gaps := state.calls.gaps):
+            gaps.setdefault(name, gaps[ANY])
     state.recorded |= new
     for call in state.calls.open():
         if call.attempts and not call.is_counted and gate.counts(call.deed):

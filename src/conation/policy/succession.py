@@ -29,7 +29,7 @@ def inherit(
     """
     heirs, kept, seen, partly = [], [], set[int](), dict[Term, Terms]()
     for named in new:
-        content = _demanded(scope, enacted, named) if state.instances.has("superseded") else None
+        content = _demanded(scope, enacted, named) if state.instances.last("superseded") else None
         earlier = [] if content is None else _forerunners(state, enacted, content, named)
         seen.update(one.id for one in earlier)
         if content is not None and earlier:
@@ -79,7 +79,7 @@ def _met(duty: Instance) -> Terms:
 
 def _forerunners(state: State, enacted: Enacted, content: Term, named: dict[str, Term]) -> list[Instance]:
     """The withdrawn obligations that shared a literal with this content, or for the same call, had the same name."""
-    found = {one.id: one for key in forerunners(content, named) for one in state.instances.group(key)}
+    found = {one.id: one for key in forerunners(content, named) for one in list(state.instances.ever(key))[::-1]}
     earlier, own = [one for one in found.values() if one.enacted < enacted.id], set(map(likeness, atoms(content)))
     alike = _for_occasion(named, [one for one in earlier if not own.isdisjoint(map(likeness, atoms(one.content)))])
     return alike or [one for one in earlier if CALL in named and one.name == enacted.norm.name]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import cast
 
 from conation.execution import mail, waiting
@@ -41,7 +42,7 @@ from conation.logic.terms import (
 from conation.logic.unification import match
 from conation.runtime.runtime import Runtime
 from conation.state.dependencies import DELIBERATION, RECONSIDERATION
-from conation.state.goals import GoalRow, by_term
+from conation.state.goals import OPEN, GoalRow, by_term
 from conation.state.questions import Question
 
 _PATIENCE = 60
@@ -52,10 +53,13 @@ def runtime_of(scope: Scope) -> Runtime:
     return cast("Runtime", machine(scope).host)
 
 
-def _goals(scope: Scope, pattern: Term) -> list[GoalRow]:
+def _goals(scope: Scope, pattern: Term, with_archived: bool = False) -> Iterable[GoalRow]:
     """The goals that a pattern may match, newest first."""
-    group = by_term(bare(pattern)) if is_ground(pattern) else "all"
-    return sorted(state_of(scope).goals.read(group, scope), key=lambda goal: -goal.id)
+    goals, group = state_of(scope).goals, by_term(bare(pattern)) if is_ground(pattern) else "all"
+    own = goals.read(group, scope)
+    if with_archived and goals.archived:
+        return goals.every(backwards=True) if group == "all" else goals.ever(group)
+    return sorted(own, key=lambda goal: -goal.id)
 
 
 def _check_delegate(goal: Term, clauses: Term = NIL) -> None:
@@ -132,7 +136,8 @@ def _spend(scope: Scope, resource: Term, spent: Term) -> Answers:
 
 @internal(".goal")
 def _goal(scope: Scope, pattern: Term, state: Term) -> Answers:
-    return [(*copied((goal.term,)), Atom(goal.state.value)) for goal in _goals(scope, pattern)]
+    goals = _goals(scope, pattern, with_archived=state not in OPEN)
+    return ((*copied((goal.term,)), Atom(goal.state.value)) for goal in goals)
 
 
 @internal(".progress")
@@ -156,7 +161,9 @@ def _available(scope: Scope, resource: Term, free: Term) -> Answers:
 
 @internal(".norm")
 def _norm(scope: Scope, name: Term, modality: Term, content: Term, state: Term) -> Answers:
-    instances = state_of(scope).instances.read("all", scope)
+    table = state_of(scope).instances
+    own = table.read("all", scope)
+    instances = table.every() if table.archived and state != "active" else own
     return [(Atom(i.name), Atom(i.modality.value), *copied((i.content,)), Atom(i.state.value)) for i in instances]
 
 

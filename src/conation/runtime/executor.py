@@ -20,6 +20,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from conation.actions.action import Action, Invocation, described, named_form
+from conation.actions.bulk import clipped
 from conation.actions.deeds import Deed, Objection
 from conation.actions.doubts import STOPPED, doubt_of
 from conation.actions.values import guarded, masked, packed_result
@@ -32,6 +33,7 @@ from conation.logic.spelling import MASK, spell
 from conation.logic.terms import Struct, Term, literal, parts, rewrite
 from conation.logic.unification import unify
 from conation.lookahead.reach import ANY
+from conation.policy import forgetting
 from conation.policy.linking import readings
 from conation.runtime.invocations import Invocations
 from conation.state.calls import Call, Calls, CallState
@@ -349,14 +351,16 @@ class Executor:
             return None
         call, invocation = self.calls[job.id], job.invocation
         if error is None:
-            if call.intention is None and not is_attended:
-                said = invocation.deed.redacted(described(result))
+            is_unheard = call.intention is None and not is_attended
+            is_told = is_unheard or (result is not None and self.calls.archive is not None)
+            said = clipped(invocation.deed.redacted(described(result))) if is_told else ""
+            if is_unheard:
                 self.state.note("performed", f"Has performed {call.deed.shown}.", call.deed.shown, result=said)
             is_read = self._is_asked_for(call) or (
                 invocation.action.returns and (call.is_counted or call.intention or call.caller)
             )
             packed = packed_result(result) if is_read else None
-            self._succeed(call, invocation.deed, packed, is_attended)
+            self._succeed(call, invocation.deed, packed, is_attended, said * (result is not None))
             return None
         if not (doubt := invocation.deed.redacted(doubt_of(error))):
             return self.fail(job, invocation.action.failure(invocation.deed, error), is_attended)
@@ -442,24 +446,27 @@ class Executor:
         elif call.state is CallState.DUE:
             self._ask(call)
 
-    def _close(self, call: Call, state: CallState, result: Term | None) -> None:
-        """Erase a call's arguments. Its row stays only if a rule counts it."""
+    def _close(self, call: Call, state: CallState, result: Term | None, outcome: str = "") -> None:
+        """Erase a call's arguments. Its row stays if a rule counts it, and in a store for the record."""
         self._invocations.forget(call)
-        self.calls.has_erased_secret |= call.has_secrets
+        self.calls.has_erased |= call.has_secrets
         for table, id in ((self.calls, call.id), *self._copies.pop(call.id, ())):
             row = table.rows[id]
-            if row.is_counted and state != "refused":
-                ended = Call(
-                    id, row.deed, state, row.time, counted_as=row.counted_as, result=result, last_norm=row.last_norm
-                )
-                table.put(ended)
-            else:
+            if not (is_counted := row.is_counted and state != "refused"):
                 table.delete(id)
+            if is_counted or table.archive is not None:
+                time = self.state.stamp() if state == "refused" else row.time
+                ended = Call(id, row.deed, state, time, is_counted, row.counted_as, result, last_norm=row.last_norm)
+                if table.archive is not None:
+                    ended = changed(ended, key=row.key, outcome=clipped(outcome))
+                table.put(forgetting.on_record(self.owner.interpreter.gate, ended) if table is self.calls else ended)
+            if not is_counted and table.archive is not None:
+                forgetting.expect(self.state, "calls")
 
-    def _succeed(self, call: Call, deed: Deed, result: Term | None, is_attended: bool = False) -> None:
+    def _succeed(self, call: Call, deed: Deed, result: Term | None, is_attended: bool = False, said: str = "") -> None:
         """End a call that has happened. The result is a portable term."""
         caller, it = self._parties(call)
-        self._close(call, CallState.SUCCEEDED, None if result is None else _redacted(masked(result), deed))
+        self._close(call, CallState.SUCCEEDED, None if result is None else _redacted(masked(result), deed), said)
         caller.interpreter.gate.succeeded(deed)
         if it is not None:
             _resume(caller, it, partial(_take, result if deed.has_result else None), self._action(call))
@@ -469,7 +476,7 @@ class Executor:
     def _end(self, call: Call, state: CallState, error: Failure | None, is_attended: bool = False) -> None:
         """End a call that has failed, or has not happened. The step that waits for it fails with the error."""
         (caller, it), action = self._parties(call), self._action(call)
-        self._close(call, state, None)
+        self._close(call, state, None, "" if error is None else str(error))
         if it is not None and error is not None:
             if state is CallState.REFUSED and call.attempts and not (action and action.read_only):
                 caller.state.ledger.mark_acted(it.hold, -1)

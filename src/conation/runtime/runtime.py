@@ -24,7 +24,7 @@ from conation.logic.errors import ConationError
 from conation.logic.scope import VOLATILE
 from conation.logic.terms import FROM_SELF, SELF, Struct, Term, parts, sourced
 from conation.motives.regions import regions_of
-from conation.policy import linking, monitor, rules
+from conation.policy import forgetting, linking, monitor, rules
 from conation.runtime.executor import Executor
 from conation.state import retention
 from conation.state.compiled import CompiledProgram
@@ -49,6 +49,7 @@ _KINDS = (
     "asked",
     "schedule",
     "sweep",
+    "expiry",
 )
 _ORDER = {kind: at for at, kind in enumerate(_KINDS)}
 
@@ -123,6 +124,7 @@ class Runtime:
         for resource in program.resources.values():
             budgets.declare(state, resource)
         rules.record(gate, compiled.recorded)
+        forgetting.expect(state, "history")
         if program.norms:
             rules.enact(gate, program.norms, SELF, quietly=True)
         if program.advice:
@@ -244,11 +246,15 @@ class Runtime:
                 interpreter.post("+", ("question_asked", (id, question.text), FROM_SELF))
         elif kind == "schedule":
             schedules.review(self.goals, id)
+        elif kind not in ("sweep", "expiry"):
+            self.goals.wake(id)
+        elif self.state.is_fork:
+            pass
         elif kind == "sweep":
             retention.sweep(self.state, self._internal_actions())
-            self.state.swept = len(self.state.journal.rows)
+            self.state.swept = len(self.state.journal.rows) + self.state.journal.archived
         else:
-            self.goals.wake(id)
+            forgetting.Expiry(interpreter.gate).run()
 
     def _internal_actions(self) -> set[str]:
         """Those that its program, its plans and its rules mention. Each is surveyed again only once it has changed."""

@@ -34,7 +34,7 @@ def observe(machine: Machine, deeds: Terms, circumstances: Terms, is_sanctioned:
         episodes.delete(next(iter(episodes.rows)))
     heard = [name for name in ("proposed", "custom") if machine.plans("+", f"{name}/2")] if new.id % EVERY == 0 else ()
     for proposal in proposals(state) if heard else ():
-        if (event := "custom" if proposal.is_custom else "proposed") in heard and not state.journal.has(proposal.name):
+        if (event := "custom" if proposal.is_custom else "proposed") in heard and not state.journal.last(proposal.name):
             state.note("proposed", f"Proposes the norm {proposal.name}: {proposal}.", proposal.name, norm=proposal.text)
             machine.post("+", (event, (Atom(proposal.name), proposal.text), FROM_SELF))
 
@@ -53,7 +53,7 @@ def accept(gate: Gate, name: str) -> None:
     """Enact a proposal. It may be one that was proposed earlier, and that later episodes have refined."""
     state = gate.state
     texts = {proposal.name: proposal.text for proposal in proposals(state)}
-    for entry in state.journal.group(name):
+    for entry in list(state.journal.ever(name))[::-1]:
         if entry.kind == "proposed":
             texts[name] = entry.to_dict()["norm"]
     if name not in texts:

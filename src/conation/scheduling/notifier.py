@@ -23,6 +23,8 @@ FIRST_RETRY, LAST_RETRY = 30, 3600
 MAX_APART = 10
 """More notices than this, waiting at once, go as one."""
 _MOST_LINES = 50
+_MOST_UNSAVED = 1000
+"""After so many entries that need no notice, it saves that it has seen them."""
 _WORDS = {
     "asked": ("needs your answer", "Question {question}"),
     "error": ("has had a failure", "Failed"),
@@ -49,15 +51,17 @@ class Notifier:
         link = urlsplit(page or "")
         self.page = link._replace(netloc=link.netloc.rpartition("@")[2], query="", fragment="").geturl()
         self.digest = blake2b(url.encode(errors="replace"), digest_size=8).hexdigest()
-        self._seen = handle.change(lambda runtime: _enrolled(runtime.state, self.digest)).told
+        self._seen = self._saved = handle.change(lambda runtime: _enrolled(runtime.state, self.digest)).told
         self._waiting: list[Entry] = []
         self._wait = self._retry = 0.0
 
     def is_due(self) -> bool:
         journal = self.state.journal
-        entries = map(journal.rows.get, range(self._seen + 1, journal.last_id + 1))
-        self._waiting += [entry for entry in entries if entry and _is_sent(entry)]
-        self._seen = journal.last_id
+        if self._seen < journal.last_id:
+            self._waiting += filter(_is_sent, journal.every(first=self._seen + 1))
+            self._seen = journal.last_id
+        if not self._waiting and self._seen > self._saved + _MOST_UNSAVED:
+            return True
         if not self._waiting or self.state.clock.now() < self._retry:
             return False
         self._waiting = [entry for entry in self._waiting if entry.kind != "asked" or _is_open(self.state, entry)]
@@ -76,8 +80,11 @@ class Notifier:
             del self._waiting[: len(some)]
             self._wait = 0
             self.handle.change(self._told, some[-1].id)
+        if self._seen > self._saved + _MOST_UNSAVED:
+            self.handle.change(self._told, self._seen)
 
     def _told(self, _: object, id: int) -> None:
+        self._saved = id
         self.state.recipients.update(_enrolled(self.state, self.digest).id, told=id)
 
     def _send(self, entries: list[Entry]) -> bool:
@@ -113,5 +120,6 @@ def _enrolled(state: State, digest: str) -> Recipient:
     """A new recipient is told of what happens from now on, or from the oldest question that is still open."""
     if known := state.recipients.find(digest):
         return known
-    asked = (entry.id - 1 for entry in state.journal if entry.kind == "asked" and _is_open(state, entry))
+    entries = state.journal.every() if state.questions.has("open") else ()
+    asked = (entry.id - 1 for entry in entries if entry.kind == "asked" and _is_open(state, entry))
     return state.recipients.put(Recipient(state.recipients.next_id(), digest, next(asked, state.journal.last_id)))

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import field
 from enum import StrEnum
+from itertools import islice
 from typing import Any, Self
 
 from conation.actions.action import Action
 from conation.actions.deeds import Deed
 from conation.logic.names import folded
 from conation.logic.terms import ABSENT, FLAT, Struct, Term, literal, parts, unlisted
+from conation.state.archive import id_at, place
+from conation.state.chronicle import Chronicle, Filings, Lasting
 from conation.state.dependencies import Dependencies
-from conation.state.table import Keys, Row, Table, changed, frozen
+from conation.state.table import Keys, changed, frozen
 
 ANY_CALL, EACH_CALL = "[any]", "[each]"
 """The first is for a condition that reads an action's calls, the second for a norm that takes them one by one."""
+INDEXES = "index"
+"""What the archive's contents have of the indexes of `state.history`, and how their labels begin."""
 _OPEN, _RUNNING = ("calls", "open"), ("calls", "running")
 
 
@@ -32,11 +37,12 @@ class CallState(StrEnum):
     """It did not happen."""
 
 
-_ENDED = frozenset({CallState.SUCCEEDED, CallState.FAILED, CallState.REFUSED})
+_MADE = frozenset({CallState.SUCCEEDED, CallState.FAILED})
+_ENDED = _MADE | {CallState.REFUSED}
 
 
 @frozen
-class Call(Row):
+class Call(Lasting):
     """A call of an external action, or of an internal one that a rule counts."""
 
     deed: Deed
@@ -45,7 +51,7 @@ class Call(Row):
     time: float = 0
     """When it last started."""
     is_counted: bool = True
-    """Whether `.done` and `.total` see it: it may have happened, and a rule asks about its action."""
+    """Whether it may have happened, and a rule has asked about its action since before it ended."""
     counted_as: Deed | None = None
     """The deed in its action's present signature, if that has changed since."""
     result: Term | None = None
@@ -75,10 +81,20 @@ class Call(Row):
     """Whether the question is what it gave."""
     last_norm: int = 0
     """The id of the latest norm when it first started. It begins no duty under a later one."""
+    outcome: str = ""
+    """For the record, in words: what it gave, or why it failed or was refused."""
 
     @property
     def is_open(self) -> bool:
         return self.state not in _ENDED
+
+    @property
+    def counts(self) -> bool:
+        """Whether `.done` and `.total` see it."""
+        return self.is_counted or self.state in _MADE
+
+    def filings(self) -> Filings:
+        return [] if self.is_open else [(("action", self.deed.name) if self.counts else "refused", self.time)]
 
     def groups(self) -> Keys:
         if self.state in _ENDED:
@@ -112,31 +128,34 @@ def marks(term: Term, with_members: bool = False) -> list[tuple[Term, Term]]:
     return [(key, folded(value)) for key, value in pairs if type(value) in FLAT]
 
 
-class Calls(Table[Call]):
+class Calls(Chronicle[Call]):
     """A change to a counted call is reported as rows of an action's name, a key, a value and the call's id.
 
     There is one for each of its `marks`, one with the key `ANY_CALL`, and one with the key `EACH_CALL`.
     """
 
-    has_erased_secret = False
-    """Whether a call with a secret has ended, of which a store may still hold old copies."""
+    has_erased = False
+    """Whether a secret or a call has been erased, of which a store may still hold old copies."""
     hidden: int | None = None
     """A call that does not count just now, because it is being judged for a retry."""
 
     def __init__(self, dependencies: Dependencies, topic: str) -> None:
         super().__init__(dependencies, topic)
         self.ended: list[Call] = []
-        """The counted calls that have ended, in the order in which they did. Only `recount` ever changes one."""
+        """Those in memory that were made and have ended, in that order. Only `recount` ever changes one."""
         self.indexes: dict[Any, Any] = {}
-        """What `state.history` has made of those."""
+        """What has been worked out from those and the archived ones. It is dropped when any of them moves."""
+        self.gaps: dict[str, float] = {}
+        """By action, or `_` for all, the time of the latest call that is no longer on record whole."""
 
     def fill_from(self, other: Self) -> None:
         super().fill_from(other)
-        self.ended = list(other.ended)
+        self.ended, self.gaps = list(other.ended), dict(other.gaps)
 
     def put(self, row: Call, quietly: bool = False) -> Call:
+        if row.state in _MADE:
+            self.ended.append(row)
         if row.is_counted:
-            self.ended += [row] * (row.state in _ENDED)
             self._report(row)
         return super().put(row, quietly=True)
 
@@ -160,17 +179,64 @@ class Calls(Table[Call]):
         """Return the counted calls that have not ended."""
         return [call for call in self.latest(_RUNNING) if call.id != self.hidden]
 
+    def archived_actions(self) -> list[str]:
+        return list(self.archive.contents.get("actions", ())) if self.archive else []
+
     def recount(self, action: Action) -> Call | None:
-        """Have limits see an action's earlier calls in its present signature. Return one that changes, if any does."""
-        calls = [call for call in self.rows.values() if call.is_counted and call.deed.name == action.name]
-        deeds = {call.id: action.restated(call.deed, call.counted_as) for call in calls}
-        moved = [changed(call, counted_as=deeds[call.id]) for call in calls if deeds[call.id] != call.counted]
-        if not moved:
+        """Have limits see an action's earlier calls in its present signature. Return one that changes, if any does.
+
+        The archived ones all have one signature, so the latest shows whether they need be read.
+        """
+
+        def restated(calls: Iterable[Call]) -> list[Call]:
+            deeds = ((call, action.restated(call.deed, call.counted_as)) for call in calls)
+            return [changed(call, counted_as=deed) for call, deed in deeds if deed != call.counted]
+
+        key, archived = ("action", action.name), []
+        if restated(islice(self.archived_under(key, backwards=True), 1)):
+            archived = restated(self.archived_under(key))
+            self._unindex(lambda id: True)
+            self._archive.contents.pop(INDEXES, None)
+        own = (one for one in self.rows.values() if one.deed.name == action.name and (one.counts or one.attempts))
+        if not (moved := archived + restated(own)):
             return None
         for call in moved:
             self.put(call)
-        self.ended, self.indexes = [self.rows[id] for id in {call.id: None for call in self.ended}], {}
+        self.put_away(archived)
         return moved[-1]
+
+    def put_away(self, rows: Iterable[Call]) -> None:
+        """Each index in the archive is told from where on it is out of date."""
+        super().put_away(rows := list(rows))
+        self._index_afresh()
+        if made := [call for call in rows if call.counts]:
+            contents, first = self._archive.contents, min(place(call.time, call.id) for call in made)
+            contents["actions"] = sorted({*self.archived_actions(), *(call.deed.name for call in made)})
+            contents[INDEXES] = {name: min(since, first) for name, since in contents.get(INDEXES, {}).items()}
+
+    def drop(self, rows: Iterable[Call]) -> None:
+        super().drop(rows := list(rows))
+        self._index_afresh()
+        self.has_erased |= bool(rows)
+        for call in rows:
+            if call.counts:
+                self.note_gap(call)
+
+    def uncount(self, ids: Container[int]) -> None:
+        """Tell the archive's indexes, and all who have read any calls, that some have been dropped."""
+        self._unindex(ids.__contains__)
+        self.dependencies.record(self.topic, None)
+
+    def note_gap(self, call: Call) -> None:
+        self.gaps[call.deed.name] = max(self.gaps.get(call.deed.name, call.time), call.time)
+
+    def _index_afresh(self) -> None:
+        self.ended = [self.rows[id] for id in {call.id: None for call in self.ended} if id in self.rows]
+        self.indexes = {}
+
+    def _unindex(self, is_meant: Callable[[int], bool]) -> None:
+        if self.archive is not None and INDEXES in self.archive.contents:
+            self.archive.discard(INDEXES, lambda place: is_meant(id_at(place)))
 
     @contextmanager
     def hiding(self, id: int) -> Iterator[None]:

@@ -19,6 +19,8 @@ WAYS: Subscriber = ("ways", 0)
 """It reads what the ways to every goal depend on: the plans, the norms and the advice."""
 SWEEP: Subscriber = ("sweep", 0)
 """It is stale when the past has outgrown what is kept of it."""
+EXPIRY: Subscriber = ("expiry", 0)
+"""It is stale when some of the past may have grown too old to keep."""
 MAX_RIPPLES = 10_000
 _MOST_CHANGES = 100
 

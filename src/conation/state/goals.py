@@ -11,13 +11,16 @@ from itertools import repeat
 from typing import Literal, TypeAlias
 
 from conation.actions.deeds import Objection, filled
-from conation.language.quantities import local
+from conation.language.quantities import SECONDS, local
 from conation.language.syntax import Attitude
 from conation.logic.decimals import Exact
 from conation.logic.terms import TRUE, Struct, Term, Terms, atom_of, bare, is_a, is_ground, parts
+from conation.state.chronicle import ENDED, Filings, Lasting
 from conation.state.table import Keys, Row, frozen
 
 Amounts: TypeAlias = Mapping[str, Exact]
+RECENT = 7 * SECONDS["day"]
+"""How long after it was achieved a task is too soon to repeat unasked."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,7 @@ class GoalState(StrEnum):
     CANCELLED = "cancelled"
 
 
-_OPEN = frozenset({GoalState.CANDIDATE, GoalState.ADOPTED, GoalState.SUSPENDED})
+OPEN = frozenset({GoalState.CANDIDATE, GoalState.ADOPTED, GoalState.SUSPENDED})
 
 
 @frozen
@@ -176,8 +179,13 @@ def by_term(term: Term) -> Struct:
     return Struct("term", (term,))
 
 
+def done(term: Term, start: float) -> Struct:
+    """What the archive files the achieved tasks for a term under: those for one time, or with 0 all."""
+    return Struct("done", (term, start))
+
+
 @frozen
-class GoalRow(Row):
+class GoalRow(Lasting):
     term: Term
     origin: Literal["task", "motive", "initiative"]
     attitude: Attitude = Attitude.DESIRE
@@ -245,7 +253,7 @@ class GoalRow(Row):
 
     @property
     def is_open(self) -> bool:
-        return self.state in _OPEN
+        return self.state in OPEN
 
     @property
     def has_begun(self) -> bool:
@@ -265,7 +273,7 @@ class GoalRow(Row):
     def groups(self) -> Keys:
         state, named = self.state, self._by_term
         keys: Keys = ("all", named)
-        if state in _OPEN:
+        if state in OPEN:
             keys += ("open", state) if self.origin == "initiative" else ("open", state, ("open", named.args[0]))
             if state == "candidate" and self.region is not None:
                 keys += (("region", self.region),)
@@ -288,3 +296,18 @@ class GoalRow(Row):
             keys += (("satisfied", named.args[0]),) if self.raised_by else ()
             keys += (("achieved", parts(self.term)[0]),) if state == "achieved" else ()
         return keys if self.key is None else (*keys, ("key", self.key))
+
+    @property
+    def last_time(self) -> float:
+        """When it ended, or when the last of its bookings does."""
+        return max([self.ended or 0, *(slot.end for slot in (self.way.slots if self.way else ()))])
+
+    def filings(self) -> Filings:
+        if self.is_open:
+            return []
+        filings: Filings = [(self._by_term, 0), *([] if self.key is None else [(("key", self.key), 0)])]
+        if self.state == "achieved":
+            filings += [("achieved", self.last_time), (("achieved", parts(self.term)[0]), self.last_time)]
+        if self.state == "achieved" and self.origin == "task":
+            filings += [(done(bare(self.term), start), self.ended or 0) for start in {0, self.start}]
+        return filings if self.origin == "task" and self.key is not None else [*filings, (ENDED, self.last_time)]

@@ -1,15 +1,15 @@
 """Finding and adding up earlier calls, at a cost that does not grow with their number.
 
 A pattern's *shape* has a variable in the place of each of its values. The calls that have ended are indexed for each
-shape that is asked about, by those values, with running sums. The few that have not ended are read one by one.
+shape that is asked about, by those values, with running sums. The few that have not ended are read one by one. The
+archive has the same indexes for its own calls, and each is brought up to date when it is next asked.
 """
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cache
+import math
+from collections.abc import Iterator
+from functools import cache, partial
 from heapq import merge
 from operator import attrgetter
 from typing import NamedTuple
@@ -24,12 +24,13 @@ from conation.logic.scope import CLOCK, Read, Scope
 from conation.logic.spelling import spell
 from conation.logic.terms import FLAT, Struct, Term, Terms, Var, bound, instantiate, is_plain, rewrite, unlisted, walk
 from conation.logic.unification import match
-from conation.state.calls import ANY_CALL, Call, CallState, marks
+from conation.state.archive import END, fingerprint
+from conation.state.buckets import TIME, ArchivedBucket, Bucket
+from conation.state.calls import ANY_CALL, INDEXES, Call, CallState, marks
 from conation.state.state import State
 
 MAX_INDEXES = 200
 """With more for one agent, the oldest is dropped."""
-_TIME = attrgetter("time")
 
 
 class Kind(NamedTuple):
@@ -58,36 +59,13 @@ def reads(state: State, pattern: Term, key: str = ANY_CALL) -> list[Read]:
     return [(topic, (0, 1, 2)[: 1 + len(values)], (action, *values)) for action in state.program.actions_named(name)]
 
 
-@dataclass(slots=True)
-class _Bucket:
-    """The calls with the same values, in order of time."""
-
-    calls: list[Call] = field(default_factory=list)
-    sums: list[tuple[Exact, int]] = field(default_factory=lambda: [(0, -1)])
-    """For each of the first so many: the sum before it, and the position of the last that has no amount."""
-
-    def add(self, call: Call) -> None:
-        at = bisect_right(self.calls, call.time, key=_TIME)
-        self.calls.insert(at, call)
-        del self.sums[at + 1 :]
-
-    def total(self, first: int, amount: Callable[[Call], Exact]) -> Exact:
-        sums = self.sums
-        for at in range(len(sums) - 1, len(self.calls)):
-            try:
-                sums.append((sums[-1][0] + amount(self.calls[at]), sums[-1][1]))
-            except Failure:
-                sums.append((sums[-1][0], at))
-        if sums[-1][1] >= first:
-            amount(self.calls[sums[-1][1]])
-        return sums[-1][0] - sums[first][0]
-
-
 class _Index:
     def __init__(self, shape: Term, slots: list[Var], quantity: Term, kind: Kind) -> None:
         self.shape, self.slots, self.quantity, self.kind = shape, slots, quantity, kind
-        self._buckets: dict[Terms, _Bucket] = {}
+        self._buckets: dict[Terms, Bucket] = {}
         self._seen = 0
+        self._name = ""
+        """What the archive knows it by, once it is up to date there."""
 
     def keys(self, state: State, call: Call) -> list[Terms]:
         """Return what a call is filed under, if it has this shape."""
@@ -106,13 +84,39 @@ class _Index:
                 return [(*key[:at], member, *key[at + 1 :]) for member in dict.fromkeys(members)]
         return [key]
 
-    def buckets(self, state: State, keys: list[Terms]) -> list[_Bucket]:
-        ended = state.calls.ended
-        for call in ended[self._seen :]:
-            for key in self.keys(state, call) if self.kind.has_failed or call.state is CallState.SUCCEEDED else ():
-                self._buckets.setdefault(key, _Bucket()).add(call)
-        self._seen = len(ended)
-        return [self._buckets.get(key) or _Bucket() for key in keys]
+    def _keys_of_ended(self, state: State, call: Call) -> list[Terms]:
+        return self.keys(state, call) if self.kind.has_failed or call.state is CallState.SUCCEEDED else []
+
+    def buckets(self, state: State, key: Terms, scope: Scope) -> list[Bucket | ArchivedBucket]:
+        """Return the calls that have ended and are filed under a key."""
+        calls = state.calls
+        for call in calls.ended[self._seen :]:
+            for one in self._keys_of_ended(state, call):
+                self._buckets.setdefault(one, Bucket()).add(call)
+        self._seen = len(calls.ended)
+        own = self._buckets.get(key) or Bucket()
+        if not calls.archived:
+            return [own]
+        if not self._name:
+            self._update_archive(state, scope)
+        return [own, calls.memory.get((self, key)) or calls.remember((self, key), _archived(state, self._name, key))]
+
+    def _update_archive(self, state: State, scope: Scope) -> None:
+        calls, named = state.calls, name_of(self.shape)
+        assert calls.archive is not None
+        traits = f"{self.kind} {getattr(scope, 'is_exact', False)} {state.program.actions_named(named)}"
+        name, known = fingerprint(self.shape, self.quantity, traits), calls.archive.contents.setdefault(INDEXES, {})
+        if (start := known.get(name, "")) != END:
+            actions = [action for action in calls.archived_actions() if is_named(state, named, action)]
+            sources = [calls.archived_under(("action", action), start) for action in actions]
+            buckets: dict[Terms, ArchivedBucket] = {}
+            for call in merge(*sources, key=attrgetter("time", "id")):
+                for key in self._keys_of_ended(state, call):
+                    if key not in buckets:
+                        buckets[key] = _archived(state, name, key).rewound(start)
+                    buckets[key].add(call, partial(self.amount, scope=scope))
+            known[name] = END
+        self._name = name
 
     def amount(self, call: Call, scope: Scope) -> Exact:
         """Return what a call adds. To a limit, a negative amount gives nothing back."""
@@ -121,6 +125,11 @@ class _Index:
         if not isinstance(value, (int, float)):
             raise Failure("wrong_arguments", f"what `.total` adds up must be a number, not {spell(value)}")
         return max(rational(value), 0) if self.kind.is_loose else rational(value)
+
+
+def _archived(state: State, index: str, key: Terms) -> ArchivedBucket:
+    assert state.calls.archive is not None
+    return ArchivedBucket(state.calls, state.calls.archive, INDEXES + fingerprint(index, *key))
 
 
 class Asked:
@@ -141,8 +150,7 @@ class Asked:
         running = [(call, self._index.keys(state, call)) for call in state.calls.running()] if kind.has_running else []
         running.sort(key=lambda pair: pair[0].time, reverse=True)
         self._groups = [
-            (bucket, [call for call, keys in running if one in keys])
-            for one, bucket in zip(wanted, self._index.buckets(state, wanted), strict=True)
+            (self._index.buckets(state, one, scope), [call for call, keys in running if one in keys]) for one in wanted
         ]
         """For each key, the calls that have ended and those that have not."""
 
@@ -153,25 +161,22 @@ class Asked:
 
     def __iter__(self) -> Iterator[Call]:
         """Yield the latest first."""
-        sources = [some for bucket, running in self._groups for some in (running, reversed(bucket.calls))]
-        calls = merge(*sources, key=_TIME, reverse=True)
+        sources = [some for ended, running in self._groups for some in (running, *(one.latest() for one in ended))]
+        calls = merge(*sources, key=TIME, reverse=True)
         return calls if len(self._groups) == 1 else iter({call.id: call for call in calls}.values())
 
     def total(self, length: float) -> Exact:
         """Return the sum of the quantity over the last so many seconds; for a list, the highest of its members'."""
         self.note()
-        return max(self._total(bucket, running, length) for bucket, running in self._groups)
+        return max(self._total(ended, running, length) for ended, running in self._groups)
 
-    def _total(self, bucket: _Bucket, running: list[Call], length: float) -> Exact:
-        since = self.state.now() - length
-        first, running = bisect_right(bucket.calls, since, key=_TIME), [call for call in running if call.time > since]
-        if length != float("inf") and (recent := [*bucket.calls[first : first + 1], *running]):
-            self.scope.note(CLOCK, (), (min(map(_TIME, recent)) + length,))
-
-        def amount(call: Call) -> Exact:
-            return self._index.amount(call, self.scope)
-
-        return sum(map(amount, running), bucket.total(first, amount))
+    def _total(self, ended: list[Bucket | ArchivedBucket], running: list[Call], length: float) -> Exact:
+        since, amount = self.state.now() - length, partial(self._index.amount, scope=self.scope)
+        found = [(amount(call), call.time) for call in running if call.time > since]
+        found += [bucket.total(since, amount) for bucket in ended]
+        if (end := min(time for _, time in found) + length) < math.inf:
+            self.scope.note(CLOCK, (), (end,))
+        return sum(total for total, _ in found)
 
 
 @cache

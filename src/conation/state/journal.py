@@ -6,12 +6,16 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from conation.logic.terms import Terms
+from conation.logic.terms import Terms, is_literal, parts
+from conation.state.chronicle import Filings, Lasting
 from conation.state.table import Keys, Row, frozen
+
+_ABOUT_CALLS = ("performed", "refused", "retried", "asked", "error", "warning", "upgraded")
+"""The kinds of entry that may have a call as a subject, and quote it."""
 
 
 @frozen
-class Entry(Row):
+class Entry(Lasting):
     """One decision or event. It prints as a sentence."""
 
     time: float
@@ -24,6 +28,14 @@ class Entry(Row):
 
     def groups(self) -> Keys:
         return self.subjects
+
+    def filings(self) -> Filings:
+        filings: Filings = [(subject, 0) for subject in self.subjects]
+        if self.kind in _ABOUT_CALLS:
+            filings += [(("call", parts(one)[0]), self.time) for one in self.subjects if is_literal(one)]
+        if self.kind in ("answered", "withdrawn"):
+            filings.append((("question", self.to_dict().get("question", 0)), self.time))
+        return filings
 
     def to_dict(self) -> dict[str, Any]:
         """As data that `json` can write."""

@@ -83,6 +83,8 @@ def _answer(state: State, read: Read) -> Hashable:
         return tuple(rows)
     if topic != state.instances.topic or state.instances.size(values[0]) > _MOST_ROWS:
         raise _Unfit
+    if state.instances.archived and not state.instances.has(values[0]) and state.instances.last(values[0]):
+        raise _Unfit
     return tuple(
         [
             (one.doubt, *one.bindings, _exactly((*one.bindings.values(),)))

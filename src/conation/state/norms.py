@@ -9,6 +9,7 @@ from conation.language.formulas import atoms
 from conation.language.syntax import Advice, Autonomy, Modality, Norm, Strategy, name_of
 from conation.logic.names import folded_key
 from conation.logic.terms import Struct, Term, Terms, bare, rewrite
+from conation.state.chronicle import ENDED, Filings, Lasting
 from conation.state.table import Key, Keys, Row, frozen
 
 CALL = "#call"
@@ -42,7 +43,7 @@ class NormState(StrEnum):
 
 
 @frozen
-class Instance(Row):
+class Instance(Lasting):
     """A norm that has begun to bind: an entry of the paper's norm instance base."""
 
     enacted: int
@@ -67,6 +68,7 @@ class Instance(Row):
     """For an obligation about a formula, the literals for which a goal or an action has succeeded."""
     left: Term | None = None
     """What is left of that formula, once part of it holds."""
+    ended: float = 0
 
     @property
     def owed(self) -> Terms:
@@ -86,6 +88,11 @@ class Instance(Row):
         if self.standing:
             keys += ("standing", self.enacted), occasion(self.enacted, self.bindings)
         return tuple(keys)
+
+    def filings(self) -> Filings:
+        if self.state is NormState.ACTIVE:
+            return []
+        return [(ENDED, self.ended), *((key, 0) for key in self.groups() if key != "all")]
 
 
 def forerunners(content: Term, bindings: Mapping[str, Term]) -> Keys:

@@ -1,11 +1,13 @@
-"""What an agent keeps of its past."""
+"""What an agent keeps of its past, by number."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import takewhile
 from typing import Protocol
 
 from conation.logic.terms import Struct, bare
+from conation.state.chronicle import Chronicle
 from conation.state.dependencies import Dependencies
 from conation.state.goals import GoalRow
 from conation.state.journal import Entry
@@ -18,6 +20,7 @@ KEPT = 100_000
 KEPT_IN_SIMULATION = 100
 SLACK = 1.1
 """By what factor the journal grows between sweeps."""
+_OF_GOALS, _OF_INSTANCES = ("goal", "dormant"), ("instance", "superseded", "duty", "ban")
 
 
 class Past(Protocol):
@@ -27,17 +30,34 @@ class Past(Protocol):
     history: int | None
 
     @property
-    def journal(self) -> Table[Entry]: ...
+    def journal(self) -> Chronicle[Entry]: ...
     @property
-    def goals(self) -> Table[GoalRow]: ...
+    def goals(self) -> Chronicle[GoalRow]: ...
     @property
-    def instances(self) -> Table[Instance]: ...
+    def instances(self) -> Chronicle[Instance]: ...
     @property
     def questions(self) -> Table[Question]: ...
     @property
     def norms(self) -> Table[Enacted]: ...
     @property
     def advice(self) -> Table[Given]: ...
+
+
+def spent_goals(state: Past) -> list[GoalRow]:
+    """Return the goals in memory that have ended, and that no motive, question or subscriber still needs."""
+    asked = {id for question in state.questions for id in question.goals}
+    ended = (goal for goal in state.goals if not (goal.is_open or goal.raised_by or goal.id in asked))
+    return [goal for goal in ended if not _is_watched(state, _OF_GOALS, goal.id)]
+
+
+def spent_instances(state: Past) -> list[Instance]:
+    """Return the instances in memory that have ended, and that nothing can change but a new set of norms."""
+    ended = (one for one in state.instances if one.state is not NormState.ACTIVE)
+    return [one for one in ended if not _is_watched(state, _OF_INSTANCES, one.id)]
+
+
+def _is_watched(state: Past, kinds: Collection[str], id: int) -> bool:
+    return any((kind, id) in state.dependencies.reads or (kind, id) in state.dependencies.stale for kind in kinds)
 
 
 def sweep(state: Past, asked: Collection[str]) -> None:
@@ -47,7 +67,8 @@ def sweep(state: Past, asked: Collection[str]) -> None:
             _sweep_goals(state, state.history)
         if ".norm" not in asked:
             _sweep_instances(state, state.history)
-    _sweep_journal(state)
+    last = state.journal.last_id - (KEPT if state.history is None else state.history)
+    state.journal.drop(needless(state, list(takewhile(lambda entry: entry.id <= last, state.journal.every()))))
 
 
 def _sweep_goals(state: Past, kept: int) -> None:
@@ -58,7 +79,7 @@ def _sweep_goals(state: Past, kept: int) -> None:
     for _, id in ended[: max(len(ended) - kept, 0)]:
         if not (goals[id].origin == "task" or goals[id].raised_by or id in asked):
             goals.delete(id)
-            for kind in ("goal", "dormant"):
+            for kind in _OF_GOALS:
                 dependencies.forget((kind, id))
 
 
@@ -71,8 +92,8 @@ def _sweep_instances(state: Past, kept: int) -> None:
             state.instances.delete(one.id)
 
 
-def _sweep_journal(state: Past) -> None:
-    """An entry stays if it is about an open goal, obligation or question, or gave a rule that is in force.
+def needless(state: Past, entries: Iterable[Entry]) -> list[Entry]:
+    """Return the entries that are about no open goal, obligation or question, and gave no rule that is in force.
 
     A simulation raises the same goals again and again, so it keeps only the last about each, and about each task.
     """
@@ -90,9 +111,4 @@ def _sweep_journal(state: Past) -> None:
             return True
         return any(one in subjects and (not is_brief or journal.find(one) is entry) for one in entry.subjects)
 
-    last = journal.last_id - (KEPT if state.history is None else state.history)
-    for entry in journal:
-        if entry.id > last:
-            break
-        if not is_needed(entry):
-            journal.delete(entry.id)
+    return [entry for entry in entries if not is_needed(entry)]

@@ -12,6 +12,7 @@ from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
 from conation.actions.action import Action
+from conation.actions.bulk import abridged, clipped
 from conation.actions.values import masked, secrets_in
 from conation.language.directives import expanded
 from conation.language.program import Program
@@ -23,7 +24,9 @@ from conation.logic.arithmetic import number
 from conation.logic.scope import CLOCK, Read
 from conation.logic.terms import Term, Terms, bare
 from conation.state import retention
+from conation.state.archive import Archive
 from conation.state.calls import Calls
+from conation.state.chronicle import Chronicle
 from conation.state.clock import Clock
 from conation.state.compiled import CompiledProgram
 from conation.state.dependencies import SWEEP, Dependencies, Subscriber
@@ -48,6 +51,8 @@ class State:
 
     output: Callable[[str], object] | None = None
     told: Callable[[Entry], object] | None = None
+    archive: Archive | None = None
+    """With a store, the part of it that has the older rows of the chronicles."""
     is_fork = False
     """Whether it is a copy that only deliberates."""
     has_begun = False
@@ -139,19 +144,19 @@ class State:
 
     def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
         """Write to the journal."""
-        self.write(kind, text, tuple(map(_subject, subjects)), json.dumps(details) if details else "{}")
+        self.write(kind, clipped(text), tuple(map(_subject, subjects)), json.dumps(details) if details else "{}")
 
     def note_once(self, kind: str, text: str, subject: Term, *others: Term) -> None:
         """Write to the journal, unless that is the last thing that it says about the subject."""
-        last = self.journal.find(_subject(subject))
-        if last is None or last.text != text:
+        last = self.journal.last(_subject(subject))
+        if last is None or last.text != clipped(text):
             self.note(kind, text, subject, *others)
 
     def write(self, kind: str, text: str, subjects: Terms, details: str) -> None:
         """Write an entry whose subjects are bare, and whose details are JSON."""
         entry = self.journal.put(Entry(self.journal.next_id(), self.now(), kind, text, subjects, details))
         kept = retention.KEPT if self.history is None else self.history
-        if len(self.journal.rows) > retention.SLACK * max(kept, self.swept):
+        if len(self.journal.rows) + self.journal.archived > retention.SLACK * max(kept, self.swept):
             self.dependencies.invalidate(SWEEP)
         if self.told is not None:
             self.notices.append((self.told, entry))
@@ -183,8 +188,8 @@ class State:
         return self.library
 
     @cached_property
-    def goals(self) -> Table[GoalRow]:
-        return Table(self.dependencies, "#goals")
+    def goals(self) -> Chronicle[GoalRow]:
+        return Chronicle(self.dependencies, "#goals")
 
     @cached_property
     def restraints(self) -> Table[Restraint]:
@@ -199,8 +204,8 @@ class State:
         return Table(self.dependencies, "#norms")
 
     @cached_property
-    def instances(self) -> Table[Instance]:
-        return Table(self.dependencies, "#instances")
+    def instances(self) -> Chronicle[Instance]:
+        return Chronicle(self.dependencies, "#instances")
 
     @cached_property
     def advice(self) -> Table[Given]:
@@ -244,8 +249,13 @@ class State:
         return Timers(self.dependencies)
 
     @cached_property
-    def journal(self) -> Table[Entry]:
-        return Table(self.dependencies, "#journal")
+    def journal(self) -> Chronicle[Entry]:
+        return Chronicle(self.dependencies, "#journal")
+
+    def attach(self, archive: Archive) -> None:
+        self.archive = archive
+        for table in (self.goals, self.instances, self.calls, self.journal):
+            table.attach(archive)
 
     def tables(self, with_timers: bool = True) -> dict[str, Table[Any]]:
         """Every table of rows, by topic."""
@@ -276,6 +286,6 @@ def _print(text: str) -> None:
 
 
 def _subject(term: Term) -> Term:
-    """A term as the journal files it: without annotations, and without a secret that an action has given."""
+    """A term as the journal files it: without annotations, large values, or a secret that an action has given."""
     term = bare(term)
-    return masked(term) if secrets_in(term) else term
+    return abridged(masked(term) if secrets_in(term) else term)

@@ -51,8 +51,11 @@ class Timers(Table[Timer]):
         """Set a timer for the first instant after a time, so that all that happens at that time is in time."""
         self.put(Timer(self.next_id(), owner, math.nextafter(time, math.inf), True))
 
+    def of(self, owner: Subscriber) -> Timer | None:
+        return self.find(Struct("for", owner))
+
     def cancel(self, owner: Subscriber) -> None:
-        if timer := self.find(Struct("for", owner)):
+        if timer := self.of(owner):
             self.delete(timer.id)
 
     def due(self, now: float) -> list[Timer]:

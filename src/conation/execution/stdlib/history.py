@@ -30,7 +30,7 @@ def _kind(scope: Scope, question: Term) -> Kind:
     """`.succeeded` in a ban counts a call that still may, unless a norm is waiting for that call's end."""
     if not isinstance(scope, Judge):
         return Kind() if question == ".done" else _SURE
-    scope.budget.allow(Asked, len(state_of(scope).calls.ended))
+    scope.budget.allow(Asked, len(state_of(scope).calls.ended) + state_of(scope).calls.archived)
     return Kind(True, question == ".done", question != "ended") if scope.bans else _SURE
 
 
@@ -70,8 +70,8 @@ def _call_of(scope: Scope, question: Term, id: Term, pattern: Term, time: Term) 
     if isinstance(id, Var):
         calls: Iterable[Call] = Asked(state, pattern, kind, scope)
     else:
-        call = state.calls.rows.get(id) if isinstance(id, int) else None
-        if call is None or not (call.is_counted and is_named(state, name_of(pattern), call.deed.name)):
+        call = state.calls.get(id) if isinstance(id, int) else None
+        if call is None or not (call.counts and is_named(state, name_of(pattern), call.deed.name)):
             return
         calls = [call] * (kind.has_running if call.is_open else kind.has_failed or call.state is CallState.SUCCEEDED)
     for call in calls:

@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from conation import Agent, ConationError, Goal, Verdict
 from conation.actions.action import described
+from conation.api.door import handle_of
 from conation.interfaces import requests
 from conation.interfaces.mcp.upstream import GONE, Forwarded, Upstream, UpstreamError
 from conation.interfaces.requests import Reply, Request
@@ -94,7 +95,7 @@ class Tools:
             reply = _public((request := self._requests[name].model_validate(arguments))(self.agent))
             if isinstance(request, ClientTask):
                 await asyncio.sleep(_MOMENT)
-                reply = next(goal for goal in reversed(self.agent.goals) if goal.id == reply["id"]).to_dict()
+                reply = Goal(handle_of(self.agent), reply["id"]).to_dict()
             return _result(reply.get("text") or json.dumps(reply), reply)
         except ValidationError as error:
             text = "; ".join(f"`{'.'.join(map(str, one['loc']))}`: {one['msg']}" for one in error.errors())

@@ -13,6 +13,8 @@ from pydantic import BaseModel, Field
 from conation import Agent, Booking, Goal
 
 _STATES = ("adopted", "candidate", "suspended", "achieved", "failed", "expired", "cancelled")
+_LATEST = 4
+"""How many screenfuls of ended goals are read."""
 _FEW = 25
 _LAST = datetime.fromisoformat("9999-01-01T00:00Z")
 
@@ -53,17 +55,14 @@ def parts(agent: Agent, look: Look) -> dict[str, str]:
     most, today = look.more * _FEW, agent.now.date()
     shown: dict[str, dict[str, Any]] = {"questions": {"questions": agent.questions}}
     if look.view == "goals":
-        shown["goals"] = {"states": _by_state(agent.goals)}
+        ended = agent.ended_goals(_LATEST * most + 1)
+        shown["goals"] = {"states": _by_state([*ended, *agent.open_goals]), "is_whole": len(ended) <= _LATEST * most}
         shown["means"] = {"resources": agent.resources, "days": _week(agent.bookings, agent.now, look.week)}
     elif look.view == "norms":
-        norms = agent.norms
-        active = sorted((norm for norm in norms if norm.state == "active"), key=lambda n: n.deadline or _LAST)
-        shown["norms"] = {"active": active, "ended": [n for n in reversed(norms) if n.state != "active"]}
-        shown["norms"] |= {"advice": agent.advice}
+        active = sorted(agent.active_norms, key=lambda norm: norm.deadline or _LAST)
+        shown["norms"] = {"active": active, "ended": agent.ended_norms(most)[::-1], "advice": agent.advice}
     elif look.view == "journal":
-        found = look.find.lower()
-        entries = [entry for entry in agent.journal if found in entry.text.lower()] if found else agent.journal
-        zone = agent.now.tzinfo
+        entries, zone = agent.entries(2 * most + 1, look.find), agent.now.tzinfo
         times = {entry.id: datetime.fromtimestamp(entry.time, zone) for entry in entries[-2 * most :]}
         shown["journal"] = {"entries": entries[::-1], "times": times}
     else:

@@ -1,0 +1,152 @@
+"""What an agent keeps of its past, by age; and what a new rule cannot see of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice, takewhile
+from typing import TypeAlias, cast
+
+from conation.actions.bulk import abridged, is_bulky
+from conation.actions.deeds import Deed
+from conation.language.quantities import SECONDS, at_most, duration, later
+from conation.language.survey import past_actions, periods_asked
+from conation.language.syntax import Node, name_of
+from conation.logic.terms import Term, Var, is_literal, parts
+from conation.policy.gate import Gate
+from conation.policy.links import in_force
+from conation.state import retention
+from conation.state.calls import Call
+from conation.state.chronicle import ENDED, Chronicle, L
+from conation.state.dependencies import EXPIRY
+from conation.state.goals import RECENT
+from conation.state.history import is_named
+from conation.state.journal import Entry
+from conation.state.norms import CALL, Instance
+from conation.state.state import State
+from conation.state.table import Key, changed
+
+AT_ONCE = 50_000
+"""How many rows of one kind are dropped in one step."""
+Periods: TypeAlias = Iterable[tuple[str, Term | None]]
+
+
+def _statements(state: State) -> list[Node]:
+    return [*state.program.statements, *state.library.plans(), *in_force(state)]
+
+
+def on_record(gate: Gate, call: Call) -> Call:
+    """Return a call that has ended as it is kept: without the large values that no rule reads."""
+    if not call.is_counted and call.result is not None and is_bulky(call.result):
+        call = changed(call, result=None)
+    if not is_bulky(call.deed.term) or call.deed.name in gate.links.causes:
+        return call
+    read: set[int | str] = set()
+    for _, pattern in past_actions(_statements(gate.state)) if call.counts else ():
+        if is_named(gate.state, name_of(pattern), call.deed.name):
+            if not is_literal(pattern):
+                return call
+            _, args, annots = parts(pattern)
+            read.update(at for at, arg in enumerate(args) if not (type(arg) is Var and arg.name == "_"))
+            read.update(map(name_of, annots))
+    deed, counted_as = (one and replace(one, term=abridged(one.term, read)) for one in (call.deed, call.counted_as))
+    if call.counts and deed != call.deed:
+        gate.state.calls.note_gap(call)
+    return changed(call, deed=deed, counted_as=counted_as)
+
+
+def warn_of_gaps(state: State, periods: Periods) -> None:
+    """Say which of some new questions about earlier calls reach back to a call that is no longer on record whole."""
+    for name, period in dict.fromkeys(periods) if state.has("calls") else ():
+        since = -math.inf if period is None else state.now() - at_most(period)
+        for action, time in state.calls.gaps.items():
+            if time > since and is_named(state, name, action):
+                calls = "calls" if action == "_" else f"calls of `{action}`"
+                said = f"`.done` and `.total` may miss {calls} up to {state.spell(time)}, which were not kept whole."
+                state.note_once("warning", said, name)
+
+
+def expect(state: State, what: str) -> None:
+    """Have the agent look again, at the latest when the `calls` or the `history` of this moment must go."""
+    if (span := state.program.keeps[what]) is not None:
+        due, timer = later(state.now(), span, state.zone), state.timers.of(EXPIRY)
+        if timer is None or due < timer.due:
+            state.timers.alarm(EXPIRY, due)
+
+
+class Expiry:
+    """One look for what has grown too old. The next comes when more has, but no sooner than a day later."""
+
+    def __init__(self, gate: Gate) -> None:
+        self.gate, self.state = gate, gate.state
+        self._wait = math.inf
+        """The seconds until the next look."""
+
+    def run(self) -> None:
+        state = self.state
+        self._calls()
+        if (span := state.program.keeps["history"]) is not None:
+            self._history(span)
+        state.timers.cancel(EXPIRY)
+        if self._wait < math.inf:
+            state.timers.alarm(EXPIRY, state.now() + self._wait)
+        expect(state, "history")
+
+    def _cutoff(self, span: Term, reach: float = 0) -> float:
+        return min(later(now := self.state.now(), span, self.state.zone, -1), now - reach)
+
+    def _old(self, table: Chronicle[L], key: Key, span: Term | None, reach: float = 0) -> Iterator[L]:
+        """Yield the rows under a key that are older than a span, and than what a rule looks back over."""
+        if span is None or reach == math.inf:
+            return
+        cutoff = self._cutoff(span, reach)
+        yield from table.older(key, cutoff)
+        if (next_time := table.first_time(key, cutoff)) is not None:
+            self._wait = min(self._wait, max(next_time - cutoff, min(duration(span), SECONDS["day"])))
+
+    def _some(self, rows: Iterable[L]) -> list[L]:
+        if len(some := list(islice(rows, AT_ONCE))) == AT_ONCE:
+            self._wait = 1
+        return some
+
+    def _calls(self) -> None:
+        """What the journal says of a call goes when its record would."""
+        state, calls, keeps = self.state, self.state.calls, self.state.program.keeps
+        limits = [(name, at_most(period)) for name, period in periods_asked(_statements(state)) if period is not None]
+        calls.drop(self._some(self._old(calls, "refused", keeps["calls"])))
+        for name in sorted({*calls.archived_actions(), *(call.deed.name for call in calls), *state.equipment}):
+            is_read = self.gate.counts(Deed("action", name))
+            span = keeps["history" if is_read else "calls"]
+            reach = max((length for asked, length in limits if is_named(state, asked, name)), default=0)
+            calls.drop(old := self._some(self._old(calls, ("action", name), span, reach)))
+            if old and is_read:
+                calls.uncount({call.id for call in old})
+            self._entries(self._some(self._old(state.journal, ("call", name), span)))
+
+    def _entries(self, entries: list[Entry]) -> None:
+        journal, gone = self.state.journal, {one.id: one for one in retention.needless(self.state, entries)}
+        for asked in [entry for entry in gone.values() if entry.kind == "asked"]:
+            gone |= {one.id: one for one in journal.older(("question", asked.to_dict()["question"]), math.inf)}
+        journal.drop(gone.values())
+        self.state.calls.has_erased |= bool(gone)
+
+    def _history(self, span: Term) -> None:
+        """A goal stays while advice or a repeated task may look back to it, and an instance while its call does."""
+        state = self.state
+        goals, instances = state.goals, state.instances
+        reach = max([RECENT, *(at_most(one.advice.span) for one in state.advice if one.advice.span)])
+        spent = {goal.id for goal in retention.spent_goals(state)}
+        old_goals = self._old(goals, ENDED, span, reach)
+        goals.drop(self._some(goal for goal in old_goals if goal.id in spent or goal.id not in goals.rows))
+        spent = {one.id for one in retention.spent_instances(state)}
+        old = (one for one in self._old(instances, ENDED, span) if one.id in spent or one.id not in instances.rows)
+        instances.drop(self._some(filter(self._is_free, old)))
+        cutoff = self._cutoff(span, reach)
+        self._entries(self._some(takewhile(lambda entry: entry.time < cutoff, state.journal.every())))
+
+    def _is_free(self, instance: Instance) -> bool:
+        """Whether it no longer stops a norm from beginning again."""
+        if instance.bindings.get(CALL):
+            return self.state.calls.get(cast(int, instance.bindings[CALL])) is None
+        return not instance.standing and instance.superseded is None
