@@ -251,9 +251,8 @@ def test_damage_in_the_archive_stops_the_agent_before_it_acts(tmp_path):
         db.execute("UPDATE records SET data = '[0,\"0\",\"0\",0]' WHERE key LIKE 'index%'")
     with opened(
         CAPPED, store, VirtualClock(START), conation.action(lambda to, amount: made.append(to), name="pay")
-    ) as agent:
-        with pytest.raises(ConationError, match="damaged"):
-            agent.perform("pay(x, 1)")
+    ) as agent, pytest.raises(ConationError, match="damaged"):
+        agent.perform("pay(x, 1)")
     assert made == []
 
 

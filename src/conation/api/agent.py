@@ -26,6 +26,7 @@ import conation.scheduling.builtins  # noqa: F401
 from conation.actions.action import Action
 from conation.actions.marking import action_of
 from conation.api import performing
+from conation.api.addresses import is_url
 from conation.api.door import handle_of
 from conation.api.inputs import Inputs
 from conation.api.outputs import Outputs
@@ -99,7 +100,7 @@ class Agent(Inputs, Outputs):
             runtime.boot()
             return runtime
 
-        if isinstance(store, str) and "://" in store:
+        if is_url(store):
             raise ConationError("a database's URL is the store of a `conation.Fleet`; one agent's is a file")
         if store is not None:
             from conation.persistence.opening import opened

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from conation.api.addresses import is_url
 from conation.api.agent import Agent
 from conation.persistence import inbox
 from conation.persistence.checkpointer import loaded
@@ -34,6 +35,8 @@ class Connection(Agent):
     """It shows a copy, with the commands that wait in the inbox. A command is tried on that before it is posted."""
 
     def __init__(self, path: str | PathLike[str], waits: bool) -> None:
+        if is_url(path):
+            raise StoreError("a database's URL is the store of a `conation.Fleet`; one agent's is a file")
         self._store, self._waits = Store(path, as_runner=False), waits
         self._version: tuple[int, bool] | None = None
         self._turn = threading.RLock()

@@ -97,7 +97,7 @@ class Inputs(Door):
     def _on_goal(self, kind: type[OnGoal], goal: Goal | str, values: Mapping[str, object]) -> None:
         if not isinstance(goal, Goal):
             self._give(kind(goal, _terms(values)))
-        elif goal == Goal(self._handle, goal.id) or self._handle.runtime.state.is_fork:
+        elif goal._is_of(self._current()):  # noqa: SLF001
             self._give(kind(goal.term, goal=goal.id))
         else:
             raise ConationError(f"{goal.term} is another agent's goal")

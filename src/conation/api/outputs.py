@@ -64,7 +64,7 @@ class Outputs(Door):
     @property
     def actions(self) -> list[Action]:
         """The registered actions, each with `.name`, `.description`, `.schema`, `.read_only` and `.idempotent`."""
-        return list(self._handle.runtime.state.actions.values())
+        return list(self._current().runtime.state.actions.values())
 
     @property
     def program(self) -> Program:

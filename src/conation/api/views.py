@@ -62,6 +62,11 @@ class Goal:
     def _row(self) -> GoalRow:
         return _kept(_row_of(self._handle, _GOALS, self.id))
 
+    def _is_of(self, handle: Handle) -> bool:
+        """Whether it is that agent's. A copy has the goals of its original."""
+        state = handle.runtime.state
+        return self._handle is handle or (state.is_fork and state.name == self._handle.runtime.state.name)
+
     @property
     def term(self) -> Term:
         """The goal itself."""

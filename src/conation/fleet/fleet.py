@@ -12,15 +12,16 @@ achieved
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta, tzinfo
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from conation.actions.marking import action_of
+from conation.api.addresses import is_url
 from conation.api.agent import Agent
 from conation.api.door import handle_of
 from conation.fleet.member import Member
@@ -29,9 +30,9 @@ from conation.fleet.seats import Equipment, Seats, busy
 from conation.fleet.worker import Worker
 from conation.language.program import Program
 from conation.logic.errors import ConationError
-from conation.persistence.format import StoreError
+from conation.persistence.format import Posted, StoreError
 from conation.persistence.locks import beside
-from conation.persistence.shared import Database
+from conation.persistence.shared import Database, Gone
 from conation.persistence.shared_sqlite import SharedFile
 from conation.persistence.sqlite import Store
 from conation.policy import linking
@@ -43,13 +44,34 @@ _LONGEST_NAME = 200
 
 
 def _database(store: str | PathLike[str], turn: float, may_create: bool) -> Database:
-    if not (isinstance(store, str) and "://" in store):
+    if not is_url(store):
         return SharedFile(store, may_create)
-    if not re.match(r"\s*postgres(ql)?://", store):
-        raise StoreError("a fleet's store is a file, or a URL that begins with postgresql://")
     from conation.persistence.shared_postgres import Server
 
-    return Server(store.strip(), turn)
+    return Server(str(store).strip(), turn)
+
+
+@contextmanager
+def _drafting(path: Path) -> Iterator[Store]:
+    """Give a new single store, which gets its name once it is whole. After an error, one with an agent in it stays."""
+    draft = beside(path, ".moving")
+    if there := next((one for one in (path, draft) if one.exists()), None):
+        raise ConationError(f"{there} is there already; give a new file")
+    try:
+        with closing(Store(draft, as_runner=True, may_create=True)) as store:
+            try:
+                yield store
+            finally:
+                if store.record("agent", 0) is None:
+                    draft.unlink()
+        draft.rename(path)
+    finally:
+        beside(draft, "-lock").unlink(missing_ok=True)
+
+
+def _post_all(store: Store, posted: list[Posted]) -> None:
+    for _, command in posted:
+        store.post(command)
 
 
 class Fleet:
@@ -82,13 +104,18 @@ class Fleet:
             self._try(given)
         self._database = _database(store, turn, may_create=given is not None)
         try:
-            self._programs = Programs(self._database, given)
+            self._programs = Programs(self._database, given, self._try if self._actions else str)
         except BaseException:
             self._database.close()
             raise
         equipment = Equipment(self._actions, self.clock, seed, zone, output, told)
         self._seats = Seats(self._database, self._programs, equipment, turn)
-        self._worker = Worker(self._seats, threads)
+        self._threads, self._workers = threads, dict[str | None, Worker]()
+
+    def _worker(self, only: str | None = None) -> Worker:
+        """The one for all agents, or for one."""
+        new = Worker(self._seats, self._threads, lambda program: self._try(program).verify(), only)
+        return self._workers.setdefault(only, new)
 
     def _try(self, program: Program) -> Agent:
         """Return an agent in memory. A program that none could take on must not get into the store."""
@@ -104,7 +131,7 @@ class Fleet:
         if not is_name or name in ("self", "percept"):
             rule = f"1 to {_LONGEST_NAME} printable characters, and not `self` or `percept`"
             raise ConationError(f"{name!r:.50} cannot be an agent's name, which must be {rule}")
-        return Member(self._seats, str(name))
+        return Member(self._seats, str(name), self._worker)
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and name.isprintable() and self._database.version(name) is not None
@@ -122,7 +149,12 @@ class Fleet:
     @property
     def questions(self) -> list[tuple[str, Question]]:
         """Every open question, with the name of its agent."""
-        return [(name, one) for name in self._database.names(asking=True) for one in self.agent(name).questions]
+        found = []
+        for name in self._database.names(asking=True):
+            with suppress(Gone):
+                asked = self._seats.current(name).look(lambda runtime: runtime.state.questions.group("open"))
+                found += [(name, question) for question in asked]
+        return found
 
     @property
     def faults(self) -> dict[str, str]:
@@ -131,12 +163,11 @@ class Fleet:
 
     def run(self, duration: float | timedelta | None = None) -> None:
         """Give agents their turns until only the outside world can move any, or for so long on the clock."""
-        self._try(self.program).verify()
-        self._worker.run(seconds(duration))
+        self._worker().run(seconds(duration))
 
     def stop(self) -> None:
         """Have the run return. Any thread, or a signal handler, may call this."""
-        self._worker.stop()
+        self._worker().stop()
 
     def replace_program(self, program: str | Program) -> dict[str, str]:
         """Bring every agent to another program. Return those that cannot take it, each with the cause.
@@ -146,7 +177,7 @@ class Fleet:
         self._try(program := Program(program) if isinstance(program, str) else program)
         self._programs.replace(program)
         for name in self.names:
-            with self._seats.holding(name, may_add=False) as seat:
+            with self._seats.holding(name, may_add=False, alone=True) as seat:
                 try:
                     self._seats.loaded(seat or busy(name))
                 except StoreError as error:
@@ -162,13 +193,14 @@ class Fleet:
     def delete(self, name: str) -> None:
         """Remove an agent for good, with all that it has stored."""
         self._check_known(name)
-        with self._seats.holding(name, may_add=False) as seat:
-            self._database.delete(name, (seat or busy(name)).turn.holder)
+        with self._seats.holding(name, may_add=False, alone=True) as seat:
+            self._database.delete(name, (seat := seat or busy(name)).turn.holder)
+            self._seats.forget(seat)
 
     def move_in(self, name: str, store: str | PathLike[str]) -> None:
         """Take in the agent of a single store. That file first gets the ending `.moved`, so that it acts no more."""
         self.agent(name)
-        with self._seats.holding(name) as seat:
+        with self._seats.holding(name, alone=True) as seat:
             turn = (seat := seat or busy(name)).turn
             if name in self:
                 raise ConationError(f"there is already an agent `{name}` in {self._database.name}")
@@ -188,22 +220,24 @@ class Fleet:
     def move_out(self, name: str, store: str | PathLike[str]) -> None:
         """Move an agent to a new single store. That has the ending `.moving` until the fleet has let go of it."""
         self._check_known(name)
-        draft = beside(path := Path(store), ".moving")
-        if there := next((one for one in (path, draft) if one.exists()), None):
-            raise ConationError(f"{there} is there already; give a new file")
-        with self._seats.holding(name, may_add=False) as seat:
-            records, posted = (turn := (seat or busy(name)).turn).read(whole=True)
-            with closing(Store(draft, as_runner=True, may_create=True)) as target:
-                target.write(records)
-                for _, command in posted:
-                    target.post(command)
-            self._database.delete(name, turn.holder)
-        draft.rename(path)
-        beside(draft, "-lock").unlink(missing_ok=True)
+        with _drafting(Path(store)) as target, self._seats.holding(name, may_add=False, alone=True) as seat:
+            turn = (seat := seat or busy(name)).turn
+            target.write(turn.read(whole=True)[0])
+            self._database.delete(name, turn.holder, partial(_post_all, target))
+            self._seats.forget(seat)
+
+    def back_up(self, name: str, store: str | PathLike[str]) -> None:
+        """Copy an agent, as it is at one moment, to a new single store."""
+        self._check_known(name)
+        records, posted = self._database.read(name, whole=True)
+        with _drafting(Path(store)) as target:
+            target.write(records)
+            _post_all(target, posted)
 
     def close(self) -> None:
         """Give the actions that are at work a moment to end, and let go of the store."""
-        self._worker.close()
+        for worker in list(self._workers.values()):
+            worker.close()
         self._seats.close()
         self._database.close()
 

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial
 from typing import Any, NoReturn, cast
 
 from conation.api.agent import Agent
 from conation.api.door import give
 from conation.api.verdict import Verdict
 from conation.fleet.seats import Seat, Seats, busy
+from conation.fleet.turns import Superseded
+from conation.fleet.worker import Worker
 from conation.logic.errors import ConationError
 from conation.logic.terms import Struct
 from conation.persistence import inbox
 from conation.runtime.commands import Answer, Command, Delegate
 from conation.scheduling.handle import Handle
+from conation.state.clock import seconds
 
 
 @dataclass(frozen=True)
@@ -32,13 +37,17 @@ class _Latest:
 class Member(Agent):
     """A look reads the store. An input or a call takes the agent's turn, and is on disk when it returns."""
 
-    def __init__(self, seats: Seats, name: str) -> None:
-        self._seats, self._name = seats, name
+    def __init__(self, seats: Seats, name: str, worker: Callable[[str], Worker]) -> None:
+        self._seats, self._name, self._worker = seats, name, partial(worker, name)
         self._handle = cast(Handle, _Latest(seats, name))
 
     @property
     def name(self) -> str:
         return self._name
+
+    def _current(self) -> Handle:
+        self._seats.add(self._name)
+        return self._handle
 
     def _give(self, command: Command) -> Any:
         """While another process holds the agent, an input goes to its inbox, so that a new wall need not wait.
@@ -86,10 +95,18 @@ class Member(Agent):
         return super().check(action, **values)
 
     def perform(self, action: str | Struct, /, **values: object) -> Verdict:
+        """If the fleet's program has just been replaced, it waits for a turn under the new one."""
+        with suppress(Superseded), self._acting() as agent:
+            return self._own(agent.perform(action, **values))
         with self._acting() as agent:
             return self._own(agent.perform(action, **values))
 
     async def aperform(self, action: str | Struct, /, **values: object) -> Verdict:
+        with suppress(Superseded):
+            return await self._aperform(action, values)
+        return await self._aperform(action, values)
+
+    async def _aperform(self, action: str | Struct, values: Mapping[str, object]) -> Verdict:
         import asyncio
 
         with ExitStack() as stack:
@@ -106,9 +123,26 @@ class Member(Agent):
         return verdict
 
     def _refuse(self, *args: object, **options: object) -> NoReturn:
-        raise ConationError("that is not for one agent of a fleet; the `Fleet` has the actions, and runs them all")
+        raise ConationError("that is not for one agent of a fleet; give the `Fleet` its actions and its `told`")
 
-    action = notify = run = arun = stop = trace = _refuse
+    action = notify = trace = _refuse
+
+    def run(self, duration: float | timedelta | None = None) -> None:
+        """Be a worker for this agent alone."""
+        self._seats.add(self._name)
+        self._worker().run(seconds(duration))
+
+    async def arun(self, duration: float | timedelta | None = None) -> None:
+        import asyncio
+
+        try:
+            await asyncio.to_thread(self.run, duration)
+        except asyncio.CancelledError:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        self._worker().stop()
 
     def close(self) -> None:
         """There is nothing to close but the fleet."""

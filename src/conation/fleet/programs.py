@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from conation.language.program import Program
@@ -34,8 +35,9 @@ def is_same(program: Program, data: list[Any]) -> bool:
 class Programs:
     """A process that was given no program follows the store's."""
 
-    def __init__(self, database: Database, given: Program | None) -> None:
-        self.database, self.given = database, given
+    def __init__(self, database: Database, given: Program | None, check: Callable[[Program], object]) -> None:
+        """`check` raises an error for a program that does not fit this process's actions."""
+        self.database, self.given, self._check = database, given, check
         database.found(given and stored(given))
         self.present = self._read()
         """Its number, and the program."""
@@ -45,7 +47,10 @@ class Programs:
         if self.given is not None and not is_same(self.given, data):
             hint = "start this process with that one, or change it with `replace_program`"
             raise Outdated(f"{self.database.name} holds another program than this process has; {hint}")
-        return number, self.given or Program(*data)
+        if self.given is not None:
+            return number, self.given
+        self._check(program := Program(*data))
+        return number, program
 
     def follow(self, number: int) -> None:
         """Take note that the store's program has this number, or raise an error if that is not the given one."""

@@ -22,12 +22,14 @@ from conation.logic.errors import ConationError
 from conation.persistence import inbox
 from conation.persistence.checkpointer import loaded
 from conation.persistence.format import StoreError
-from conation.persistence.shared import Database
+from conation.persistence.shared import Database, gone
 from conation.policy import linking
 from conation.runtime.runtime import Runtime
+from conation.scheduling import interrupts
 from conation.scheduling.handle import Handle
 from conation.state.clock import Clock
 from conation.state.journal import Entry
+from conation.state.state import Notice
 
 KEPT = 200
 """How many idle agents a process keeps loaded, in case they come again."""
@@ -36,6 +38,8 @@ PATIENCE = 60
 SLICE = 0.5
 """After so many seconds a turn ends, as soon as it has no call at work."""
 _LONGEST_SLEEP = 0.03
+_SOON = 2
+"""Workers are told of an agent that is due within so many seconds. They find any other in time by themselves."""
 
 
 @dataclass(frozen=True)
@@ -51,15 +55,21 @@ class Equipment:
 
 
 @dataclass(eq=False)
+class User:
+    is_alone: bool
+    """Whether no other thread may share its turn."""
+    thread: int = field(default_factory=threading.get_ident)
+    is_first: bool = False
+
+
+@dataclass(eq=False)
 class Seat:
     """One agent's place. All the threads of a process share its turn."""
 
     turn: Turn
     lock: threading.RLock = field(default_factory=threading.RLock)
-    users: int = 0
-    """How many hold the turn."""
-    opener: object = None
-    """Whoever began the turn, until they leave."""
+    users: list[User] = field(default_factory=list)
+    """Those who hold the turn."""
     visitors: int = 0
     """How many hold it or are on their way, which keeps the seat in its process."""
     agent: Agent | None = None
@@ -109,11 +119,13 @@ class Seats:
                 _unload(old)
 
     @contextmanager
-    def holding(self, name: str, patience: float = PATIENCE, may_add: bool = True) -> Iterator[Seat | None]:
+    def holding(
+        self, name: str, patience: float = PATIENCE, may_add: bool = True, alone: bool = False
+    ) -> Iterator[Seat | None]:
         """Give an agent's seat, with its turn but perhaps not loaded; or None if another process holds it too long."""
         with self._visiting(name) as seat:
-            end, sleep, ticket = time.monotonic() + patience, 0.001, object()
-            while not self._enter(seat, may_add, ticket):
+            end, sleep, user = time.monotonic() + patience, 0.001, User(alone)
+            while not self._enter(seat, may_add, user):
                 if time.monotonic() >= end:
                     yield None
                     return
@@ -121,20 +133,19 @@ class Seats:
             try:
                 yield seat
             finally:
-                self._leave(seat, ticket)
+                self._leave(seat, user)
 
-    def _enter(self, seat: Seat, may_add: bool, ticket: object) -> bool:
-        """So that a turn ends, it lets only its own actions in once it has had its slice and its opener has left."""
+    def _enter(self, seat: Seat, may_add: bool, user: User) -> bool:
         with seat.lock:
             if seat.users:
-                is_open = seat.opener is not None or time.monotonic() < seat.since + SLICE or is_in_action()
-                is_in = is_open and not _is_spoilt(seat)
-            elif found := time.monotonic() >= seat.since and seat.turn.take(may_add):
+                seat.turn.is_outdated |= seat.turn.number < self.programs.present[0]
+                is_in = not user.is_alone and _admits(seat, user)
+            elif found := (user.is_alone or time.monotonic() >= seat.since) and seat.turn.take(may_add):
                 self._begin(seat, *found)
-                is_in, seat.opener = True, ticket
+                is_in = user.is_first = True
             else:
                 is_in = False
-            seat.users += is_in
+            seat.users += [user] * is_in
             return is_in
 
     def _begin(self, seat: Seat, stamp: str, number: int) -> None:
@@ -147,11 +158,9 @@ class Seats:
             _unload(seat)
         seat.since, seat.may_be_mended = time.monotonic(), False
 
-    def _leave(self, seat: Seat, ticket: object) -> None:
+    def _leave(self, seat: Seat, user: User) -> None:
         with seat.lock:
-            if seat.opener is ticket:
-                seat.opener = None
-            seat.users -= 1
+            seat.users.remove(user)
             if seat.users:
                 return
             turn = seat.turn
@@ -161,7 +170,8 @@ class Seats:
                 with suppress(ConationError):
                     turn.write((), ())
             fault = None if seat.may_be_mended else seat.fault
-            turn.let_go(has_work := not fault and (turn.summary.due is not None or bool(seat.fault)), fault)
+            due, soon = turn.summary.due, self.equipment.clock.now() + _SOON
+            turn.let_go(has_work := not fault and ((due is not None and due < soon) or bool(seat.fault)), fault)
             if (now := time.monotonic()) > seat.since + SLICE:
                 seat.since = now + 2 * _LONGEST_SLEEP  # Whoever waits in another process comes first.
             if has_work:
@@ -170,45 +180,59 @@ class Seats:
     def loaded(self, seat: Seat) -> Agent:
         """Return the agent of a seat that is held. One that cannot take the fleet's program keeps its own."""
         with seat.lock:
-            if seat.agent is None:
+            if (agent := seat.agent) is None:
                 number, program = self.programs.present
                 try:
-                    seat.agent = self._load(seat.turn, number, program)
+                    agent = seat.agent = self._load(seat.turn, number, program)
                 except ConationError as error:
                     if isinstance(error, StoreError) or not (version := self.database.version(seat.turn.agent)):
                         raise
                     seat.fault = f"it cannot take the fleet's program: {error}"
-                    seat.agent = self._load(seat.turn, version[1], None)
-            return seat.agent
+                    agent = seat.agent = self._load(seat.turn, version[1], None)
+            transactions = handle_of(agent).transactions
+        if transactions.notices and not transactions.is_inside:
+            interrupts.holding(transactions.deliver)
+        return agent
 
     def _load(self, turn: Turn, number: int, program: Program | None) -> Agent:
-        own, name = self.equipment, turn.agent
+        """Its callbacks are put off, since they may turn to the agent, which is not yet in its seat."""
+        own, name, early = self.equipment, turn.agent, list[Notice]()
         turn.runtime, turn.program, turn.letters = None, number, []
-        output, told = (hook and partial(hook, name) for hook in (own.output, own.told))
+        hooks = [hook and partial(hook, name) for hook in (own.output, own.told)]
+        output, told = (hook and partial(lambda *notice: early.append(notice), hook) for hook in hooks)
         zone = None if own.zone is None or self.database.version(name) else own.zone
         agent = Agent(
             program, name=name, store=turn, clock=own.clock, seed=own.seed, output=output, told=told, zone=zone
         )
-        return _joined(agent, turn, own.actions if program else ())
+        state = handle_of(_joined(agent, turn, own.actions if program else ())).runtime.state
+        state.output, state.told = hooks
+        state.notices.extend(early)
+        return agent
+
+    def add(self, name: str) -> None:
+        """Make an agent, unless it is there."""
+        if self.database.version(name) is None:
+            with self.holding(name) as seat:
+                self.loaded(seat or busy(name))
 
     def current(self, name: str, is_own: bool = False) -> Handle:
         """Return a copy of an agent as it was last saved, with its inbox. Only one that `is_own` may be changed."""
         with self._visiting(name) as seat:
             if (version := self.database.version(name)) is None:
-                with self.holding(name) as held:
-                    self.loaded(held or busy(name))
-                return self.current(name, is_own)
+                raise gone(name)
             if is_own:
-                return Handle(self._copy(seat, version[1], is_held=version[3]))
+                return Handle(self._copy(name, version[1], is_held=version[3]))
             if (copy := seat.copy) is None or copy[0] != version:
-                seat.copy = copy = version, Handle(self._copy(seat, version[1], is_held=version[3]))
+                seat.copy = copy = version, Handle(self._copy(name, version[1], is_held=version[3]))
             return copy[1]
 
-    def _copy(self, seat: Seat, number: int, is_held: bool) -> Runtime:
-        records, posted = seat.turn.read()
+    def _copy(self, name: str, number: int, is_held: bool) -> Runtime:
+        records, posted = (reader := Turn(self.database, name, self.seconds)).read()
+        if not records:
+            raise gone(name)
         own, program = self.programs.present
         clock, given = self.equipment.clock, program if own == number else None
-        runtime = loaded(seat.turn, records, clock, given, is_fork=True)[0].runtime
+        runtime = loaded(reader, records, clock, given, is_fork=True)[0].runtime
         _equip(runtime, self.equipment.actions if given else ())
         if not is_held:
             runtime.executor.recover()
@@ -216,12 +240,27 @@ class Seats:
             inbox.deliver(runtime, command)
         return runtime
 
+    def forget(self, seat: Seat) -> None:
+        """Drop what this process has of an agent that has left the fleet."""
+        _unload(seat)
+        seat.copy = None
+
     def close(self) -> None:
         self._is_closed.set()
         with self._lock:
             seats, self._seats = list(self._seats.values()), OrderedDict()
         for seat in seats:
             _unload(seat)
+
+
+def _admits(seat: Seat, user: User) -> bool:
+    """So that a turn ends, it lets in only its own threads once it has had its slice and its first user has left."""
+    if any(other.thread == user.thread for other in seat.users):
+        return True
+    if _is_spoilt(seat) or any(other.is_alone for other in seat.users):
+        return False
+    is_open = any(other.is_first for other in seat.users) or time.monotonic() < seat.since + SLICE
+    return is_in_action() or (is_open and not seat.turn.is_outdated)
 
 
 def busy(name: str) -> Seat:
@@ -233,7 +272,7 @@ def _joined(agent: Agent, turn: Turn, actions: Sequence[Action]) -> Agent:
     """Give a loaded agent its actions and its mail."""
     runtime = turn.runtime = handle_of(agent).runtime
     members = agent._scheduler().members  # noqa: SLF001
-    m, runtime.executor.last_check = runtime.interpreter, turn.check
+    m, runtime.executor.tenure = runtime.interpreter, turn
     m.addresses, m.outbox = Addresses(turn, members.numbers), Outbox(turn, members.mail)
     handle_of(agent).change(_equip, actions)
     return agent
@@ -249,7 +288,8 @@ def _equip(runtime: Runtime, actions: Sequence[Action]) -> None:
 def _is_spoilt(seat: Seat) -> bool:
     """Whether its agent is ahead of the store, and so must be loaded again."""
     handle = seat.agent and handle_of(seat.agent)
-    return bool(handle and handle.checkpointer and (handle.checkpointer.fault or handle.transactions.fault))
+    is_faulty = handle and handle.checkpointer and (handle.checkpointer.fault or handle.transactions.fault)
+    return seat.turn.is_broken or bool(is_faulty)
 
 
 def _unload(seat: Seat, fault: str | None = None) -> None:

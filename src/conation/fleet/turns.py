@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from conation.logic.errors import ConationError, Failure
 from conation.persistence import inbox
-from conation.persistence.format import Posted, Record
+from conation.persistence.format import Posted, Record, StoreError
 from conation.persistence.shared import Database, Lost, Summary, Unavailable, lost
 from conation.runtime.commands import Receive
 from conation.runtime.runtime import Runtime
@@ -22,6 +22,10 @@ T = TypeVar("T")
 _RETRY = 0.2
 
 
+class Superseded(StoreError):
+    """A call was not made, since its turn began under a program that has been replaced."""
+
+
 class Turn:
     """The keeper of a loaded agent. It lasts from one turn to the next, for as long as nobody else saves the agent."""
 
@@ -31,7 +35,12 @@ class Turn:
         self.holder = self.stamp = ""
         self.until = 0.0
         """The time, on this process's monotonic clock, before which nobody can take the agent from it."""
-        self.program = 0
+        self.program = self.number = 0
+        """The numbers of the agent's program, and of the fleet's when the turn began."""
+        self.is_outdated = False
+        """Whether the fleet's has been replaced since."""
+        self.is_over: Callable[[], bool] = bool
+        """Whether whoever runs the agent wants to let it go."""
         self.runtime: Runtime | None = None
         self.summary = Summary(0, 0, 0, 0)
         """As it was last saved."""
@@ -45,6 +54,7 @@ class Turn:
         holder, start = os.urandom(12).hex(), time.monotonic()
         if found := self._patiently(self.database.take, self.agent, holder, self.seconds, may_add, wait=_RETRY):
             self.holder, self.until, self.is_broken = holder, start + self.seconds, False
+            self.number, self.is_outdated = found[1], False
         return found
 
     def renew(self) -> None:
@@ -59,6 +69,17 @@ class Turn:
         if time.monotonic() > self.until:
             self.is_broken = True
             raise lost(self.agent)
+
+    def check_program(self) -> None:
+        if self.is_outdated:
+            raise Superseded(f"the fleet's program has been replaced while this process was acting for {self.agent}")
+
+    def is_ending(self) -> bool:
+        return self.is_outdated or self.is_over()
+
+    def knows(self, name: str) -> bool:
+        """Whether the fleet has an agent."""
+        return self._patiently(self.database.version, name) is not None
 
     def let_go(self, has_work: bool, fault: str | None = None) -> None:
         """If the database is away, the turn runs out by itself."""
@@ -86,10 +107,14 @@ class Turn:
         return self._patiently(self.database.scan, self.agent, low, high, backwards, count)
 
     def inbox(self) -> list[Posted]:
-        return self._patiently(self.database.inbox, self.agent)
+        number, posted = self._patiently(self.database.news, self.agent)
+        self.is_outdated |= number != self.number
+        return posted
 
     def write(self, records: Iterable[Record], taken: Sequence[int]) -> None:
-        """While it is being loaded, it is saved as due."""
+        """While it is being loaded, it is saved as due. A step that lost the database half way is not saved."""
+        if self.is_broken:
+            raise lost(self.agent)
         stamp, summary = os.urandom(12).hex(), self.summed_up()
         given = self.agent, self.holder, stamp, summary, list(records), taken, self.letters
         self._patiently(self.database.write, *given)
@@ -117,7 +142,7 @@ class Turn:
 
 def can_move(runtime: Runtime) -> bool:
     m = runtime.interpreter
-    if runtime.mailbox or m.stale or m.is_calling or any(m.outbox or ()):
+    if runtime.mailbox or m.stale or m.is_calling or runtime.executor.has_due() or any(m.outbox or ()):
         return True
     if m.current is not None and m.current.wait is not None:
         return any(event == "answer" for event, _, _ in m.events)
@@ -134,7 +159,7 @@ class Addresses(dict[Any, Any]):
     def get(self, name: Any, default: Any = None, /) -> Any:
         if name in self:
             return self[name]
-        is_known = isinstance(name, str) and name.isprintable() and self._turn.database.version(str(name))
+        is_known = isinstance(name, str) and name.isprintable() and self._turn.knows(str(name))
         return str(name) if is_known else default
 
 

@@ -6,12 +6,14 @@ import math
 import random
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from conation.api.agent import Agent
 from conation.api.door import handle_of
 from conation.fleet.seats import SLICE, Seats
-from conation.fleet.turns import can_move
+from conation.fleet.turns import Turn, can_move
+from conation.language.program import Program
 from conation.logic.errors import ConationError
 from conation.persistence.shared import Unavailable
 from conation.scheduling import threads
@@ -28,13 +30,15 @@ _RETRY = 1
 class Worker:
     """Turns run in threads, so that a slow action holds up no other agent. On a virtual clock they come one by one."""
 
-    def __init__(self, seats: Seats, most: int) -> None:
+    def __init__(self, seats: Seats, most: int, verify: Callable[[Program], None], only: str | None) -> None:
+        """`verify` raises an error for a program that needs an action which this process lacks."""
+        self._verify, self._only, self._verified = verify, only, 0
         self.seats, self.database, self.clock = seats, seats.database, seats.equipment.clock
         self._most = 1 if isinstance(self.clock, VirtualClock) else most
         self._playing: dict[str, threading.Event] = {}
         self._error: BaseException | None = None
         self._is_stopping = self._is_closing = False
-        self._running = threading.Lock()
+        self._running, self._has_returned = threading.Lock(), threading.Event()
 
     def stop(self) -> None:
         self._is_stopping = True
@@ -44,11 +48,20 @@ class Worker:
         if not self._running.acquire(blocking=False):
             raise ConationError("this fleet is already running in this process")
         try:
+            self._has_returned = threading.Event()
+            self._check_actions()
             with self.database.listening(self.seats.bell) as poll:
                 self._drive(math.inf if seconds is None else self.clock.now() + seconds, seconds is None, poll)
         finally:
             self._is_stopping = False
+            self._has_returned.set()
             self._running.release()
+
+    def _check_actions(self) -> None:
+        number, program = self.seats.programs.present
+        if number != self._verified:
+            self._verify(program)
+            self._verified = number
 
     def _drive(self, end: float, sits_out: bool, poll: float) -> None:
         is_away = False
@@ -70,7 +83,7 @@ class Worker:
 
     def _begin_turns(self, end: float) -> bool:
         """Workers take a batch in different orders, so that they seldom meet."""
-        names = [name for name in self.database.due(self.clock.now(), _BATCH) if name not in self._playing]
+        names = [name for name in self.database.due(self.clock.now(), _BATCH, self._only) if name not in self._playing]
         names.sort() if self._most == 1 else random.shuffle(names)
         for name in names:
             while len(self._playing) >= self._most and not self._is_over(end):
@@ -97,7 +110,7 @@ class Worker:
             return None
         if has_begun:
             return _GLANCE
-        is_playing, (due, pauses) = bool(self._playing), self.database.next_due()
+        is_playing, (due, pauses) = bool(self._playing), self.database.next_due(self._only)
         due = math.inf if due is None else due
         if due <= now or (is_playing and sits_out):
             return _BREATH
@@ -112,26 +125,40 @@ class Worker:
         with suppress(Unavailable), self.seats.holding(name, patience=0, may_add=False) as seat:
             if seat is None:
                 return
+            self._check_actions()
             try:
                 agent = self.seats.loaded(seat)
                 if not seat.fault:
-                    self._run_slice(agent)
+                    self._run_slice(agent, seat.turn)
             except ConationError as error:
-                seat.fault = None if seat.turn.is_broken else str(error)
+                seat.fault = None if seat.turn.is_broken or isinstance(error, Unavailable) else str(error)
                 if not seat.fault:
                     logger.warning("[%s] %s", name, error)
             if seat.fault:
                 logger.error("[%s] Stops, since %s", name, seat.fault)
 
-    def _run_slice(self, agent: Agent) -> None:
-        """Run an agent until it rests or its time is up, and then until its calls have ended."""
+    def _run_slice(self, agent: Agent, turn: Turn) -> None:
+        """Run an agent until it rests, its time is up or the run has ended, and then until its calls have ended."""
         handle, workers, end = handle_of(agent), agent._scheduler().workers, time.monotonic() + SLICE  # noqa: SLF001
-        while not self._is_closing:
-            agent.run(_BREATH if workers.tasks or workers.plain else 0)
-            is_over = time.monotonic() > end or not handle.transactions.read(can_move, handle.runtime)
-            if is_over and not (workers.tasks or workers.plain):
-                return
-        agent.close()
+        has_returned = self._has_returned
+
+        def is_at_work() -> bool:
+            return bool(workers.tasks or workers.plain)
+
+        def is_over() -> bool:
+            return self._is_stopping or has_returned.is_set() or (time.monotonic() > end and not is_at_work())
+
+        if handle.runtime.executor.has_due():
+            handle.change(lambda runtime: runtime.executor.requeue())
+        turn.is_over = is_over
+        try:
+            while not self._is_closing:
+                agent.run(_BREATH if is_at_work() else 0)
+                if not is_at_work() and (turn.is_ending() or not handle.transactions.read(can_move, handle.runtime)):
+                    return
+            agent.close()
+        finally:
+            turn.is_over = bool
 
     def close(self) -> None:
         """End the turns that are under way, as `Agent.close` does."""

@@ -14,10 +14,11 @@ from typing import Any
 import click
 
 from conation import ConationError, Program, VirtualClock
-from conation.interfaces.fleets import fleet
+from conation.interfaces.fleets import fleet, work
 from conation.interfaces.inputs import COMMANDS
 from conation.interfaces.options import (
     PATH,
+    Stored,
     actions_option,
     calendar_option,
     export_option,
@@ -105,6 +106,7 @@ def run(
     start: datetime | None,
     stay: bool,
     length: float | None,
+    member: Stored | None,
     **options: Any,
 ) -> None:
     """Run each file as an agent, or as COUNT agents; or the agents of a .mas2j file; or the agent in a store.
@@ -112,6 +114,12 @@ def run(
     What they print goes to standard output, and their decisions to standard error.
     """
     is_one = sum(count + (path.suffix.lower() == ".mas2j") for path, count in files) <= 1
+    if member is not None:
+        own = {name: options.pop(name) for name in ("actions", "quiet", "calendars", "zone", "seed")}
+        if options.pop("notices").urls or any(options.values()) or start or clock != "real" or not is_one:
+            usable = "--actions, --stay, --for, --calendar, --zone, --seed and --quiet"
+            raise click.UsageError(f"with a fleet's store, give at most one FILE, and only {usable}")
+        return work(member, files[0][0] if files else None, math.inf if stay else length, **own)
     if not (files or options["store"]):
         raise click.UsageError("give a FILE to run, or a --store")
     if not is_one and (options["store"] or options["exports"]):
@@ -137,7 +145,7 @@ def run(
 @notify_options
 def serve(port: int, **options: Any) -> None:
     """Show an agent on a live page. It runs the agent, or joins one that is running on the store."""
-    if not (options["file"] or (options["store"] and existing(options["store"]))):
+    if not (options["file"] or options["member"] or (options["store"] and existing(options["store"]))):
         raise click.UsageError("give a FILE to run, or a --store")
     with extra("web"):
         from conation.interfaces.web.server import serve
@@ -159,7 +167,7 @@ def serve(port: int, **options: Any) -> None:
 @notify_options
 def mcp(upstream: str | None, allowed: list[str], **options: Any) -> None:
     """Serve an agent's actions and tasks to an MCP client over stdio, under its rules."""
-    if not (options["file"] or options["store"] or options["actions"] or upstream):
+    if not (options["file"] or options["store"] or options["member"] or options["actions"] or upstream):
         raise click.UsageError("give a FILE, --actions, --store or --upstream")
     with extra("mcp"):
         from conation.interfaces.mcp.server import serve

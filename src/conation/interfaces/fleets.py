@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import signal
 import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,14 +13,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from conation import Program
-from conation.interfaces.options import PATH, actions_option, quiet_option, tests_option, where_option
-from conation.interfaces.terminal import actions_in, existing, say, show, tell
+from conation.interfaces.options import PATH, Stored, actions_option, quiet_option, tests_option, where_option
+from conation.interfaces.terminal import actions_in, existing, load_calendars, say, show, tell
 
 if TYPE_CHECKING:
     from conation import Fleet
 
 
-def _opened(store: str, file: Path | None = None, **options: Any) -> Fleet:
+def opened(store: str, file: Path | None = None, **options: Any) -> Fleet:
+    """Return a fleet that is closed when the command ends."""
     from conation import Fleet
 
     program = None if file is None else Program.load(existing(file))
@@ -45,11 +47,27 @@ def fleet() -> None:
 @quiet_option
 def run(file: Path | None, store: str, actions: Path | None, stay: bool, quiet: bool) -> None:
     """Be a worker. A FILE founds the fleet, or must be the program that it has."""
+    work(Stored(store, None), file, math.inf if stay else None, actions, quiet)
+
+
+def work(
+    where: Stored,
+    file: Path | None,
+    duration: float | None,
+    actions: Path | None,
+    quiet: bool,
+    calendars: Sequence[tuple[str, str]] = (),
+    **options: Any,
+) -> None:
+    """Run a fleet, or one of its agents, until it is done or a signal comes. The options are a `Fleet`'s."""
     hooks = {"output": lambda name, text: show(f"[{name}] {text}"), "told": partial(tell, quiet=quiet)}
-    opened = _opened(store, file, actions=actions_in(actions), **hooks)
-    before = {number: signal.signal(number, lambda *_: opened.stop()) for number in (signal.SIGINT, signal.SIGTERM)}
+    whole = opened(where.store, file, actions=actions_in(actions), **hooks, **options)
+    runner = whole if where.agent is None else whole.agent(where.agent)
+    if calendars:
+        load_calendars(whole.agent(where.name), calendars)
+    before = {number: signal.signal(number, lambda *_: runner.stop()) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        opened.run(math.inf if stay else None)
+        runner.run(duration)
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
@@ -60,9 +78,9 @@ def run(file: Path | None, store: str, actions: Path | None, stay: bool, quiet: 
 @tests_option
 def list_agents(store: str) -> None:
     """Name its agents, and those that have stopped."""
-    for name in (opened := _opened(store)).names:
+    for name in (found := opened(store)).names:
         show(name)
-    _report(opened.faults)
+    _report(found.faults)
 
 
 @fleet.command()
@@ -70,7 +88,7 @@ def list_agents(store: str) -> None:
 @tests_option
 def questions(store: str) -> None:
     """Show every open question."""
-    for name, question in _opened(store).questions:
+    for name, question in opened(store).questions:
         show(f"{name}, question {question.id}: {question}")
 
 
@@ -80,8 +98,7 @@ def questions(store: str) -> None:
 @actions_option
 def replace(file: Path, store: str, actions: Path | None) -> None:
     """Bring every agent to another program. Workers that have the old one stop."""
-    opened = _opened(store, actions=actions_in(actions))
-    _report(opened.replace_program(Program.load(existing(file))))
+    _report(opened(store, actions=actions_in(actions)).replace_program(Program.load(existing(file))))
 
 
 @fleet.command()
@@ -91,7 +108,7 @@ def replace(file: Path, store: str, actions: Path | None) -> None:
 @click.confirmation_option(prompt="Delete this agent for good?")
 def delete(name: str, store: str) -> None:
     """Remove an agent for good."""
-    _opened(store).delete(name)
+    opened(store).delete(name)
 
 
 @fleet.command("move-in")
@@ -101,7 +118,7 @@ def delete(name: str, store: str) -> None:
 @tests_option
 def move_in(name: str, file: Path, store: str) -> None:
     """Take in the agent of a single store."""
-    _opened(store).move_in(name, existing(file))
+    opened(store).move_in(name, existing(file))
 
 
 @fleet.command("move-out")
@@ -111,4 +128,4 @@ def move_in(name: str, file: Path, store: str) -> None:
 @tests_option
 def move_out(name: str, file: Path, store: str) -> None:
     """Move an agent to a new single store."""
-    _opened(store).move_out(name, file)
+    opened(store).move_out(name, file)

@@ -9,19 +9,32 @@ from pathlib import Path
 from typing import Any
 
 from conation import Agent, Program
-from conation.interfaces.terminal import Notices, equip, existing, load_calendars, say, tell
+from conation.interfaces.fleets import opened
+from conation.interfaces.options import Stored
+from conation.interfaces.terminal import Notices, WrongCall, equip, existing, load_calendars, say, tell
 
 
 def hosted(
     file: Path | None,
     functions: Sequence[Callable[..., Any]],
     store: Path | None,
+    member: Stored | None,
     calendars: Sequence[tuple[str, str]],
     quiet: bool,
     notices: Notices,
     zone: tzinfo | None,
 ) -> Agent:
     """Return the agent. With no file, it has the store's program, or else none. It prints to standard error."""
+    if member is not None:
+        if notices.urls:
+            raise WrongCall("a fleet sends no notices")
+        name, hooks = (
+            member.name,
+            {"output": lambda name, text: say(f"[{name}] {text}"), "told": partial(tell, quiet=quiet)},
+        )
+        agent = opened(member.store, file, actions=functions, zone=zone, **hooks).agent(name)
+        load_calendars(agent, calendars)
+        return agent
     is_stored = store is not None and store.exists()
     program = Program.load(existing(file)) if file else None if is_stored else Program("")
     name = (file or store or Path("agent")).stem

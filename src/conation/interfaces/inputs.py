@@ -13,6 +13,7 @@ import click
 from conation import Agent, ConationError, Schedule, connect
 from conation.api.door import give
 from conation.api.views import Pursuit
+from conation.interfaces.fleets import opened
 from conation.interfaces.options import PATH, Stored, json_option, store_option
 from conation.interfaces.terminal import WrongCall, existing, load_calendar, say, show, typed
 from conation.language.parser import parse_term
@@ -30,14 +31,10 @@ def _reached(where: Stored, may_add: bool = False) -> Agent:
         if not Path(store).is_file():
             raise WrongCall(f"there is no store {store}; make it with `conation run FILE --store {store}`")
         return context.with_resource(connect(store))
-    if where.agent is None:
-        raise WrongCall("name one of the fleet's agents with --agent")
-    from conation import Fleet
-
-    fleet = context.with_resource(Fleet(None, store=store))
-    if not (may_add or where.agent in fleet):
-        raise WrongCall(f"the fleet has no agent `{where.agent}`")
-    return fleet.agent(where.agent)
+    name, fleet = where.name, opened(store)
+    if not (may_add or name in fleet):
+        raise WrongCall(f"the fleet has no agent `{name}`")
+    return fleet.agent(name)
 
 
 def _report(data: object, lines: object, as_json: bool) -> None:
@@ -259,12 +256,15 @@ def calendar(name: str, files: list[str], store: Stored) -> None:
 @click.argument("file", type=PATH)
 @store_option
 def backup(file: Path, store: Stored) -> None:
-    """Copy a store to one file, whether or not its agent is running."""
+    """Copy a stored agent to one file, whether or not it is running."""
     from conation.api.connection import back_up
 
-    if store.is_in_fleet:
-        raise WrongCall("back a fleet up with its database's own tool: `pg_dump`, or `sqlite3 FILE .backup`")
-    back_up(existing(Path(store.store)), file)
+    if not store.is_in_fleet:
+        back_up(existing(Path(store.store)), file)
+    elif store.agent is None:
+        raise WrongCall("name one agent with --agent; for the whole fleet, use `pg_dump`, or `sqlite3 FILE .backup`")
+    else:
+        opened(store.store).back_up(store.agent, file)
     say(f"Wrote {file}.")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from datetime import tzinfo
 from functools import wraps
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import click
 
 from conation import ConationError
+from conation.api.addresses import is_url
 from conation.interfaces.terminal import Notices, WrongCall, actions_in
 from conation.state import zones
 
@@ -32,13 +34,6 @@ def _zone(context: object, parameter: object, name: str | None) -> tzinfo | None
         raise WrongCall(str(error)) from None
 
 
-def _file(context: object, parameter: object, store: str | None) -> Path | None:
-    """The message leaves the URL out, since that may have a password."""
-    if store is not None and "://" in store:
-        raise WrongCall("this command takes the file of one agent; for a fleet, see `conation fleet --help`")
-    return None if store is None else Path(store)
-
-
 def _load(context: object, parameter: object, path: Path | None) -> None:
     actions_in(path)
 
@@ -51,8 +46,8 @@ tests_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Do not tell the decisions.")
-keep_option = click.option(
-    "--store", metavar="DB", callback=_file, help="Keep the agent in this file, and carry on from it."
+_keep = click.option(
+    "--store", metavar="DB", help="Keep the agent in this file, and carry on from it; or a fleet's store."
 )
 where_option = click.option(
     "--store", metavar="DB", required=True, envvar="CONATION_STORE", help="A store's file, or a fleet's URL."
@@ -92,7 +87,14 @@ class Stored(NamedTuple):
 
     @property
     def is_in_fleet(self) -> bool:
-        return self.agent is not None or "://" in self.store
+        return is_url(self.store) or self.agent is not None
+
+    @property
+    def name(self) -> str:
+        """That of the fleet's agent, which must have been given."""
+        if self.agent is None:
+            raise WrongCall("name one of the fleet's agents with --agent")
+        return self.agent
 
 
 def store_option(command: F) -> F:
@@ -103,3 +105,17 @@ def store_option(command: F) -> F:
         return command(store=Stored(store, agent), **others)
 
     return cast(F, where_option(_agent(tests_option(gathered))))
+
+
+def keep_option(command: F) -> F:
+    """The options of a command that runs an agent. It gets a file under `store`, or a `Stored` under `member`."""
+
+    @wraps(command)
+    def gathered(*, store: str | None, agent: str | None, **others: Any) -> Any:
+        if agent is not None and not (store := store or os.environ.get("CONATION_STORE")):
+            raise WrongCall("--agent needs the fleet's --store")
+        if store is not None and (where := Stored(store, agent)).is_in_fleet:
+            return command(store=None, member=where, **others)
+        return command(store=store and Path(store), member=None, **others)
+
+    return cast(F, _keep(_agent(gathered)))

@@ -10,7 +10,7 @@ import json
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -56,10 +56,14 @@ _LET_GO = """
     WHERE name = ? AND holder = ?"""
 _RECORDS = "SELECT kind, key, data, sum FROM conation_records WHERE agent = ? AND kind"
 _INBOX = "SELECT id, data, sum FROM conation_inbox WHERE agent = ? ORDER BY id"
+_NEWS = "SELECT number, id, data, sum FROM conation_fleet LEFT JOIN conation_inbox ON agent = ? ORDER BY id"
+_NEXT_OF_ONE = """
+    SELECT due, pauses, EXISTS (SELECT 1 FROM conation_inbox WHERE agent = name), lease > {now}
+    FROM conation_agents WHERE name = ? AND fault IS NULL"""
 STAMP = """
     UPDATE conation_agents SET stamp = ?, due = ?, pauses = ?, asks = ?, program = ?
     WHERE name = ? AND holder = ? AND stamp != ?"""
-POST = "INSERT INTO conation_inbox (agent, data, sum) SELECT name, ?, ? FROM conation_agents WHERE name = ?"
+POST = "INSERT INTO conation_inbox (agent, data, sum) SELECT name, ?, ? FROM conation_agents WHERE name = ? {kept}"
 OR_REPLACE = "ON CONFLICT (agent, kind, key) DO UPDATE SET data = excluded.data, sum = excluded.sum"
 
 Row: TypeAlias = tuple[str, str, str | None, int]
@@ -78,6 +82,14 @@ class Lost(StoreError):
 
 def lost(name: str) -> Lost:
     return Lost(f"this process has lost its turn with {name}, to another that has taken it over")
+
+
+class Gone(StoreError):
+    """An agent has been deleted, or moved out."""
+
+
+def gone(name: str) -> Gone:
+    return Gone(f"{name} is no longer in the fleet")
 
 
 def _sealed(letters: Iterable[tuple[str, Any]]) -> list[Letter]:
@@ -217,13 +229,19 @@ class Database(ABC):
         rows = self._rows("SELECT name, fault FROM conation_agents WHERE fault IS NOT NULL")
         return {name: json.loads(fault) for name, fault in sorted(rows)}
 
-    def due(self, now: float, most: int) -> list[str]:
+    def due(self, now: float, most: int, only: str | None) -> list[str]:
         """Return some agents that have something to do, and that nobody holds."""
-        return [name for (name,) in self._rows(_DUE, now, most, most)]
+        if only is None:
+            return [name for (name,) in self._rows(_DUE, now, most, most)]
+        rows = self._rows(_NEXT_OF_ONE, only)
+        return [
+            only for due, _, has_post, is_held in rows if not is_held and (has_post or (due is not None and due <= now))
+        ]
 
-    def next_due(self) -> tuple[float | None, bool]:
+    def next_due(self, only: str | None) -> tuple[float | None, bool]:
         """Return when any agent next has something to do, and whether any is in a wait that a run sits out."""
-        ((due, pauses, has_post),) = self._rows(_NEXT)
+        rows = self._rows(_NEXT) if only is None else self._rows(_NEXT_OF_ONE, only)
+        due, pauses, has_post, *_ = rows[0] if rows else (None, False, False)
         return 0 if has_post else due, bool(pauses)
 
     def version(self, name: str) -> tuple[str, int, int | None, bool] | None:
@@ -277,8 +295,10 @@ class Database(ABC):
             for kind, key, data, sum in rows
         ]
 
-    def inbox(self, name: str) -> list[Posted]:
-        return self._inbox(self._rows(_INBOX, name))
+    def news(self, name: str) -> tuple[int, list[Posted]]:
+        """Return the number of the present program, and an agent's inbox."""
+        rows = self._rows(_NEWS, name)
+        return rows[0][0], self._inbox(row[1:] for row in rows if row[1] is not None)
 
     def _inbox(self, rows: Iterable[Any]) -> list[Posted]:
         return [(id, self._checked("", data, sum)) for id, data, sum in rows]
@@ -291,7 +311,8 @@ class Database(ABC):
 
     def post(self, name: str, command: Any) -> None:
         with self._in("write") as db:
-            self._run(db, POST, *_sealed([(name, command)])[0])
+            if not self._run(db, POST, *_sealed([(name, command)])[0]).rowcount:
+                raise gone(name)
             self._announce(db)
 
     def write(
@@ -319,10 +340,12 @@ class Database(ABC):
     ) -> bool:
         """Run `STAMP` with some values. If that finds its row, do the rest too, and return True."""
 
-    def delete(self, name: str, holder: str) -> None:
+    def delete(self, name: str, holder: str, keep: Callable[[list[Posted]], object] = len) -> None:
+        """Remove an agent. Once nothing more can be posted to it, and before it has gone, `keep` gets its inbox."""
         with self._in("write") as db:
             if not self._run(db, "DELETE FROM conation_agents WHERE name = ? AND holder = ?", name, holder).rowcount:
                 raise lost(name)
+            keep(self._inbox(self._run(db, _INBOX, name)))
             for table in ("conation_records", "conation_inbox"):
                 self._run(db, f"DELETE FROM {table} WHERE agent = ?", name)
         self.erase()

@@ -19,7 +19,8 @@ with extra("postgres"):
 
 _WORDS = {
     "now": "date_part('epoch', clock_timestamp())",
-    "unless_locked": "FOR UPDATE SKIP LOCKED",
+    "unless_locked": "FOR NO KEY UPDATE SKIP LOCKED",
+    "kept": "FOR KEY SHARE",
     "serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
     "clustered": "",
     "bytewise": 'COLLATE "C"',
@@ -49,12 +50,17 @@ _SAVE_WITH_MAIL = f"""{_RECORDS},
     posted AS (
         INSERT INTO conation_inbox (agent, data, sum) SELECT one->>2, one->>0, (one->>1)::bigint
         FROM held, jsonb_array_elements(?::jsonb) WITH ORDINALITY AS letters (one, place)
-        WHERE EXISTS (SELECT 1 FROM conation_agents WHERE name = one->>2) ORDER BY place
+        WHERE EXISTS (SELECT 1 FROM conation_agents WHERE name = one->>2 FOR KEY SHARE) ORDER BY place
     ) SELECT pg_notify('conation', '') FROM held"""
 _SETTINGS = "SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET jit = off"
 """A plan that is prepared while the tables are small must use their indexes all the same."""
 _DEFAULTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
 _POLL = 1
+_PASSING = (
+    psycopg.OperationalError,
+    psycopg.errors.IdleInTransactionSessionTimeout,
+    psycopg.errors.ReadOnlySqlTransaction,
+)
 
 
 @cache
@@ -87,7 +93,7 @@ class Server(Database):
         try:
             yield
         except psycopg.Error as error:
-            is_passing = isinstance(error, psycopg.OperationalError | psycopg.errors.IdleInTransactionSessionTimeout)
+            is_passing = isinstance(error, _PASSING)
             cause = " ".join(str(error).splitlines()[0].split())
             raise (Unavailable if is_passing else StoreError)(f"cannot use {self.name}: {cause}") from None
 

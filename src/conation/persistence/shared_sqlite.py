@@ -20,6 +20,7 @@ from conation.persistence.sqlite import APPLICATION_ID, FLEET_ID
 _WORDS = {
     "now": "((julianday('now') - 2440587.5) * 86400)",
     "unless_locked": "",
+    "kept": "",
     "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
     "clustered": "WITHOUT ROWID",
     "bytewise": "",
@@ -90,7 +91,7 @@ class SharedFile(Database):
             db.executemany(f"INSERT INTO conation_records VALUES (?, ?, ?, ?, ?) {OR_REPLACE}", kept)
             db.executemany("DELETE FROM conation_records WHERE agent = ? AND kind = ? AND key = ?", gone)
             db.executemany("DELETE FROM conation_inbox WHERE id = ?", [(id,) for id in taken])
-            db.executemany(POST, letters)
+            db.executemany(_spelt(POST), letters)
             return True
 
     def _has_tables(self, db: Connection) -> bool:

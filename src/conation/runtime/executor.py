@@ -62,6 +62,19 @@ class Caller(Protocol):
     def cancel(self, call: int) -> bool: ...
 
 
+class Tenure(Protocol):
+    """A process's hold on an agent that others may take."""
+
+    def check(self) -> None:
+        """Raise an error, just before a function is called, if this process may no longer act for the agent."""
+
+    def check_program(self) -> None:
+        """Raise an error if the agent's program has been replaced."""
+
+    def is_ending(self) -> bool:
+        """Whether the calls that are due must wait for the next holder."""
+
+
 @dataclass(slots=True, eq=False)
 class Job:
     """A call that has been judged and recorded as started."""
@@ -76,8 +89,8 @@ class Job:
 
     def run(self) -> Any:
         """Call the function. If it is async, return what is to be awaited."""
-        if self.executor.last_check is not None:
-            self.executor.last_check()
+        if self.executor.tenure is not None:
+            self.executor.tenure.check()
         return self.invocation.run(self.key, self.values)
 
 
@@ -90,8 +103,7 @@ class Stopped:
 
 
 class Executor:
-    last_check: Callable[[], None] | None = None
-    """Raises an error, just before a function is called, if this process may no longer act for the agent."""
+    tenure: Tenure | None = None
 
     def __init__(self, owner: Caller) -> None:
         self.owner, self.state, self.calls = owner, owner.state, owner.state.calls
@@ -143,6 +155,8 @@ class Executor:
 
     def perform(self, caller: Caller, invocation: Invocation) -> Job | Stopped:
         """Start a call from outside, unless an equal one waits. One that only reads may try that one again."""
+        if self.tenure is not None:
+            self.tenure.check_program()
         twin = next(iter(self._invocations.equal_to(invocation)), None)
         if twin is None:
             return self._start(self._open(caller, invocation, None), caller, None, invocation.action, is_attended=True)
@@ -225,7 +239,7 @@ class Executor:
 
     def start_next(self) -> Job | None:
         """Judge the calls that are due, until one may start. One whose action is missing stays due."""
-        while self._due:
+        while self._due and not (self.tenure and self.tenure.is_ending()):
             call = self.calls.rows.get(self._due.popleft())
             if call is None or call.state != "due":
                 continue

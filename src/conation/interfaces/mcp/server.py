@@ -40,11 +40,14 @@ def serve(upstream: str | None, allowed: Collection[str], actions: Path | None, 
 
 
 def _opened(functions: list[Callable[..., Any]], upstream: Upstream, options: dict[str, Any]) -> Agent:
+    functions = functions + upstream.actions(action_names(functions))
     store, opening = options["store"], partial(hosted, functions=functions, **options)
     with redirect_stdout(sys.stderr):
         if store is not None:
-            return claiming(store, action_names(functions) | set(upstream.tools), opening)
+            return claiming(store, action_names(functions), opening)
         agent = opening()
+    if options["member"] is not None:
+        return agent
     if agent.program.reads_history:
         raise WrongCall("these rules count past actions, which a restart would forget; give a --store")
     if any(advice.force == "confirm" for advice in agent.program.advice):
@@ -58,7 +61,6 @@ async def _serve(
     async with AsyncExitStack() as stack:
         upstream = await started(command, stack) if command else Upstream()
         agent = stack.enter_context(_opened(functions, upstream, options))
-        upstream.register(agent)
         tools = Tools(agent, upstream, allowed)
         agent.verify()
         for remark in agent.review():

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import os
 import shlex
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +15,7 @@ from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError, St
 from mcp.types import CallToolResult, TextContent, Tool
 from pydantic import ValidationError
 
-from conation import Agent, ConationError, InDoubt
+from conation import ConationError, InDoubt, action
 from conation.actions.values import Wrapped
 
 GONE = "the upstream server has stopped, so the call was not made; this server must be started again"
@@ -55,19 +56,27 @@ class Upstream:
     is_gone: bool = False
     client: Client | None = None
 
-    def register(self, agent: Agent) -> None:
-        """Make each tool an action of an agent."""
-        for name, tool in self.tools.items():
-            if name in [action.name for action in agent.actions]:
-                raise ConationError(f"the upstream tool `{tool.name}` has the name of another action")
-            agent.action(self._caller(tool.name), name=name, schema=tool.input_schema)
+    def actions(self, taken: Container[str]) -> list[Callable[..., Any]]:
+        """Return an action for each tool. None may have a name that is taken."""
+        for tool in (tool for name, tool in self.tools.items() if name in taken):
+            raise ConationError(f"the upstream tool `{tool.name}` has the name of another action")
+        return [
+            action(self._caller(tool.name), name=name, schema=tool.input_schema) for name, tool in self.tools.items()
+        ]
 
     def _caller(self, name: str) -> Callable[[dict[str, Any]], Awaitable[Forwarded]]:
+        """A fleet's worker has an event loop of its own, and the client belongs to this one."""
+        home = asyncio.get_running_loop()
+
         async def call(arguments: dict[str, Any]) -> Forwarded:
             if self.is_gone or self.client is None:
                 raise ConationError(GONE)
             try:
-                result = await self.client.call_tool(name, arguments)
+                calling = self.client.call_tool(name, arguments)
+                is_home = asyncio.get_running_loop() is home
+                result = await (
+                    calling if is_home else asyncio.wrap_future(asyncio.run_coroutine_threadsafe(calling, home))
+                )
             except (ConnectionClosedError, RequestTimeoutError, ValidationError) as error:
                 self.is_gone = isinstance(error, ConnectionClosedError)
                 raise InDoubt("the upstream server gave no reply that could be read") from error

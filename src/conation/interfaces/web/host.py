@@ -29,6 +29,10 @@ class Host:
         self._runner: threading.Thread | None = None
         self._holdings = ExitStack()
         self._is_closing = threading.Event()
+        if options["member"] is not None and not actions:
+            self.agent = hosted(file, (), None, **options)
+            say(f"Joining {self.agent.name}, which is run by its fleet's workers.")
+            return
         if store is not None and not actions and (needed := claims.equipment(store)):
             say(f"Joining the agent in {store}. It is run by whoever has its actions: {', '.join(sorted(needed))}.")
             self._join(store)
