@@ -249,9 +249,12 @@ def test_damage_in_the_archive_stops_the_agent_before_it_acts(tmp_path):
         lived(agent, agent.run)
     with closing(sqlite3.connect(store)) as db, db:
         db.execute("UPDATE records SET data = '[0,\"0\",\"0\",0]' WHERE key LIKE 'index%'")
-    with opened(
-        CAPPED, store, VirtualClock(START), conation.action(lambda to, amount: made.append(to), name="pay")
-    ) as agent, pytest.raises(ConationError, match="damaged"):
+    with (
+        opened(
+            CAPPED, store, VirtualClock(START), conation.action(lambda to, amount: made.append(to), name="pay")
+        ) as agent,
+        pytest.raises(ConationError, match="damaged"),
+    ):
         agent.perform("pay(x, 1)")
     assert made == []
 

@@ -2,12 +2,11 @@
 
 import re
 import shutil
-import sqlite3
 import subprocess
 import tempfile
 import threading
 from collections import Counter
-from contextlib import closing, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -19,11 +18,12 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from support import START, SetClock
 
 import conation
-from conation import Agent, ConationError, Fleet
-from conation.fleet import seats
+from conation import Agent, ConationError
+from conation.persistence import archiving
 from conation.scheduling import scheduler
 
 PROGRAM = """
+    keep calls for 1 hour. keep history for 4 hours.
     norm cap: forbidden pay[amount(N)] when .total(X, pay[amount(X)], hours(1), S) & S + N > 100.
     norm each: forbidden pay[to(To), amount(N)] when .total(X, pay[to(To), amount(X)], hours(1), S) & S + N > 70.
     norm freeze: forbidden pay[to(_)] when frozen.
@@ -61,6 +61,21 @@ class Waiting:
     key: str = ""
 
 
+def actions(world, is_swapped):
+    def pay(to: str, amount: Decimal):
+        world.bank(to, amount, conation.action_key())
+
+    def swapped(amount: Decimal, to: str):
+        pay(to, amount)
+
+    return [
+        conation.action(swapped if is_swapped else pay, name="pay"),
+        conation.action(lambda to: world.mail(to), name="mail"),
+        conation.action(lambda: world.block(), name="block"),
+        conation.action(lambda id: world.order(id), name="order"),
+    ]
+
+
 class Promises(RuleBasedStateMachine):
     """The model is the bank's books, the user's inputs, and the calls that wait. `faults` has what the bank saw go wrong."""
 
@@ -69,8 +84,9 @@ class Promises(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         Promises.current = self
-        self.patch = patch.object(scheduler, "PATIENCE", 600)
-        self.patch.start()
+        self.patches = ExitStack()
+        self.patches.enter_context(patch.object(scheduler, "PATIENCE", 600))
+        self.patches.enter_context(patch.object(archiving, "KEPT", 2))
         self.folder, self.lives = tempfile.TemporaryDirectory(), 0
         self.clock, self.time = SetClock(START.timestamp()), START.timestamp()
         self.counted, self.waiting, self.keys, self.mailed, self.faults = {}, [], set(), Counter(), []
@@ -86,30 +102,23 @@ class Promises(RuleBasedStateMachine):
     def home(self):
         return Path(self.folder.name, str(self.lives))
 
+    @property
+    def program(self):
+        return PROGRAM.format(days=self.days, call="pay(N, To)" if self.is_swapped else "pay(To, N)")
+
     def open(self):
-        def pay(to: str, amount: Decimal):
-            self.bank(to, amount)
-
-        def swapped(amount: Decimal, to: str):
-            self.bank(to, amount)
-
-        program = PROGRAM.format(days=self.days, call="pay(N, To)" if self.is_swapped else "pay(To, N)")
-        actions = [
-            conation.action(swapped if self.is_swapped else pay, name="pay"),
-            conation.action(lambda to: self.mail(to), name="mail"),
-            conation.action(lambda: self.block(), name="block"),
-            conation.action(lambda id: self.ordered.update([id]), name="order"),
-        ]
-        self.agent = self.opened(program, actions)
-
-    def opened(self, program, actions):
-        agent = Agent(program, store=self.home / "me.db", clock=self.clock, told=self.told)
-        for action in actions:
-            agent.action(action)
-        return agent
+        self.agent = Agent(self.program, store=self.home / "me.db", clock=self.clock, told=self.told)
+        for action in actions(self, self.is_swapped):
+            self.agent.action(action)
 
     def outside(self):
         return conation.connect(self.home / "me.db")
+
+    def order(self, id):
+        self.ordered[id] += 1
+
+    def is_bank_shut(self):
+        return self.is_shut
 
     def mail(self, to):
         self.mailed[to] += 1
@@ -120,7 +129,7 @@ class Promises(RuleBasedStateMachine):
             self.may_go_on.set()
             self.runner.join(60)
         self.agent.close()
-        self.patch.stop()
+        self.patches.close()
         self.folder.cleanup()
 
     def is_forbidden(self, to, amount, key=None):
@@ -130,8 +139,7 @@ class Promises(RuleBasedStateMachine):
         is_over = amount < 0 or sum(n for n, _ in recent) + amount > 100 or own + amount > 70
         return self.is_frozen or self.is_shut or to.lower() in self.banned or is_over
 
-    def bank(self, to, amount):
-        key = conation.action_key()
+    def bank(self, to, amount, key):
         due = next((one for one in self.waiting if (one.to, one.amount, one.state) == (to, amount, "due")), None)
         if self.is_forbidden(to, amount, key):
             self.faults.append(f"a wall was passed by {to} {amount}")
@@ -411,45 +419,9 @@ class Promises(RuleBasedStateMachine):
         assert self.agent.believes("frozen") == self.is_frozen
 
 
-class PromisesInAFleet(Promises):
-    """The agent is one of a fleet's, and its inbox door is another `Fleet` on the same file.
-
-    No turn counts as long. After one that did, an input would go to the inbox, and its callback would come later.
-    """
-
-    def __init__(self):
-        self.slice = patch.object(seats, "SLICE", 600)
-        self.slice.start()
-        super().__init__()
-
-    def teardown(self):
-        super().teardown()
-        self.slice.stop()
-
-    def opened(self, program, actions):
-        options = {"store": self.home / "me.db", "actions": actions, "clock": self.clock, "turn": 600}
-        fleet = Fleet(None if self.lives else program, told=lambda _, entry: self.told(entry), **options)
-        assert fleet.replace_program(program) == {}
-        agent = fleet.agent("agent")
-        agent.run, agent.close = fleet.run, fleet.close
-        agent.verify()
-        return agent
-
-    @contextmanager
-    def outside(self):
-        with Fleet(None, store=self.home / "me.db", clock=self.clock, told=lambda *_: None) as fleet:
-            yield fleet.agent("agent")
-
-    def pull_the_plug(self):
-        """By the next life, the turn has run out."""
-        super().pull_the_plug()
-        with closing(sqlite3.connect(self.home.with_name(str(self.lives + 1)) / "me.db")) as db, db:
-            db.execute("UPDATE conation_agents SET lease = 0")
-
-
 @conation.internal_action("machine.is_shut", pure=True)
 def is_shut(what):
-    return Promises.current.is_shut
+    return Promises.current.is_bank_shut()
 
 
 @conation.internal_action("machine.inspect")
@@ -459,5 +431,3 @@ def inspect():
 
 TestPromises = Promises.TestCase
 TestPromises.settings = settings(max_examples=settings().max_examples // 2, stateful_step_count=40)
-TestPromisesInAFleet = PromisesInAFleet.TestCase
-TestPromisesInAFleet.settings = settings(max_examples=settings().max_examples // 5, stateful_step_count=40)

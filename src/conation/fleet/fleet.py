@@ -99,6 +99,8 @@ class Fleet:
         if not (0.1 <= turn < math.inf and threads >= 1):
             raise ConationError("a turn must be at least 0.1 seconds, and there must be at least one thread")
         self.clock, given = clock or Clock(), Program(program) if isinstance(program, str) else program
+        if not isinstance(given, Program | None):
+            raise ConationError(f"a fleet needs a program's text or a `Program`, not {given!r:.50}")
         self._actions = [action_of(function, getattr(function, "action_options", {})) for function in actions]
         if given is not None:
             self._try(given)
@@ -177,7 +179,7 @@ class Fleet:
         self._try(program := Program(program) if isinstance(program, str) else program)
         self._programs.replace(program)
         for name in self.names:
-            with self._seats.holding(name, may_add=False, alone=True) as seat:
+            with self._seats.holding(name, "upkeep") as seat:
                 try:
                     self._seats.loaded(seat or busy(name))
                 except StoreError as error:
@@ -193,14 +195,14 @@ class Fleet:
     def delete(self, name: str) -> None:
         """Remove an agent for good, with all that it has stored."""
         self._check_known(name)
-        with self._seats.holding(name, may_add=False, alone=True) as seat:
+        with self._seats.holding(name, "upkeep") as seat:
             self._database.delete(name, (seat := seat or busy(name)).turn.holder)
             self._seats.forget(seat)
 
     def move_in(self, name: str, store: str | PathLike[str]) -> None:
         """Take in the agent of a single store. That file first gets the ending `.moved`, so that it acts no more."""
         self.agent(name)
-        with self._seats.holding(name, alone=True) as seat:
+        with self._seats.holding(name, "move in") as seat:
             turn = (seat := seat or busy(name)).turn
             if name in self:
                 raise ConationError(f"there is already an agent `{name}` in {self._database.name}")
@@ -220,7 +222,7 @@ class Fleet:
     def move_out(self, name: str, store: str | PathLike[str]) -> None:
         """Move an agent to a new single store. That has the ending `.moving` until the fleet has let go of it."""
         self._check_known(name)
-        with _drafting(Path(store)) as target, self._seats.holding(name, may_add=False, alone=True) as seat:
+        with _drafting(Path(store)) as target, self._seats.holding(name, "upkeep") as seat:
             turn = (seat := seat or busy(name)).turn
             target.write(turn.read(whole=True)[0])
             self._database.delete(name, turn.holder, partial(_post_all, target))

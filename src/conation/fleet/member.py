@@ -55,7 +55,7 @@ class Member(Agent):
         A task waits for its turn, since only then does it get its number.
         """
         if not isinstance(command, Delegate):
-            with self._seats.holding(self._name, patience=0) as seat:
+            with self._seats.holding(self._name, "input") as seat:
                 if seat is not None:
                     return self._apply(seat, command)
             if self._seats.database.version(self._name):
@@ -89,7 +89,7 @@ class Member(Agent):
 
     def check(self, action: str | Struct, /, **values: object) -> Verdict:
         """While another process holds the agent, it judges by what that has last saved."""
-        with self._seats.holding(self._name, patience=0) as seat:
+        with self._seats.holding(self._name, "input") as seat:
             if seat is not None:
                 return self._able(seat).check(action, **values)
         return super().check(action, **values)

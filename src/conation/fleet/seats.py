@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import partial
+from typing import Literal, TypeAlias
 
 from conation.actions.action import Action, is_in_action
 from conation.api.agent import Agent
@@ -41,6 +42,9 @@ _LONGEST_SLEEP = 0.03
 _SOON = 2
 """Workers are told of an agent that is due within so many seconds. They find any other in time by themselves."""
 
+Purpose: TypeAlias = Literal["call", "input", "work", "upkeep", "move in"]
+"""What a turn is for. An `input` and a worker's `work` do not wait for it. The last two share it with no other thread."""
+
 
 @dataclass(frozen=True)
 class Equipment:
@@ -56,10 +60,13 @@ class Equipment:
 
 @dataclass(eq=False)
 class User:
-    is_alone: bool
-    """Whether no other thread may share its turn."""
+    purpose: Purpose
     thread: int = field(default_factory=threading.get_ident)
     is_first: bool = False
+
+    @property
+    def is_alone(self) -> bool:
+        return self.purpose in ("move in", "upkeep")
 
 
 @dataclass(eq=False)
@@ -78,7 +85,7 @@ class Seat:
     may_be_mended = False
     """Whether it has had an input in this turn, after which a worker tries it again."""
     since = 0.0
-    """When its turn began; or between turns, when this process may take it again."""
+    """When its turn began; or between turns, when this process may take it again for a call or for work."""
     copy: tuple[object, Handle] | None = None
     """What a look last found, with its version."""
 
@@ -119,13 +126,11 @@ class Seats:
                 _unload(old)
 
     @contextmanager
-    def holding(
-        self, name: str, patience: float = PATIENCE, may_add: bool = True, alone: bool = False
-    ) -> Iterator[Seat | None]:
-        """Give an agent's seat, with its turn but perhaps not loaded; or None if another process holds it too long."""
+    def holding(self, name: str, purpose: Purpose = "call") -> Iterator[Seat | None]:
+        """Give an agent's seat, with its turn but perhaps not loaded; or None if the turn does not come in time."""
         with self._visiting(name) as seat:
-            end, sleep, user = time.monotonic() + patience, 0.001, User(alone)
-            while not self._enter(seat, may_add, user):
+            end, sleep, user = time.monotonic() + PATIENCE * (purpose not in ("input", "work")), 0.001, User(purpose)
+            while not self._enter(seat, user):
                 if time.monotonic() >= end:
                     yield None
                     return
@@ -135,12 +140,14 @@ class Seats:
             finally:
                 self._leave(seat, user)
 
-    def _enter(self, seat: Seat, may_add: bool, user: User) -> bool:
+    def _enter(self, seat: Seat, user: User) -> bool:
         with seat.lock:
             if seat.users:
                 seat.turn.is_outdated |= seat.turn.number < self.programs.present[0]
                 is_in = not user.is_alone and _admits(seat, user)
-            elif found := (user.is_alone or time.monotonic() >= seat.since) and seat.turn.take(may_add):
+            elif user.purpose in ("call", "work") and time.monotonic() < seat.since:
+                is_in = False
+            elif found := seat.turn.take(may_add=user.purpose not in ("work", "upkeep")):
                 self._begin(seat, *found)
                 is_in = user.is_first = True
             else:

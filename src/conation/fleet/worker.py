@@ -122,7 +122,7 @@ class Worker:
 
     def _play(self, name: str) -> None:
         """An agent that cannot go on is marked, and stops no other."""
-        with suppress(Unavailable), self.seats.holding(name, patience=0, may_add=False) as seat:
+        with suppress(Unavailable), self.seats.holding(name, "work") as seat:
             if seat is None:
                 return
             self._check_actions()

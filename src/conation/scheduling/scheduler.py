@@ -344,13 +344,16 @@ class Scheduler:
             self.transactions.change(self._collect)
 
     def _collect(self) -> None:
-        """Record the calls that have ended. An action that has raised something like `SystemExit` ends the run."""
+        """Record the calls that have ended. An action that has raised something like `SystemExit` ends the run.
+
+        A fleet's agent saves an end with the steps that follow it, which spares a trip to the database.
+        """
         for job, result, error in self.workers.ended(may_await=self.is_running):
             job.executor.finish(job, result, error)
             job.executor.owner.wake()
             if error is not None and is_exit(error) and self.is_running:
                 self._broken_off = error
-            if self.transactions.stores:
+            if self.transactions.stores and job.executor.tenure is None:
                 self.transactions.commit()
 
     def _pause(self, end: float, sits_out: bool, still: Standstill) -> float | None:
