@@ -215,6 +215,8 @@ def test_a_store_of_another_kind_is_left_as_it_is(tmp_path):
         "postgresql://me:SECRET/1@127.0.0.1:{port}/x",
         "postgresql://me:%SECRET@127.0.0.1:{port}/x",
         "mysql://me:SECRET@127.0.0.1:{port}/x",
+        "postgresql:/me:SECRET@127.0.0.1:{port}/x",
+        "host=127.0.0.1 port={port} password=SECRET",
     ],
 )
 def test_a_password_is_never_shown(postgres, url):
@@ -256,6 +258,11 @@ def test_the_command_line_runs_a_fleet_and_reaches_its_agents(shared_store, tmp_
     assert "achieved" in said("status --agent ann")
     assert "no agent `bob`" in said("status --agent bob", 1)
     assert "--agent" in said("status", 1)
+    said("delegate greet --agent ann --repeat")
+    assert "Who?" in said("run --agent ann")
+    assert "only --actions" in said("run --agent ann --trace", 2)
+    said("backup copy.db --agent ann")
+    assert "Question 2: Who?" in CliRunner().invoke(cli.conation, ["status", "--store", "copy.db"]).output
     said("fleet move-out ann ann.db")
     said("fleet move-in cy ann.db")
     assert said("fleet list").split() == ["cy"]

@@ -36,8 +36,9 @@ def opened(store, books, delay=0.002):
     return Fleet(PROGRAM, store=store, actions=actions, turn=1)
 
 
-def work(*args):
-    with opened(*args) as fleet:
+def work(store, books, delay):
+    with opened(store, books, delay) as fleet:
+        books.with_name(f"ready {os.getpid()}").touch()
         fleet.run(200)
 
 
@@ -139,7 +140,7 @@ def test_a_worker_that_is_frozen_past_its_turn_can_neither_save_nor_call(shared_
 def test_a_database_that_crashes_in_mid_run_loses_nothing(tmp_path, start, seconds):
     with closing(Postgres()) as server, opened(store := server.database(), books := tmp_path / "books") as fleet:
         goals, workers = order_all(fleet), [start(work, store, books, 0.02) for _ in range(3)]
-        until(lambda: len(lines(books)) > 10)
+        until(lambda: len(lines(books)) > 10 and len(list(tmp_path.glob("ready *"))) == 3)
         server.crash()
         with pytest.raises(ConationError, match="cannot use the database fleet1"):
             fleet.agent("ann").tell("lost")

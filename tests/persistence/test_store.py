@@ -34,8 +34,11 @@ def sql(path, statement):
         return connection.execute(statement).fetchall()
 
 
-def test_an_agent_that_is_killed_again_and_again_loses_and_repeats_nothing():
-    done = subprocess.run([sys.executable, TESTS / "kills.py", "40"], capture_output=True, text=True, timeout=200)
+@pytest.mark.parametrize("args", ["40", "10 0 sqlite", "10 0 postgres"])
+def test_an_agent_that_is_killed_again_and_again_loses_and_repeats_nothing(args):
+    done = subprocess.run(
+        [sys.executable, TESTS / "kills.py", *args.split()], capture_output=True, text=True, timeout=200
+    )
     assert done.returncode == 0, done.stderr
 
 

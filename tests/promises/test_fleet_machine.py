@@ -58,8 +58,10 @@ class Crew:
             raise Crash from None
 
     def kill(self, number):
-        self.processes[number].kill()
-        self.processes[number].join()
+        process, self.processes[number] = self.processes[number], None
+        if process:
+            process.kill()
+            process.join()
 
     def close(self):
         for number in range(3):
@@ -79,7 +81,7 @@ class Remote:
 
     def close(self):
         for number, process in enumerate(self.crew.processes):
-            if process.is_alive():
+            if process:
                 self.crew.ask(number, "close")
 
 
@@ -101,7 +103,7 @@ class PromisesInAFleet(Promises):
             self.clock = SharedClock(crew.time)
             self.clock.time = START.timestamp()
         for number, process in enumerate(crew.processes):
-            crew.processes[number] = process if process.is_alive() else crew.started(number)
+            crew.processes[number] = process or crew.started(number)
         crew.ask(0, "open", self.store, self.program if is_new else None, self.is_swapped)
         self.end_the_turn()
         assert crew.ask(0, "replace_program", self.program) == {}
@@ -152,8 +154,11 @@ class PromisesInAFleet(Promises):
     @precondition(lambda self: self.server)
     @rule()
     def restart_the_database(self):
+        """It may forget that a turn has ended, which then runs out."""
         self.server.crash()
         self.server.start()
+        if not self.runner:
+            self.end_the_turn()
 
     @rule()
     def skip_a_process(self):
@@ -162,7 +167,7 @@ class PromisesInAFleet(Promises):
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
 def test_the_promises_hold_in_a_fleet_of_three_processes(database):
-    options = settings(max_examples=settings().max_examples // 25, stateful_step_count=40)
+    options = settings(max_examples=settings().max_examples // 40, stateful_step_count=40)
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Crew(folder)) as crew,

@@ -88,13 +88,14 @@ class Turn:
             self.database.let_go(self.agent, holder, has_work, fault)
 
     def _patiently(self, work: Callable[..., T], *args: Any, wait: float | None = None) -> T:
-        """Wait for a database that has gone away, by default for the length of a turn."""
-        end = time.monotonic() + (self.seconds if wait is None else wait)
+        """Wait for a database that has gone away, by default for a turn. Only the connection may have, at first."""
+        end, pause = time.monotonic() + (self.seconds if wait is None else wait), 0.0
         try:
             while time.monotonic() < end:
                 with suppress(Unavailable):
                     return work(*args)
-                time.sleep(_RETRY)
+                time.sleep(pause)
+                pause = _RETRY
             return work(*args)
         except (Unavailable, Lost):
             self.is_broken = True
