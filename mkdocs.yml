@@ -19,6 +19,7 @@ nav:
       - motives.md
       - characters.md
       - durable.md
+      - past.md
       - fleets.md
       - page.md
       - rules.md

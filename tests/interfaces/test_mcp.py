@@ -96,6 +96,22 @@ def test_one_payment_is_allowed_one_refused_and_one_held_and_then_made_once(tmp_
 
 
 @pytest.mark.parametrize("door", DOORS)
+def test_a_fleets_agent_is_served_and_makes_a_held_call_once_it_is_confirmed(tmp_path, door):
+    async def story(client):
+        assert not (await client.call_tool("pay", {"to": "ann", "amount": 50})).is_error
+        await client.call_tool("pay", {"to": "bob", "amount": 300})
+        with conation.Fleet(None, store=tmp_path / "me.db") as fleet:
+            ((name, question),) = fleet.questions
+            fleet.agent(name).answer(question.id, "yes")
+            for _ in range(400):
+                if fleet.agent("cy").calls()[-1].state == "succeeded":
+                    break
+                await asyncio.sleep(0.05)
+
+    assert session(tmp_path, [*DOORS[door], "--agent", "cy"], story) == ["ann 50.0", "bob 300.0"]
+
+
+@pytest.mark.parametrize("door", DOORS)
 def test_no_spelling_of_the_arguments_gets_round_a_prohibition(tmp_path, door):
     async def story(client):
         for arguments in [

@@ -28,9 +28,9 @@ PROGRAM = """
 
 
 @contextmanager
-def served(folder, program=PROGRAM):
+def served(folder, program=PROGRAM, *options):
     (folder / "me.asl").write_text(program)
-    command = [CONATION, "serve", folder / "me.asl", "--store", folder / "me.db", "--port", "0", "--quiet"]
+    command = [CONATION, "serve", folder / "me.asl", "--store", folder / "me.db", "--port", "0", "--quiet", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[-1]
@@ -138,6 +138,14 @@ def call(link, method, path, data=None, **headers):
     connection.request(method, path, data if data is None or isinstance(data, str) else json.dumps(data), headers)
     response = connection.getresponse()
     return response.status, response.read().decode()
+
+
+def test_the_page_shows_one_agent_of_a_fleet_and_takes_its_inputs(tmp_path):
+    with served(tmp_path, PROGRAM, "--agent", "ann") as link, conation.Fleet(None, store=tmp_path / "me.db") as fleet:
+        assert call(link, "POST", "/api/delegate", {"goal": "meet(bob)"})[0] == 200
+        fleet.run()
+        assert "meet(bob)" in call(link, "GET", "/?" + urlsplit(link).query)[1]
+        assert [name for name, _ in fleet.questions] == ["ann"]
 
 
 def test_a_request_without_the_token_or_from_elsewhere_changes_and_reveals_nothing(link):
