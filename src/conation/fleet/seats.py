@@ -43,7 +43,7 @@ _SOON = 2
 """Workers are told of an agent that is due within so many seconds. They find any other in time by themselves."""
 
 Purpose: TypeAlias = Literal["call", "input", "work", "upkeep", "move in"]
-"""What a turn is for. An `input` and a worker's `work` do not wait for it. The last two share it with no other thread."""
+"""What a turn is for. An `input` and a worker's `work` do not wait for it. The last two have it alone."""
 
 
 @dataclass(frozen=True)
