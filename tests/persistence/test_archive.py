@@ -311,3 +311,31 @@ def test_a_large_argument_that_a_rule_reads_is_kept_whole(tmp_path):
     program, body = "norm once: forbidden put(_, B) when .done(put[body(B)], _).", "x" * 20_000
     with opened(program, tmp_path / "me.db", None, conation.action(lambda name, body: None, name="put")) as agent:
         assert [agent.perform("put", name=1, body=body + end).allowed for end in "aba"] == [True, True, False]
+
+
+def test_a_clock_that_has_gone_back_across_a_restart_hides_no_call(tmp_path):
+    program, clock = "norm cap: forbidden pay(_, N) when .total(X, pay(_, X), hours(1), S) & S + N > 100.", SetClock()
+    with patch.object(archiving, "KEPT", 0):
+        with opened(program, tmp_path / "me.db", clock) as agent:
+            agent.perform("pay(ann, 10)")
+        clock.time -= DAY
+        with opened(program, tmp_path / "me.db", clock) as agent:
+            agent.perform("pay(ann, 80)")
+            clock.time += DAY
+            assert not agent.check("pay(ann, 20)").allowed
+
+
+def test_a_duty_to_make_amends_that_came_twice_can_be_repealed():
+    program = """norm file: obliged filed after .done(pay(_, _), _) within 1 day.
+        norm amends: obliged sorry after violated(file, _). +!sorry."""
+    agent = opened(program, None, VirtualClock(START))
+    for _ in range(2):
+        agent.perform("pay(ann, 1)")
+        agent.run(2 * DAY)
+    agent.repeal("amends")
+    agent.untell("violated(_, _)")
+    assert not any(kind == "instance" for kind, _ in handle_of(agent).runtime.state.dependencies.reads)
+
+
+def test_terms_that_differ_only_in_their_annotations_hash_apart():
+    assert len({hash(Struct("mail", (), (Struct("to", (number,)),))) for number in range(100)}) == 100

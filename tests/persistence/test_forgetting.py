@@ -1,5 +1,6 @@
 """What goes with age, and what stays."""
 
+from contextlib import suppress
 from unittest.mock import patch
 
 import pytest
@@ -7,6 +8,7 @@ from support import START
 
 import conation
 from conation import Agent, ConationError, Fleet, Program, VirtualClock
+from conation.api.door import handle_of
 from conation.persistence import archiving
 
 DAY = 86_400
@@ -174,3 +176,85 @@ def test_a_mistake_in_keep_is_named(text, message):
 
 def test_keep_is_still_a_name():
     assert Agent("keep. keep(1). advice keep: never drop _.").believes("keep & keep(1)")
+
+
+def test_half_of_a_forbidden_pair_is_kept_though_its_action_is_not_registered_yet(life):
+    def equipped():
+        agent = life("norm wash: forbidden bought(X) & sold(X).")
+        for name, effect in (("buy", "bought(What)"), ("sell", "sold(What)")):
+            agent.action(lambda what: None, name=name, effects=[effect])
+        return agent
+
+    agent = equipped()
+    agent.perform("buy(acme)")
+    agent.perform("pay(ann, 1)")
+    life("norm wash: forbidden bought(X) & sold(X).").run(100 * DAY)
+    assert equipped().check("sell(acme)").norms == ["wash"]
+
+
+def test_an_open_duty_keeps_its_call_and_so_outlives_an_edit(life):
+    program = "keep history for 30 days. norm file: obliged filed(To) after .done(pay(To, _), _) within {} days."
+    agent = life(program.format(90))
+    agent.perform("pay(ann, 1)")
+    agent.run(40 * DAY)
+    agent = life(program.format(91))
+    assert [str(duty.content) for duty in agent.active_norms] == ["filed(ann)"]
+    agent.tell("filed(ann)")
+    agent.run(32 * DAY)
+    assert agent.calls() == []
+
+
+def test_a_refusal_and_a_failure_go_from_the_journal_though_a_limit_reads_the_action(life):
+    agent = life("keep calls for 30 days. +!job <- pay(iban2, 900)." + LIMIT.format("days(1)"))
+    agent.perform("pay(iban1, 900)")
+    agent.achieve("job")
+    agent.run(DAY)
+    assert ("iban1" in str(agent.journal), "iban2" in str(agent.journal)) == (True, True)
+    agent.run(31 * DAY)
+    assert "iban" not in str(agent.journal)
+
+
+def test_a_sum_in_a_rule_that_a_plan_has_added_keeps_its_calls(life):
+    agent = life("""keep history for 30 days. input spent(_). was :- .done(pay(_, _), _).
+        norm cap: forbidden pay(_, N) unless spent(S) & S + N <= 100.
+        !start. +!start <- +{spent(S) :- .total(X, pay(_, X), years(1), S)}.""")
+    agent.run()
+    assert agent.perform("pay(ann, 90)").allowed
+    agent.run(60 * DAY)
+    assert not agent.check("pay(ann, 90)").allowed
+
+
+def test_a_goal_is_kept_while_a_task_needs_it(life):
+    agent = life("keep history for 30 days. +!visa. +!fly.")
+    agent.delegate("visa")
+    agent.run(DAY)
+    flight = agent.delegate("fly", needs="visa", from_="2027-04-01")
+    agent.run(95 * DAY)
+    assert flight.state == "achieved"
+
+
+def test_the_journal_goes_on_time(life):
+    agent = life("keep history for 100 days.")
+    agent.run(10 * DAY)
+    agent.advise("advice one: never drop _")
+    agent.repeal("one")
+    agent.run(102 * DAY)
+    assert agent.journal == []
+
+
+def test_a_new_program_comes_before_what_was_to_be_forgotten_while_it_was_down(life):
+    agent = life("")
+    agent.perform("pay(ann, 1)")
+    handle_of(agent).runtime.state.clock.jump_to(START.timestamp() + 100 * DAY)
+    assert not life("norm once: forbidden pay(To, _) when .done(pay(To, _), _).").check("pay(ann, 1)").allowed
+
+
+def test_cancelling_a_goal_that_has_ended_or_gone_leaves_an_equal_one_alone(life):
+    agent = life("keep history for 10 days. +!water.")
+    old = agent.delegate("water")
+    for days in (1, 20):
+        agent.run(days * DAY)
+        new = agent.delegate("water", when="never", repeat=True)
+        with suppress(ConationError):
+            agent.cancel(old)
+        assert new.is_open

@@ -49,7 +49,7 @@ class Struct:
         self.ground = True
         self.plain = not annots
         """Whether it has neither variables nor annotations, so that it unifies only with what it equals."""
-        self._hash = hash((name, args))
+        self._hash = hash((name, args, frozenset(annots)) if annots else (name, args))
         for part in args + annots:
             if type(part) is Struct:
                 if not part.plain:

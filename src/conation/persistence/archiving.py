@@ -31,6 +31,7 @@ class Archivist:
         self.archive = Archive(self._read, self._encode, self._codec.decode, contents)
         self._saved = self.archive.copy().contents
         state.attach(self.archive)
+        state.latest = max(state.latest, contents.get("latest", 0))
         self._ended: dict[Chronicle[Any], Callable[[], Sequence[Any]]] = {
             state.goals: lambda: retention.spent_goals(state),
             state.instances: lambda: retention.spent_instances(state),
@@ -63,6 +64,7 @@ class Archivist:
             if len(table.rows) > 2 * KEPT and self._changes[table] > max(KEPT, len(table.rows) // 4):
                 self._changes[table], rows = 0, sorted(ended(), key=attrgetter("id"))
                 table.put_away(rows[: max(len(rows) - KEPT, 0)])
+                self.archive.contents["latest"] = self.state.latest
 
     def changes(self) -> list[Record]:
         found: list[Record] = [(ARCHIVED, key, data) for key, data in self.archive.changes()]

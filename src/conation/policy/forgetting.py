@@ -12,8 +12,9 @@ from conation.actions.bulk import abridged, is_bulky
 from conation.actions.deeds import Deed
 from conation.language.quantities import SECONDS, at_most, duration, later
 from conation.language.survey import past_actions, periods_asked
-from conation.language.syntax import Node, name_of
-from conation.logic.terms import Term, Var, is_literal, parts
+from conation.language.syntax import Derivation, Node, name_of
+from conation.logic.terms import Term, Var, bare, is_literal, parts
+from conation.norms.lifecycle import conditions
 from conation.policy.gate import Gate
 from conation.policy.links import in_force
 from conation.state import retention
@@ -22,7 +23,7 @@ from conation.state.chronicle import ENDED, Chronicle, L
 from conation.state.dependencies import EXPIRY
 from conation.state.goals import RECENT
 from conation.state.history import is_named
-from conation.state.journal import Entry
+from conation.state.journal import FAILURES, Entry
 from conation.state.norms import CALL, Instance
 from conation.state.state import State
 from conation.state.table import Key, changed
@@ -33,7 +34,15 @@ Periods: TypeAlias = Iterable[tuple[str, Term | None]]
 
 
 def _statements(state: State) -> list[Node]:
-    return [*state.program.statements, *state.library.plans(), *in_force(state)]
+    """All that may ask about calls, with the rules that its plans have added."""
+    statements = state.program.statements
+    derived = [
+        Derivation(one.place, rule)
+        for one in statements[:1]
+        for table in state.beliefs.tables.values()
+        for rule in table.rules
+    ]
+    return [*statements, *derived, *state.library.plans(), *in_force(state)]
 
 
 def on_record(gate: Gate, call: Call) -> Call:
@@ -101,9 +110,14 @@ class Expiry:
         if span is None or reach == math.inf:
             return
         cutoff = self._cutoff(span, reach)
-        yield from table.older(key, cutoff)
+        for row in table.older(key, cutoff):
+            self._look_again(0, span)  # It may be needed for a while yet.
+            yield row
         if (next_time := table.first_time(key, cutoff)) is not None:
-            self._wait = min(self._wait, max(next_time - cutoff, min(duration(span), SECONDS["day"])))
+            self._look_again(next_time - cutoff, span)
+
+    def _look_again(self, seconds: float, span: Term) -> None:
+        self._wait = min(self._wait, max(seconds, min(duration(span), SECONDS["day"])))
 
     def _some(self, rows: Iterable[L]) -> list[L]:
         if len(some := list(islice(rows, AT_ONCE))) == AT_ONCE:
@@ -115,14 +129,26 @@ class Expiry:
         state, calls, keeps = self.state, self.state.calls, self.state.program.keeps
         limits = [(name, at_most(period)) for name, period in periods_asked(_statements(state)) if period is not None]
         calls.drop(self._some(self._old(calls, "refused", keeps["calls"])))
+        self._entries(self._some(self._old(state.journal, FAILURES, keeps["calls"])))
+        needed = {one.bindings.get(CALL) for one in state.instances if one.state == "active"}
         for name in sorted({*calls.archived_actions(), *(call.deed.name for call in calls), *state.equipment}):
             is_read = self.gate.counts(Deed("action", name))
             span = keeps["history" if is_read else "calls"]
             reach = max((length for asked, length in limits if is_named(state, asked, name)), default=0)
-            calls.drop(old := self._some(self._old(calls, ("action", name), span, reach)))
+            old = self._some(call for call in self._old(calls, ("action", name), span, reach) if call.id not in needed)
+            calls.drop(old)
             if old and is_read:
-                calls.uncount({call.id for call in old})
+                self._uncount(old)
+            self._entries(self._some(self._old(state.journal, ("refused", name), keeps["calls"])))
             self._entries(self._some(self._old(state.journal, ("call", name), span)))
+
+    def _uncount(self, calls: list[Call]) -> None:
+        """All who have read calls look again, but for the norms that only a new call can begin."""
+        state = self.state
+        state.calls.uncount({call.id for call in calls})
+        for kind, id in sorted(state.dependencies.subscribers(state.calls.topic)):
+            if not (kind == "norm" and conditions(state.norms[id].norm).is_per_call):
+                state.dependencies.invalidate((kind, id))
 
     def _entries(self, entries: list[Entry]) -> None:
         journal, gone = self.state.journal, {one.id: one for one in retention.needless(self.state, entries)}
@@ -132,18 +158,20 @@ class Expiry:
         self.state.calls.has_erased |= bool(gone)
 
     def _history(self, span: Term) -> None:
-        """A goal stays while advice or a repeated task may look back to it, and an instance while its call does."""
+        """A goal stays while advice or another task may look back to it, and an instance while its call does."""
         state = self.state
         goals, instances = state.goals, state.instances
         reach = max([RECENT, *(at_most(one.advice.span) for one in state.advice if one.advice.span)])
         spent = {goal.id for goal in retention.spent_goals(state)}
-        old_goals = self._old(goals, ENDED, span, reach)
+        old_goals = (one for one in self._old(goals, ENDED, span, reach) if not goals.has(("awaits", bare(one.term))))
         goals.drop(self._some(goal for goal in old_goals if goal.id in spent or goal.id not in goals.rows))
         spent = {one.id for one in retention.spent_instances(state)}
         old = (one for one in self._old(instances, ENDED, span) if one.id in spent or one.id not in instances.rows)
         instances.drop(self._some(filter(self._is_free, old)))
         cutoff = self._cutoff(span, reach)
         self._entries(self._some(takewhile(lambda entry: entry.time < cutoff, state.journal.every())))
+        if first := next((entry for entry in state.journal.every() if entry.time >= cutoff), None):
+            self._look_again(first.time - cutoff, span)
 
     def _is_free(self, instance: Instance) -> bool:
         """Whether it no longer stops a norm from beginning again."""

@@ -231,9 +231,13 @@ class Gate:
         recorded = self.state.recorded
         if not recorded or deed.kind != "action":
             return False
-        if deed.name in recorded or ANY in recorded or (ANY_ACTION in recorded and not is_internal(deed.name)):
-            return True
-        return deed.name in self.links.causes
+        return deed.name in recorded or ANY in recorded or (ANY_ACTION in recorded and not is_internal(deed.name))
+
+    def record_causes(self) -> None:
+        """Count the actions whose effects a prohibition pairs. It is stored, so it holds before they are registered."""
+        if any(action.effects for action in self.state.actions.values()) and self.links.causes - self.state.recorded:
+            self.state.recorded |= self.links.causes
+            self.changed()
 
     def count(self, deed: Deed, state: CallState = CallState.SUCCEEDED) -> Call | None:
         """Give a row, if it counts, to an action that has none in this agent's table of calls."""

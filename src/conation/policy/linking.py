@@ -75,6 +75,7 @@ def register(gate: Gate, action: Action, *, is_stored: bool = False) -> None:
         report_fault(state, name, message)
         state.misfits = {**state.misfits, name: message}
     gate.changed()
+    gate.record_causes()
 
 
 def _is_kept(state: State, rule: Ruling, error: ProgramError, is_stored: bool) -> bool:

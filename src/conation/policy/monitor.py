@@ -215,6 +215,8 @@ class NormMonitor:
     def _review(self, id: int) -> None:
         """See whether an instance is fulfilled or has lapsed, and whether its occasion still stands."""
         instance, reads = self.instances[id], dict[Read, None]()
+        if instance.enacted not in self.norms.rows:  # Store format 1 could leave such a subscription.
+            return self.state.dependencies.forget(("instance", id))
         norm = self.norms[instance.enacted].norm
         view, program = self.scope.view(reads), self.state.program
         has_call = CALL in instance.bindings
@@ -229,8 +231,7 @@ class NormMonitor:
             if has_call and state is NormState.LAPSED:  # Only then may the same call begin another.
                 instance = self.instances.update(id, standing=False)
         self.state.dependencies.watch(("instance", id), reads if state is NormState.ACTIVE else of_occasion)
-        if state is not instance.state:
-            self._close(instance, state)
+        return None if state is instance.state else self._close(instance, state)
 
     def _follow_formula(self, duty: Instance, left: Term) -> Instance:
         """Goals are raised for what a duty has come to demand again, and ended for what it no longer does."""
@@ -282,7 +283,8 @@ class NormMonitor:
 
     def _renew(self, verdict: Term) -> None:
         """A second violation is a new occasion for a duty to make amends, though the belief is the same."""
-        if not self.scope.believes(verdict):
+        table = self.state.beliefs.tables.get(predicate(verdict))
+        if table is None or parts(verdict)[1] not in table.rows:
             return
         for enacted in self.norms:
             norm = enacted.norm
@@ -291,6 +293,8 @@ class NormMonitor:
                     if match(trigger, verdict, lifecycle.bindings_of(norm, instance.bindings)) is not None:
                         self.instances.update(instance.id, standing=False)
                         self.state.dependencies.invalidate(("norm", enacted.id))
+                        if instance.state is not NormState.ACTIVE:
+                            self.state.dependencies.forget(("instance", instance.id))
 
     def _violate(self, instance: Instance, deed: Term, how: str, **details: str) -> None:
         if not self.instances[instance.id].broken:

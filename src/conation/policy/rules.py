@@ -101,6 +101,7 @@ def enact(gate: Gate, norms: Sequence[Norm], issuer: str, *, quietly: bool = Fal
     record(gate, history_asked(norms))
     warn_of_gaps(state, periods_asked(norms))
     _changed(gate, [norm.name for norm in norms])
+    gate.record_causes()
 
 
 def repeal(gate: Gate, name: str, issuer: str, *, quietly: bool = False) -> None:

@@ -144,13 +144,19 @@ class OnGoal(Worded):
     def row(self, runtime: Runtime) -> GoalRow:
         """Return the goal. An id that was given to a copy of the agent counts only if its goal has the same text."""
         goals, pattern = runtime.state.goals, self.term(runtime)
-        if (row := goals.rows.get(self.goal or 0)) and _is_same(pattern, bare(row.term)):
+        if (row := self.numbered(runtime)) and _is_same(pattern, bare(row.term)):
             return row
         for row in reversed(goals.group("open")):
             if match(pattern, row.term) is not None if self.goal is None else _is_same(pattern, bare(row.term)):
                 return row
         hint = suggestion(str(pattern), [str(bare(row.term)) for row in goals.group("open")])
         raise ConationError(f"there is no open goal {pattern}{hint}")
+
+    def numbered(self, runtime: Runtime) -> GoalRow | None:
+        goals = runtime.state.goals
+        if self.goal is not None and self.goal <= goals.last_id and goals.get(self.goal) is None:
+            raise ConationError(f"{self.text} has ended, and is no longer kept")
+        return None if self.goal is None else goals.get(self.goal)
 
     def term(self, runtime: Runtime) -> Term:
         """A goal's own term is data, and is not read again."""
@@ -165,7 +171,7 @@ def _is_same(a: Term, b: Term) -> bool:
 class Cancel(OnGoal):
     def apply(self, runtime: Runtime) -> None:
         pattern = self.term(runtime)
-        is_open = (row := runtime.state.goals.rows.get(self.goal or 0)) is not None and row.is_open
+        is_open = (row := self.numbered(runtime)) is not None and row.is_open
 
         def is_meant(booked: Booked) -> bool:
             if row and row.way and row.way.slots and _is_same(pattern, bare(row.term)):

@@ -188,6 +188,7 @@ class Runtime:
         """Bring the norms, goals and waits up to now. Timers go off in order.
 
         While the past is replayed, schedules are left out, so that they see at once all that they have missed.
+        So is forgetting, since a new program may need more.
         """
         state, gate, put_off = self.state, self.interpreter.gate, []
         self.review()
@@ -203,7 +204,7 @@ class Runtime:
                 budgets.renew(state, id)
             elif kind == "schedule" and with_schedules:
                 schedules.time_is_up(self.goals, id)
-            elif kind == "schedule":
+            elif kind in ("schedule", "expiry") and not with_schedules:
                 put_off.append(timer)
             else:
                 state.dependencies.invalidate((kind, id))

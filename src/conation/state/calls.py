@@ -223,9 +223,8 @@ class Calls(Chronicle[Call]):
                 self.note_gap(call)
 
     def uncount(self, ids: Container[int]) -> None:
-        """Tell the archive's indexes, and all who have read any calls, that some have been dropped."""
+        """Take some calls that have been dropped out of the archive's indexes."""
         self._unindex(ids.__contains__)
-        self.dependencies.record(self.topic, None)
 
     def note_gap(self, call: Call) -> None:
         self.gaps[call.deed.name] = max(self.gaps.get(call.deed.name, call.time), call.time)

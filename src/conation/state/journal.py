@@ -12,6 +12,9 @@ from conation.state.table import Keys, Row, frozen
 
 _ABOUT_CALLS = ("performed", "refused", "retried", "asked", "error", "warning", "upgraded")
 """The kinds of entry that may have a call as a subject, and quote it."""
+_ERRORS_OF_CALLS = ("action_failed", "declined", "forbidden", "in_doubt")
+FAILURES = "[failures]"
+"""The key of the entries about a plan that a call has made fail, which quote that call."""
 
 
 @frozen
@@ -32,7 +35,10 @@ class Entry(Lasting):
     def filings(self) -> Filings:
         filings: Filings = [(subject, 0) for subject in self.subjects]
         if self.kind in _ABOUT_CALLS:
-            filings += [(("call", parts(one)[0]), self.time) for one in self.subjects if is_literal(one)]
+            about = "refused" if self.kind == "refused" else "call"
+            filings += [((about, parts(one)[0]), self.time) for one in self.subjects if is_literal(one)]
+        if self.kind in ("error", "way failed") and self.to_dict().get("error") in _ERRORS_OF_CALLS:
+            filings.append((FAILURES, self.time))
         if self.kind in ("answered", "withdrawn"):
             filings.append((("question", self.to_dict().get("question", 0)), self.time))
         return filings
