@@ -8,6 +8,7 @@ from conation.actions.doubts import InDoubt
 from conation.actions.marking import action
 from conation.api.agent import Agent
 from conation.api.connecting import connect
+from conation.api.guarding import Conversation
 from conation.api.verdict import Verdict
 from conation.api.views import (
     Booking,
@@ -41,6 +42,7 @@ __all__ = [
     "Call",
     "Character",
     "ConationError",
+    "Conversation",
     "Entry",
     "Environment",
     "Explanation",

@@ -66,6 +66,7 @@ def test_one_payment_is_allowed_one_refused_and_one_held_and_then_made_once(tmp_
             "delegate",
             "cancel",
             "conation_status",
+            "result",
             "why",
             "what_if",
         }
@@ -77,10 +78,10 @@ def test_one_payment_is_allowed_one_refused_and_one_held_and_then_made_once(tmp_
         assert not allowed.is_error
         assert text(allowed).startswith('paid ann Norm receipt now obliges filed("ann") by 20')
         refused = await client.call_tool("pay", {"to": "ann", "amount": 5000})
-        assert (refused.is_error, refused.structured_content["norms"][0]) == (True, "cap")
+        assert (refused.is_error, refused.meta["conation"]["norms"][0]) == (True, "cap")
         assert "norm cap forbids" in text(refused)
         held = [await client.call_tool("pay", {"to": "bob", "amount": 300}) for _ in range(2)]
-        assert [one.structured_content["question"] for one in held] == [1, 1]
+        assert [one.meta["conation"]["question"] for one in held] == [1, 1]
         assert (await client.call_tool("answer", {"question": 1, "answer": "yes"})).is_error
         with conation.connect(tmp_path / "me.db") as user:
             user.answer(1, "yes")

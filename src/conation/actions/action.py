@@ -20,11 +20,11 @@ from typing import Any, TypeAlias
 
 from conation.actions.deeds import UNKNOWN, Deed, is_unknown, shortened
 from conation.actions.parameters import EMPTY, Parameter
-from conation.actions.values import Packer, comparable, judged, masked, rewound, secrets_in, unpacked
+from conation.actions.values import Packer, comparable, judged, masked, rewound, secrets_in, texts_of, unpacked
 from conation.language.parser import parse_term
 from conation.logic.decimals import Digits
 from conation.logic.errors import ConationError, Failure
-from conation.logic.spelling import spell, text
+from conation.logic.spelling import spell
 from conation.logic.terms import (
     ABSENT,
     FLAT,
@@ -38,7 +38,6 @@ from conation.logic.terms import (
     literal,
     resolve,
     substitute,
-    subterms,
     variables,
 )
 
@@ -253,9 +252,8 @@ class Action:
         portable = {p.name: terms[p.name] if p.name in terms else _default(p, packer) for p in self.parameters} | terms
         deeds = self._deeds(tuple(map(judged, portable.values())) if packer.is_marked else tuple(portable.values()))
         if packer.is_marked and (secrets := secrets_in(*portable.values())):
-            texts = {text(one) for one in subterms(*secrets) if type(one) in (str, int, float) and one != ""}
             for deed, shown in zip(deeds, self._deeds(tuple(map(masked, portable.values()))), strict=True):
-                deed.masked, deed.secrets = shown.term, tuple(sorted(texts, key=len, reverse=True))
+                deed.masked, deed.secrets = shown.term, texts_of(secrets)
         return Invocation(self, arguments, values, terms, deeds, packer.objects)
 
     def _as_taken(self, values: dict[str, Any]) -> dict[str, Any]:

@@ -99,7 +99,9 @@ class Deed:
 
     @property
     def shown(self) -> Term:
-        return bare(self.masked or self.term)
+        """An unregistered action has only names for its arguments, so those stay."""
+        term = self.masked or self.term
+        return term if self.required == 0 and type(term) is Struct and not term.args else bare(term)
 
     @property
     def public(self) -> Deed:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice, repeat
@@ -12,9 +11,10 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from conation.actions.validators import schemas_of
 from conation.actions.values import Hidden
 
-_MISSING = object()
+_MISSING, _NO_ALTERNATIVE = object(), object()
 
 
 class Defaults:
@@ -42,6 +42,14 @@ class Defaults:
                 value = _mapped(self.hidden, form, value)
         return value
 
+    def forms(self, schema: Any) -> list[dict[str, Any]]:
+        """Return a schema with all that it refers to, or that it gives as an alternative."""
+        return list(self._forms(schema, _MISSING))
+
+    def certain(self, schema: Any) -> list[dict[str, Any]]:
+        """Return those of its forms that every value must fit."""
+        return list(self._forms(schema, _NO_ALTERNATIVE))
+
     def _default(self, schema: Any) -> Any:
         return next((form["default"] for form in self._forms(schema, _MISSING) if "default" in form), None)
 
@@ -53,7 +61,7 @@ class Defaults:
         more = [*schema.get("allOf", ())]
         with suppress(Unresolvable):
             more += [self._resolver.lookup(schema["$ref"]).contents] if "$ref" in schema else []
-            for options in (schema.get("anyOf", ()), schema.get("oneOf", ())):
+            for options in () if value is _NO_ALTERNATIVE else (schema.get("anyOf", ()), schema.get("oneOf", ())):
                 fitting = (one for one in options if self._validator.evolve(schema=one).is_valid(value))
                 more += options if value is _MISSING else islice(fitting, 1)
         for form in more:
@@ -69,7 +77,5 @@ def _mapped(change: Callable[[Any, Any], Any], form: dict[str, Any], value: Any)
         return list(map(change, chain(first, repeat(others)), value))
     found = {}
     for key, item in value.items():
-        schemas = [one for pattern, one in form.get("patternProperties", {}).items() if re.search(pattern, key)]
-        schemas += [form["properties"][key]] if key in form.get("properties", {}) else []
-        found[key] = change({"allOf": schemas or [form.get("additionalProperties")]}, item)
+        found[key] = change({"allOf": schemas_of(form, key) or [form.get("additionalProperties")]}, item)
     return found

@@ -61,6 +61,9 @@ class Wrapped(ABC):
     @abstractmethod
     def content(self) -> object: ...
 
+    @abstractmethod
+    def whole(self) -> object: ...
+
 
 def _is_pydantic(value: object, *kinds: str) -> bool:
     pydantic = sys.modules.get("pydantic")
@@ -167,6 +170,11 @@ def packed_result(value: object) -> Term:
     return _ResultPacker().pack(value.content() if isinstance(value, Wrapped) else value)
 
 
+def packed_reply(value: object) -> Term:
+    """Return the portable term for all of what an action gave."""
+    return _ResultPacker().pack(value.whole() if isinstance(value, Wrapped) else value)
+
+
 def _is_secret(value: object) -> bool:
     return _is_pydantic(value, "SecretStr", "SecretBytes", "Secret")
 
@@ -233,6 +241,11 @@ def masked(term: Term) -> Term:
     return rewrite(term, lambda leaf: leaf, lambda name, *rest: MASK if name == SECRET else _as_judged(name, *rest))
 
 
+def without_secrets(term: Term) -> Term:
+    """Return a portable term with its secrets masked, which is still portable."""
+    return rewrite(term, lambda leaf: leaf, lambda name, *rest: MASK if name == SECRET else Struct(name, *rest))
+
+
 def guarded(term: Term) -> Term:
     """Return what a plan gets of a portable term. A secret stays sealed: it prints masked, but can be passed on."""
     return rewrite(term, lambda leaf: leaf, lambda name, *rest: (Struct if name == SECRET else _as_judged)(name, *rest))
@@ -241,6 +254,12 @@ def guarded(term: Term) -> Term:
 def secrets_in(*terms: Term) -> list[Term]:
     """Return the secrets of some portable terms, as the gate sees them."""
     return [judged(term) for term in subterms(*terms) if is_a(term, SECRET, 1)]
+
+
+def texts_of(secrets: Iterable[Term]) -> tuple[str, ...]:
+    """Return the texts that must not be shown of some secrets, the longest first."""
+    texts = {text(one) for one in subterms(*secrets) if type(one) in (str, int, float) and one != ""}
+    return tuple(sorted(texts, key=len, reverse=True))
 
 
 def comparable(term: Term) -> Term:

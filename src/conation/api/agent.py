@@ -23,15 +23,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 import conation.execution.stdlib
 import conation.runtime.builtins
 import conation.scheduling.builtins  # noqa: F401
-from conation.actions.action import Action
 from conation.actions.marking import action_of
 from conation.api import performing
 from conation.api.addresses import is_url
 from conation.api.door import handle_of
+from conation.api.guarding import Calling, Conversation, Gateway
 from conation.api.inputs import Inputs
 from conation.api.outputs import Outputs
-from conation.api.performing import Performance
-from conation.api.verdict import Verdict
 from conation.api.views import Explanation, Forecast, Goal, NormInstance
 from conation.language.character import Character
 from conation.language.program import Program
@@ -46,7 +44,6 @@ from conation.scheduling.scheduler import Scheduler
 from conation.state import zones
 from conation.state.calls import CallState
 from conation.state.clock import Clock, seconds
-from conation.state.compiled import CompiledProgram
 from conation.state.journal import Entry
 from conation.state.state import State
 
@@ -56,7 +53,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Agent(Inputs, Outputs):
+class Agent(Inputs, Outputs, Gateway, Calling):
     """An agent that runs a program, given as text or as a `Program`.
 
     `output` is called with the text of each `.print`; by default that goes to standard output. `told` is
@@ -177,15 +174,8 @@ class Agent(Inputs, Outputs):
         """
         if function is None:
             return lambda function: self.action(function, **options)
-        self._handle.change(self._register, action_of(function, {**getattr(function, "action_options", {}), **options}))
+        self._equip(action_of(function, {**getattr(function, "action_options", {}), **options}))
         return function
-
-    def _register(self, runtime: Runtime, action: Action) -> None:
-        linking.register(runtime.interpreter.gate, action, is_stored=self._handle.checkpointer is not None)
-        if self._handle.checkpointer is not None:
-            runtime.state.equipment |= {action.name}
-        if runtime.state.has("calls"):
-            runtime.executor.requeue()
 
     def notify(self, url: str, /, *, page: str | None = None, details: bool = False) -> None:
         """Have its runs send questions, failures, expiries and violations to an Apprise URL. Needs the `notify` extra.
@@ -230,27 +220,17 @@ class Agent(Inputs, Outputs):
         """Have the run return after its present round. Any thread, or a signal handler, may call this."""
         self._scheduler().stop()
 
-    def check(self, action: str | Struct, /, **values: object) -> Verdict:
-        """What the gate would say of an action now. Nothing is done or recorded.
+    def conversation(self, id: str) -> Conversation:
+        """One caller's part of this agent, such as one customer's chat. The same id gives the same one."""
+        return Conversation(self, id)
 
-        After a bare name, keyword arguments are the action's arguments by name.
-        """
-        handle = self._current()
-        handle.transactions.check()
-        if not CompiledProgram.of(handle.runtime.state.program).is_linted:
-            handle.change(lambda runtime: linking.warn_once(runtime.state))
-        return handle.look(performing.check, action, values)
+    @property
+    def _place(self) -> tuple[Gateway, str]:
+        return self, ""
 
-    def perform(self, action: str | Struct, /, **values: object) -> Verdict:
-        """Call an action if the gate allows it. The verdict has its `result`; an exception becomes a ConationError.
-
-        One that must be confirmed is held: it is judged again and called in the run after the answer yes.
-        """
-        return interrupts.holding(Performance(self._handle, action, values).perform)
-
-    async def aperform(self, action: str | Struct, /, **values: object) -> Verdict:
-        """`perform`, inside the caller's event loop."""
-        return await Performance(self._handle, action, values).aperform()
+    def _make_due_calls(self) -> None:
+        if not self._handle.runtime.state.is_fork and not self._scheduler().is_running:
+            self.run(0)
 
     def why(self, subject: Goal | NormInstance | str | Struct, /, **values: object) -> Explanation:
         """What the journal says about a goal, an action or a norm; and for a goal that waits, what would help."""

@@ -19,7 +19,7 @@ from conation.runtime.commands import OnGoal
 from conation.state.goals import GoalRow
 
 
-def _terms(values: Mapping[str, object]) -> dict[str, Term]:
+def terms_of(values: Mapping[str, object]) -> dict[str, Term]:
     return {name: to_term(value) for name, value in values.items()}
 
 
@@ -33,15 +33,15 @@ class Inputs(Door):
 
     def tell(self, belief: str | Struct, /, **values: object) -> None:
         """Add a belief. Its source is `self` unless it names another."""
-        self._give(commands.Tell(belief, _terms(values)))
+        self._give(commands.Tell(belief, terms_of(values)))
 
     def untell(self, belief: str | Struct, /, **values: object) -> None:
         """Remove every belief that matches, from whatever source unless one is named."""
-        self._give(commands.Untell(belief, _terms(values)))
+        self._give(commands.Untell(belief, terms_of(values)))
 
     def achieve(self, goal: str | Struct, /, **values: object) -> None:
         """Start a plain goal, as `!goal` does. It is not deliberated on, but it does pass the gate."""
-        self._give(commands.Achieve(goal, _terms(values)))
+        self._give(commands.Achieve(goal, terms_of(values)))
 
     @overload
     def delegate(self, goal: str | Struct, /, *, every: str | timedelta, **clauses: Any) -> Schedule: ...
@@ -89,14 +89,14 @@ class Inputs(Door):
         }
         given |= {"from": from_, "by": by, "within": within, "needs": f"[{', '.join(needed)}]" if needed else None}
         given |= {"every": _in_days(every), "on": on, "at": at and str(at), "missed": missed}
-        clauses = _terms({word: one for word, one in given.items() if one is not None})
+        clauses = terms_of({word: one for word, one in given.items() if one is not None})
         clauses |= {word: TRUE for word, wanted in (("fading", fading), ("repeat", repeat)) if wanted}
-        row = self._give(commands.Delegate(goal, _terms(values), clauses, key, source))
+        row = self._give(commands.Delegate(goal, terms_of(values), clauses, key, source))
         return Goal(self._handle, row.id) if isinstance(row, GoalRow) else self._look(schedule_of, row)
 
     def _on_goal(self, kind: type[OnGoal], goal: Goal | str, values: Mapping[str, object]) -> None:
         if not isinstance(goal, Goal):
-            self._give(kind(goal, _terms(values)))
+            self._give(kind(goal, terms_of(values)))
         elif goal._is_of(self._current()):  # noqa: SLF001
             self._give(kind(goal.term, goal=goal.id))
         else:
@@ -122,11 +122,11 @@ class Inputs(Door):
 
     def advise(self, text: str, /, **values: object) -> None:
         """Give `advice`, `strategy` or `autonomy` statements. One replaces any of the same name."""
-        self._give(commands.Advise(text, _terms(values)))
+        self._give(commands.Advise(text, terms_of(values)))
 
     def enact(self, text: str, /, **values: object) -> None:
         """Bring `norm` statements into force. One replaces any of the same name."""
-        self._give(commands.Enact(text, _terms(values)))
+        self._give(commands.Enact(text, terms_of(values)))
 
     def repeal(self, name: str) -> None:
         """Withdraw a norm or a piece of advice; or a strategy, or with `autonomy` the level, that `advise` gave."""
@@ -143,11 +143,11 @@ class Inputs(Door):
 
     def add_plan(self, text: str, /, **values: object) -> None:
         """Add plans, after those that the agent has."""
-        self._give(commands.AddPlan(text, _terms(values)))
+        self._give(commands.AddPlan(text, terms_of(values)))
 
     def add_motive(self, text: str, /, **values: object) -> None:
         """Add `belief`, `obligation`, `intention` or `desire` statements. One replaces any of the same name."""
-        self._give(commands.AddMotive(text, _terms(values)))
+        self._give(commands.AddMotive(text, terms_of(values)))
 
     def remove_motive(self, name: str, /) -> None:
         """Remove a motive by its name or its text, with the open goals that nothing else wants."""

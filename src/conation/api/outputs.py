@@ -38,6 +38,7 @@ from conation.runtime.runtime import Runtime
 from conation.runtime.texts import parsed, read
 from conation.scheduling.handle import Handle
 from conation.state.bookings import FOREVER
+from conation.state.calls import Call as CallRow
 from conation.state.chronicle import Chronicle, L
 from conation.state.journal import Entry
 from conation.state.ledger import Stock
@@ -156,7 +157,7 @@ class Outputs(Door):
 
     def calls(self, last: int | None = None) -> list[Call]:
         """The last so many calls on record, oldest first. With no store, an ended one is kept only for a rule."""
-        return self._read(lambda state: [call_of(state, row) for row in _last(state.calls, last)])
+        return self._read(lambda state: [call_of(state, row) for row in _last(state.calls, last, _is_on_record)])
 
     @property
     def advice(self) -> list[Advised]:
@@ -209,6 +210,10 @@ def _last(table: Chronicle[L], count: int | None, is_meant: Callable[[L], bool] 
     if count is not None and not (isinstance(count, int) and count >= 0):
         raise ConationError(f"`last` must be a whole number from 0 up, not {count!r}")
     return list(islice(filter(is_meant, table.every(backwards=True)), count))[::-1]
+
+
+def _is_on_record(call: CallRow) -> bool:
+    return not call.is_forgotten
 
 
 def _resource(state: State, stock: Stock) -> Resource:

@@ -19,6 +19,7 @@ from conation.runtime.runtime import Runtime
 from conation.runtime.texts import name_of_call, read_call, read_literal
 from conation.scheduling import interrupts, threads
 from conation.scheduling.handle import Handle
+from conation.state.calls import CallState
 from conation.state.state import logger
 
 Values = Mapping[str, object]
@@ -38,25 +39,26 @@ def _bound(runtime: Runtime, name: str, text: str | Struct, values: Values) -> I
         raise Failure("wrong_arguments", f"the arguments of `{name}` are nested too deeply") from None
 
 
-def _called(deed: Deed) -> Term:
-    """A judged call without its secrets, its names and its result."""
-    name, args, _ = parts(deed.shown)
-    return literal(name, args[:-1] if deed.has_result else args)
+def called(deed: Deed) -> Term:
+    """A judged call without its secrets, its result, and any names that it has positions for."""
+    name, args, annots = parts(deed.shown)
+    return literal(name, args[:-1] if deed.has_result else args, annots)
 
 
-def check(runtime: Runtime, text: str | Struct, values: Values) -> Verdict:
+def check(runtime: Runtime, text: str | Struct, values: Values, conversation: str = "") -> Verdict:
     """Return what the gate would say of an action now. The action need not be registered."""
     name, gate = name_of_call(text, values, runtime.state.actions), runtime.interpreter.gate
     try:
         if name in runtime.state.actions:
             deeds = _bound(runtime, name, text, values).deeds
-            return Verdict(_called(deeds[0]), gate.judge(deeds))
+            return Verdict(called(deeds[0]), gate.judge(deeds, conversation))
         if text == name and values:
             term: Term = literal(name, (), parts(to_term(values))[2])
         else:
             term = read_literal(text, values, runtime.interpreter.scope)
         _, args, annots = parts(term)
-        return Verdict(term, gate.judge([Deed("action", term, len(args))] if annots else gate.action_deeds(term)))
+        deeds = [Deed("action", term, len(args))] if annots else gate.action_deeds(term)
+        return Verdict(term, gate.judge(deeds, conversation))
     except Failure as error:
         return Verdict(literal(name), [error])
 
@@ -64,8 +66,8 @@ def check(runtime: Runtime, text: str | Struct, values: Values) -> Verdict:
 class Performance:
     """One call from outside. Its function runs in the caller's thread or loop, between two changes."""
 
-    def __init__(self, handle: Handle, text: str | Struct, values: Values) -> None:
-        self.handle, self.text, self.values = handle, text, values
+    def __init__(self, handle: Handle, text: str | Struct, values: Values, conversation: str) -> None:
+        self.handle, self.text, self.values, self.conversation = handle, text, values, conversation
         self._job: Job | None = None
         self._has_begun, self._is_in_step = False, handle.transactions.is_inside
         self._duties: list[NormInstance] = []
@@ -80,6 +82,7 @@ class Performance:
             self._finish(None, error)
         else:
             self._finish(verdict.result, None)
+            verdict.state = CallState.SUCCEEDED
         return verdict
 
     def _call(self, job: Job) -> Any:
@@ -98,6 +101,7 @@ class Performance:
             self._finish(None, error)
         else:
             self._finish(verdict.result, None)
+            verdict.state = CallState.SUCCEEDED
         return verdict
 
     def _begin(self) -> Verdict:
@@ -121,26 +125,20 @@ class Performance:
         except Failure as error:
             return Verdict(literal(name), [error])
         state.has_begun, last = True, state.instances.last_id
-        outcome = runtime.executor.perform(runtime, invocation)
+        id, outcome = runtime.executor.perform(runtime, invocation, self.conversation)
         if not isinstance(outcome, Job):
-            return Verdict(_called(invocation.deed), outcome.against, outcome.question)
+            waiting = state.calls.rows.get(id)
+            standing = waiting.state if waiting else CallState.REFUSED
+            return Verdict(called(invocation.deed), outcome.against, outcome.question, call=id, state=standing)
         self._job = outcome
-        self._note_duties(runtime, last)
+        self._duties += [NormInstance(self.handle, id) for id in runtime.duties_since(last)]
         self._commit_in_step()
-        return Verdict(_called(invocation.deed), duties=self._duties)
+        return Verdict(called(invocation.deed), duties=self._duties, call=id, state=CallState.STARTED)
 
     def _commit_in_step(self) -> None:
         """Other inputs from an internal action are saved with its step, but a call cannot wait for that."""
         if self._is_in_step:
             self.handle.transactions.commit()
-
-    def _note_duties(self, runtime: Runtime, last: int) -> None:
-        """The norms take in the call, and the obligations that begin after the instance `last` are its doing."""
-        instances = runtime.state.instances
-        if instances.rows or runtime.state.norms.rows:
-            runtime.interpreter.gate.monitor.refresh()
-        begun = (instances[id] for id in range(last + 1, instances.last_id + 1))
-        self._duties += [NormInstance(self.handle, row.id) for row in begun if row.modality == "obliged"]
 
     def _finish(self, result: object, error: BaseException | None) -> None:
         """Record the outcome, and raise an error unless the call has succeeded."""
@@ -153,7 +151,7 @@ class Performance:
                 return None
             last = runtime.state.instances.last_id
             failure = job.executor.finish(job, result, error, is_attended=True)
-            self._note_duties(runtime, last)
+            self._duties += [NormInstance(self.handle, id) for id in runtime.duties_since(last)]
             self._commit_in_step()
             return failure
 

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from conation.actions.deeds import Objection
 from conation.api.views import NormInstance
-from conation.logic.errors import Failure
+from conation.logic.errors import ConationError, Failure
 from conation.logic.terms import Term
+from conation.state.calls import CallState
+
+
+class Ending(Protocol):
+    def finish(self, verdict: Verdict, result: object) -> None: ...
+    def fail(self, verdict: Verdict, error: BaseException | str) -> None: ...
+    def pause(self, verdict: Verdict) -> None: ...
 
 
 @dataclass(slots=True)
@@ -21,9 +28,33 @@ class Verdict:
     question: int | None = None
     """After `perform`, the id of the question that the call, or an equal one, waits for."""
     result: Any = field(default=None, repr=False)
-    """After `perform`, what the function returned."""
+    """After `perform`, what the function returned; after `authorize`, what an earlier call with that key gave."""
     duties: list[NormInstance] = field(default_factory=list, repr=False)
-    """After `perform`, the obligations that the call has begun."""
+    """After `perform`, or `authorize` and `finish`, the obligations that the call has begun."""
+    call: int | None = field(default=None, repr=False)
+    """The call's id. `check` makes none, and nor do arguments that do not fit."""
+    state: CallState | None = field(default=None, repr=False)
+    """Where that stands: `held`, `due`, `started`, `in doubt`, `succeeded`, `failed` or `refused`."""
+    arguments: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """If `authorize` allows a call, the values to make it with."""
+    _ending: Ending | None = field(default=None, repr=False)
+
+    def finish(self, result: object = None) -> None:
+        """Say that a call which `authorize` has allowed has succeeded."""
+        self._take_ending().finish(self, result)
+
+    def fail(self, error: BaseException | str) -> None:
+        """Say that it has failed. After an error such as a time-out, it is in doubt instead."""
+        self._take_ending().fail(self, error)
+
+    def pause(self) -> None:
+        """Say that it has stopped before it had any effect. The next `authorize` with its key may allow it again."""
+        self._take_ending().pause(self)
+
+    def _take_ending(self) -> Ending:
+        if self._ending is None:
+            raise ConationError("only a call that `authorize` has allowed can be ended, and only once")
+        return self._ending
 
     @property
     def allowed(self) -> bool:
@@ -42,8 +73,17 @@ class Verdict:
 
     @property
     def needs_confirmation(self) -> bool:
-        """Whether all that stands against it is advice that wants the user asked first."""
-        return not self.allowed and all(isinstance(o, Objection) and o.force == "confirm" for o in self._against)
+        """Whether all that stands against it is that the user must be asked first."""
+        asks = (one.force == "confirm" if isinstance(one, Objection) else one.kind == "held" for one in self._against)
+        return not self.allowed and all(asks)
+
+    @property
+    def words(self) -> str:
+        """What to tell a model whose call is not to be made now."""
+        reasons = "; ".join(self.reasons)
+        if self.needs_confirmation and self.question is not None:
+            return f"Held, and not made yet: {reasons}. The user has question {self.question}, so do not call it again."
+        return f"{'Refused, and not made' if self.state in (None, 'refused') else 'Not made now'}: {reasons}."
 
     def __bool__(self) -> bool:
         return self.allowed

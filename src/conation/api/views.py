@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+from conation.actions.action import described
+from conation.actions.values import unpacked
 from conation.api.door import Door, give, handle_of
 from conation.execution.intentions import Intention
 from conation.explain.why import latest_reason
@@ -17,7 +20,7 @@ from conation.language.quantities import local, plain
 from conation.language.syntax import Modality
 from conation.logic.errors import ConationError
 from conation.logic.spelling import text
-from conation.logic.terms import Term, bare, resolve, source_of
+from conation.logic.terms import Term, bare, parts, resolve, source_of
 from conation.policy.rules import one_line
 from conation.runtime.runtime import Runtime
 from conation.scheduling.handle import Handle
@@ -228,19 +231,53 @@ class Call:
     """Its `action_key()`, once it has started."""
     outcome: str
     """In words, what it gave, or why it failed or was refused."""
+    result: Any = field(repr=False)
+    """What it gave, as plain data. A large one is kept only for a call that had a key or a question."""
+    conversation: str
+
+    @property
+    def action(self) -> str:
+        """The name of its action."""
+        return parts(self.term)[0]
 
     def to_dict(self) -> dict[str, Any]:
         """As data that `json` can write."""
         time = self.time and self.time.isoformat(timespec="seconds")
-        return {**vars(self), "term": str(self.term), "state": self.state.value, "time": time}
+        return {
+            **vars(self),
+            "term": str(self.term),
+            "state": self.state.value,
+            "time": time,
+            "result": as_json(self.result),
+        }
 
     def __str__(self) -> str:
         return f"{self.text} {self.state}" + f": {self.outcome}" * bool(self.outcome)
 
 
+def result_of(row: CallRow) -> Any:
+    kept = row.result if row.reply is None else row.reply
+    return None if kept is None else unpacked(kept)
+
+
+def as_json(result: object) -> Any:
+    """Return anything as data that `json` can write."""
+    from pydantic_core import to_jsonable_python
+
+    try:
+        value = to_jsonable_python(result, fallback=described, bytes_mode="utf8", inf_nan_mode="strings")
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"), parse_constant=str)
+    except Exception:
+        return (
+            to_jsonable_python(result, bytes_mode="base64") if isinstance(result, bytes) else ascii(described(result))
+        )
+
+
 def call_of(state: State, row: CallRow) -> Call:
     time = local(row.time, state.zone) if row.attempts or not row.is_open else None
-    return Call(row.id, row.deed.term, row.deed.by_name, row.state, time, row.key, row.outcome)
+    return Call(
+        row.id, row.deed.term, row.deed.by_name, row.state, time, row.key, row.outcome, result_of(row), row.conversation
+    )
 
 
 @dataclass(frozen=True)

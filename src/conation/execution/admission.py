@@ -32,19 +32,19 @@ def walls(it: Intention | None, objections: Iterable[Objection]) -> list[Objecti
     return [one for one in objections if one.force != "confirm" and not is_licensed(it, one)]
 
 
-def refused(m: Machine, objection: Objection) -> Refusal:
+def refused(m: Machine, objection: Objection, **details: str) -> Refusal:
     """Write a refusal in the journal, and return it."""
-    note_refusal(m, "Does not go ahead", objection, objection.deed, objection.name)
+    note_refusal(m, "Does not go ahead", objection, objection.deed, objection.name, **details)
     return Refusal(objection)
 
 
-def note_refusal(m: Machine, how: str, objection: Objection, *subjects: Term) -> None:
+def note_refusal(m: Machine, how: str, objection: Objection, *subjects: Term, **details: str) -> None:
     """Write both an author's words and what they stand in for. The entry's `public` has only the first."""
     public = f"{how}, because {objection}."
     if private := objection.private:
-        m.state.note("refused", f"{public} In full: {private}.", *subjects, public=public)
+        m.state.note("refused", f"{public} In full: {private}.", *subjects, public=public, **details)
     else:
-        m.state.note("refused", public, *subjects)
+        m.state.note("refused", public, *subjects, **details)
 
 
 def _unconfirmed(m: Machine, it: Intention | None, verdicts: list[list[Objection]]) -> Objection | None:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from typing import Any, NoReturn, cast
 
+from conation.actions.action import Action
 from conation.api.agent import Agent
-from conation.api.door import give
+from conation.api.door import Door, give
+from conation.api.performing import Values
 from conation.api.verdict import Verdict
 from conation.fleet.seats import Seat, Seats, busy
 from conation.fleet.turns import Superseded
@@ -19,6 +21,7 @@ from conation.logic.errors import ConationError
 from conation.logic.terms import Struct
 from conation.persistence import inbox
 from conation.runtime.commands import Answer, Command, Delegate
+from conation.runtime.tickets import Request
 from conation.scheduling.handle import Handle
 from conation.state.clock import seconds
 
@@ -87,26 +90,32 @@ class Member(Agent):
             raise ConationError(f"{self._name} cannot act, since {seat.fault}")
         return agent
 
-    def check(self, action: str | Struct, /, **values: object) -> Verdict:
+    def _check(self, action: str | Struct, values: Values, conversation: str) -> Verdict:
         """While another process holds the agent, it judges by what that has last saved."""
         with self._seats.holding(self._name, "input") as seat:
             if seat is not None:
-                return self._able(seat).check(action, **values)
-        return super().check(action, **values)
+                return self._able(seat)._check(action, values, conversation)
+        return super()._check(action, values, conversation)
 
-    def perform(self, action: str | Struct, /, **values: object) -> Verdict:
+    def _in_turn(self, work: Callable[[Agent], Verdict]) -> Verdict:
         """If the fleet's program has just been replaced, it waits for a turn under the new one."""
         with suppress(Superseded), self._acting() as agent:
-            return self._own(agent.perform(action, **values))
+            return self._own(work(agent))
         with self._acting() as agent:
-            return self._own(agent.perform(action, **values))
+            return self._own(work(agent))
 
-    async def aperform(self, action: str | Struct, /, **values: object) -> Verdict:
+    def _perform(self, action: str | Struct, values: Values, conversation: str) -> Verdict:
+        return self._in_turn(lambda agent: agent._perform(action, values, conversation))
+
+    def _authorize(self, request: Request, door: Door) -> Verdict:
+        return self._in_turn(lambda agent: agent._authorize(request, door))
+
+    async def _aperform(self, action: str | Struct, values: Values, conversation: str) -> Verdict:
         with suppress(Superseded):
-            return await self._aperform(action, values)
-        return await self._aperform(action, values)
+            return await self._aperform_once(action, values, conversation)
+        return await self._aperform_once(action, values, conversation)
 
-    async def _aperform(self, action: str | Struct, values: Mapping[str, object]) -> Verdict:
+    async def _aperform_once(self, action: str | Struct, values: Values, conversation: str) -> Verdict:
         import asyncio
 
         with ExitStack() as stack:
@@ -116,7 +125,16 @@ class Member(Agent):
             except asyncio.CancelledError:
                 await asyncio.wait([waiting])
                 raise
-            return self._own(await agent.aperform(action, **values))
+            return self._own(await agent._aperform(action, values, conversation))
+
+    def _equip(self, action: Action) -> None:
+        """It is for every agent that this process loads."""
+        with self._acting() as agent:
+            agent._equip(action)
+        self._seats.equip(action)
+
+    def _make_due_calls(self) -> None:
+        """Its workers do."""
 
     def _own(self, verdict: Verdict) -> Verdict:
         verdict.duties[:] = [replace(duty, _handle=self._handle) for duty in verdict.duties]

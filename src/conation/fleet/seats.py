@@ -50,7 +50,7 @@ Purpose: TypeAlias = Literal["call", "input", "work", "upkeep", "move in"]
 class Equipment:
     """What a process gives each agent that it loads."""
 
-    actions: Sequence[Action]
+    actions: list[Action]
     clock: Clock
     seed: int
     zone: str | tzinfo | None
@@ -80,6 +80,8 @@ class Seat:
     visitors: int = 0
     """How many hold it or are on their way, which keeps the seat in its process."""
     agent: Agent | None = None
+    equipped: tuple[Action, ...] = ()
+    """The actions that this process had when the agent was last given them."""
     fault: str | None = None
     """Why it cannot take the fleet's program, or cannot go on."""
     may_be_mended = False
@@ -190,12 +192,17 @@ class Seats:
             if (agent := seat.agent) is None:
                 number, program = self.programs.present
                 try:
+                    seat.equipped = tuple(self.equipment.actions)
                     agent = seat.agent = self._load(seat.turn, number, program)
                 except ConationError as error:
                     if isinstance(error, StoreError) or not (version := self.database.version(seat.turn.agent)):
                         raise
                     seat.fault = f"it cannot take the fleet's program: {error}"
                     agent = seat.agent = self._load(seat.turn, version[1], None)
+            if not seat.fault and seat.equipped != (actions := tuple(self.equipment.actions)):
+                known = handle_of(agent).runtime.state.actions
+                handle_of(agent).change(_equip, [one for one in actions if known.get(one.name) is not one])
+                seat.equipped = actions
             transactions = handle_of(agent).transactions
         if transactions.notices and not transactions.is_inside:
             interrupts.holding(transactions.deliver)
@@ -215,6 +222,13 @@ class Seats:
         state.output, state.told = hooks
         state.notices.extend(early)
         return agent
+
+    def equip(self, action: Action) -> None:
+        """Give all its agents an action, in the place of any of that name."""
+        with self._lock:
+            self.equipment.actions[:] = [*(one for one in self.equipment.actions if one.name != action.name), action]
+            for seat in self._seats.values():
+                seat.copy = None
 
     def add(self, name: str) -> None:
         """Make an agent, unless it is there."""
@@ -242,7 +256,7 @@ class Seats:
         runtime = loaded(reader, records, clock, given, is_fork=True)[0].runtime
         _equip(runtime, self.equipment.actions if given else ())
         if not is_held:
-            runtime.executor.recover()
+            runtime.executor.recover(is_shared=True)
         for _, command in posted:
             inbox.deliver(runtime, command)
         return runtime

@@ -125,9 +125,8 @@ class Turn:
         if (runtime := self.runtime) is None:
             return Summary(0, 0, 1, self.program)
         state, timer = runtime.state, runtime.state.timers.first()
-        is_due = can_move(runtime) or state.calls.open(
-            CallState.STARTED
-        )  # If this process dies, that call is in doubt.
+        is_at_work = any(not call.ticket for call in state.calls.open(CallState.STARTED))
+        is_due = can_move(runtime) or is_at_work  # If this process dies, that call is in doubt.
         due = 0 if is_due else None if timer is None else timer.due
         return Summary(due, int(state.timers.has("pause")), int(state.questions.has("open")), self.program)
 

@@ -15,7 +15,7 @@ import click
 
 from conation import ConationError, Program, VirtualClock
 from conation.interfaces.fleets import fleet, work
-from conation.interfaces.inputs import COMMANDS
+from conation.interfaces.inputs import COMMANDS, reached
 from conation.interfaces.options import (
     PATH,
     Stored,
@@ -26,6 +26,7 @@ from conation.interfaces.options import (
     keep_option,
     notify_options,
     quiet_option,
+    servers_options,
     tests_option,
     zone_option,
 )
@@ -47,7 +48,7 @@ DEMOS_BEGIN = datetime(2027, 1, 4, 9)
 """The demos tell their deadlines, so a fixed start makes every run say the same."""
 STUDIES = ("aggression", "metanorms")
 SIMULATIONS = ("commons", "pasture", "household", *STUDIES)
-POWERS = ("answer", "tell", "advise", "enact", "repeal", "cancel", "priority")
+POWERS = ("answer", "tell", "advise", "enact", "repeal", "cancel", "priority", "status")
 
 
 def _duration(text: str) -> float:
@@ -159,20 +160,51 @@ def serve(port: int, **options: Any) -> None:
 @keep_option
 @calendar_option
 @zone_option
-@click.option("--upstream", metavar="COMMAND", help="Another MCP server, whose tools the rules are to govern.")
+@servers_options
+@click.option(
+    "--http", "port", metavar="PORT", type=click.IntRange(0, 65535), help="Serve HTTP on loopback, not stdio."
+)
+@click.option("--conversation", metavar="NAME", help="Carry on this conversation, rather than begin a new one.")
+@click.option(
+    "--timeout", metavar="DURATION", default="300", type=_duration, help="For an upstream tool. 5m by default."
+)
 @click.option(
     "--allow", "allowed", multiple=True, type=click.Choice(POWERS), help="Give the client a power of the user's."
 )
 @quiet_option
 @notify_options
-def mcp(upstream: str | None, allowed: list[str], **options: Any) -> None:
-    """Serve an agent's actions and tasks to an MCP client over stdio, under its rules."""
-    if not (options["file"] or options["store"] or options["member"] or options["actions"] or upstream):
-        raise click.UsageError("give a FILE, --actions, --store or --upstream")
+def mcp(
+    servers: Path | None,
+    upstream: list[str],
+    allowed: list[str],
+    timeout: float,
+    port: int | None,
+    conversation: str | None,
+    **options: Any,
+) -> None:
+    """Serve an agent's actions and tasks, and the tools of other servers, to MCP clients under its rules."""
+    if not (servers or upstream or any(options[name] for name in ("file", "store", "member", "actions"))):
+        raise click.UsageError("give a FILE, --actions, --store, --servers or --upstream")
+    if conversation is not None and port is not None:
+        raise click.UsageError("over HTTP, each client names its own conversation, with ?conversation=NAME")
     with extra("mcp"):
-        from conation.interfaces.mcp.server import serve
+        from conation.interfaces.mcp.server import Options, serve
+        from conation.interfaces.mcp.settings import servers_of
 
-    serve(upstream, allowed, **options)
+    serve(Options(servers_of(servers, upstream), allowed, timeout, port, conversation), **options)
+
+
+@conation.command()
+@servers_options
+def rules(servers: Path | None, upstream: list[str]) -> None:
+    """Print a first policy for the tools of some MCP servers: reads allowed, writes confirmed, all else forbidden."""
+    if not (servers or upstream):
+        raise click.UsageError("give --servers or --upstream")
+    with extra("mcp"):
+        from conation.interfaces.mcp.policy import first_policy
+        from conation.interfaces.mcp.settings import servers_of
+
+    show(first_policy(servers_of(servers, upstream)))
 
 
 @conation.command()
@@ -259,16 +291,33 @@ def check(files: list[Path], actions: Path | None, as_json: bool) -> None:
 
 @conation.command()
 @click.argument("norms", type=PATH)
-@click.argument("log", type=PATH)
+@click.argument("log", type=PATH, required=False)
+@keep_option
 @click.option("--zone", default="UTC", help="For times with no offset, such as Europe/Oslo. The default is UTC.")
 @click.option("--until", metavar="TIME", help="Let deadlines pass up to this time, rather than the last event's.")
 @tests_option
 @json_option
-def audit(norms: Path, log: Path, zone: str, until: str | None, as_json: bool) -> None:
-    """Replay a JSON or CSV log of timed events, and report each fulfilment and violation. A violation exits with 1."""
-    from conation.interfaces.reviews import audit_file
+def audit(
+    norms: Path,
+    log: Path | None,
+    store: Path | None,
+    member: Stored | None,
+    zone: str,
+    until: str | None,
+    as_json: bool,
+) -> None:
+    """Replay a JSON or CSV log of timed events, and report each fulfilment and violation. A violation exits with 1.
 
-    sys.exit(audit_file(norms, log, zone, until, as_json))
+    With --store, replay the calls on its record instead, and report each that these rules would treat otherwise.
+    """
+    from conation.interfaces.reviews import audit_file, audit_store
+
+    where = member or (store and Stored(str(store), None))
+    if (log is None) == (where is None) or (where and until):
+        raise click.UsageError("give either a LOG, or a --store; --until is for a log")
+    sys.exit(
+        audit_store(norms, reached(where), as_json) if where else audit_file(norms, log or norms, zone, until, as_json)
+    )
 
 
 def main() -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import socket
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from functools import partial
@@ -48,3 +50,11 @@ def hosted(
         agent.close()
         raise
     return agent
+
+
+def listening(port: int) -> socket.socket:
+    """Return a socket that only this machine can reach."""
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise WrongCall(f"cannot listen on port {port}: {os.strerror(error.errno or 0)}; give another") from None

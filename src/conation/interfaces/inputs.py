@@ -24,7 +24,7 @@ from conation.runtime import commands
 _ENDED_SHOWN, _ENDED_LISTED = 10, 100
 
 
-def _reached(where: Stored, may_add: bool = False) -> Agent:
+def reached(where: Stored, may_add: bool = False) -> Agent:
     """Of a fleet's agents, only one that is given a task or a belief is made."""
     context, store = click.get_current_context(), where.store
     if not where.is_in_fleet:
@@ -62,7 +62,7 @@ def _report(data: object, lines: object, as_json: bool) -> None:
 @store_option
 def delegate(goal: str, store: Stored, **clauses: Any) -> None:
     """Give a stored agent a task, or a schedule."""
-    given = _reached(store, may_add=True).delegate(goal, **clauses)
+    given = reached(store, may_add=True).delegate(goal, **clauses)
     say(f"Scheduled {given}." if isinstance(given, Schedule) else f"Delegated {given.term}.")
 
 
@@ -73,7 +73,7 @@ def delegate(goal: str, store: Stored, **clauses: Any) -> None:
 def tell(belief: str, remove: bool, store: Stored) -> None:
     """Give a stored agent a belief."""
     give(
-        _reached(store, may_add=not remove), commands.Untell(belief, is_typed=True) if remove else commands.Tell(belief)
+        reached(store, may_add=not remove), commands.Untell(belief, is_typed=True) if remove else commands.Tell(belief)
     )
 
 
@@ -82,7 +82,7 @@ def tell(belief: str, remove: bool, store: Stored) -> None:
 @store_option
 def advise(statement: str, store: Stored) -> None:
     """Give a stored agent advice, such as 'advice keep: never drop _'; or a strategy, or a level of autonomy."""
-    _reached(store).advise(statement)
+    reached(store).advise(statement)
 
 
 @click.command()
@@ -90,7 +90,7 @@ def advise(statement: str, store: Stored) -> None:
 @store_option
 def enact(statement: str, store: Stored) -> None:
     """Give a stored agent a norm."""
-    _reached(store).enact(statement)
+    reached(store).enact(statement)
 
 
 @click.command()
@@ -98,7 +98,7 @@ def enact(statement: str, store: Stored) -> None:
 @store_option
 def repeal(name: str, store: Stored) -> None:
     """Withdraw a norm or a piece of advice by name."""
-    _reached(store).repeal(name)
+    reached(store).repeal(name)
 
 
 @click.command("set", context_settings={"ignore_unknown_options": True})
@@ -107,16 +107,19 @@ def repeal(name: str, store: Stored) -> None:
 @store_option
 def set_resource(resource: str, amount: float, store: Stored) -> None:
     """Say how much of a resource there is, counting what is reserved."""
-    _reached(store).set_resource(resource, amount)
+    reached(store).set_resource(resource, amount)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("question", type=int)
 @click.argument("option")
+@click.option("--wait", metavar="SECONDS", type=click.FloatRange(0), help="Show how its call ends, within so long.")
 @store_option
-def answer(question: int, option: str, store: Stored) -> None:
+def answer(question: int, option: str, wait: float | None, store: Stored) -> None:
     """Answer a question, by the number and the option that `status` shows."""
-    _reached(store).answer(question, typed(option))
+    (agent := reached(store)).answer(question, typed(option))
+    if wait is not None:
+        show(str(agent.wait(question, wait)))
 
 
 @click.command()
@@ -126,7 +129,7 @@ def answer(question: int, option: str, store: Stored) -> None:
 def cancel(goal: str, once: bool, store: Stored) -> None:
     """End a task, a schedule, or a plain goal that is running."""
     check_no_variables(term := parse_term(goal)[0], "a goal to cancel")
-    agent = _reached(store)
+    agent = reached(store)
     if not once:
         return agent.cancel(goal)
     if not (found := [one for one in agent.open_goals if match(term, one.term) is not None]):
@@ -139,7 +142,7 @@ def cancel(goal: str, once: bool, store: Stored) -> None:
 @store_option
 def resume(goal: str, store: Stored) -> None:
     """Take up a suspended goal again."""
-    _reached(store).resume(goal)
+    reached(store).resume(goal)
 
 
 @click.command()
@@ -148,7 +151,7 @@ def resume(goal: str, store: Stored) -> None:
 @json_option
 def status(with_all: bool, store: Stored, as_json: bool) -> None:
     """Show a stored agent's questions, goals, schedules, resources, bookings and duties."""
-    agent = _reached(store)
+    agent = reached(store)
     if not as_json:
         return show(
             "\n".join(_status(agent, None if with_all else _ENDED_SHOWN)) or f"{agent.name} has nothing in hand."
@@ -203,7 +206,7 @@ def _status(agent: Agent, last: int | None) -> Iterator[str]:
 @json_option
 def why(subject: str, store: Stored, as_json: bool) -> None:
     """Explain a goal, an action or a norm."""
-    explanation = _reached(store).why(subject)
+    explanation = reached(store).why(subject)
     _report(explanation.to_dict(), explanation, as_json)
 
 
@@ -213,7 +216,7 @@ def why(subject: str, store: Stored, as_json: bool) -> None:
 @json_option
 def log(last: int | None, store: Stored, as_json: bool) -> None:
     """Show a stored agent's journal, oldest first."""
-    entries = [entry.to_dict() for entry in _reached(store).entries(last)]
+    entries = [entry.to_dict() for entry in reached(store).entries(last)]
     _report(entries, "\n".join(f"{entry['time'][:19]}Z {entry['text']}" for entry in entries), as_json)
 
 
@@ -223,7 +226,7 @@ def log(last: int | None, store: Stored, as_json: bool) -> None:
 @json_option
 def calls(last: int | None, store: Stored, as_json: bool) -> None:
     """Show the calls that a stored agent has on record, oldest first."""
-    found = _reached(store).calls(last)
+    found = reached(store).calls(last)
     lines = [f"{f'{call.time:%Y-%m-%d %H:%M:%S}' if call.time else '':<19} {call}" for call in found]
     _report([call.to_dict() for call in found], "\n".join(lines), as_json)
 
@@ -234,7 +237,7 @@ def calls(last: int | None, store: Stored, as_json: bool) -> None:
 @json_option
 def learnt(reset: bool, store: Stored, as_json: bool) -> None:
     """Show what a stored agent has learnt from your answers."""
-    agent = _reached(store)
+    agent = reached(store)
     if reset:
         agent.unlearn()
     _report(vars(agent.learnt), agent.learnt, as_json)
@@ -247,9 +250,9 @@ def learnt(reset: bool, store: Stored, as_json: bool) -> None:
 def calendar(name: str, files: list[str], store: Stored) -> None:
     """Have a calendar's busy times follow some files or URLs; with none, print its bookings as iCalendar."""
     if files:
-        load_calendar(_reached(store), name, files)
+        load_calendar(reached(store), name, files)
     else:
-        click.echo(_reached(store).export_calendar(name).encode(), nl=False)
+        click.echo(reached(store).export_calendar(name).encode(), nl=False)
 
 
 @click.command()

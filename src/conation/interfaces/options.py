@@ -69,6 +69,12 @@ _details = click.option("--notify-details", "details", is_flag=True, help="Let n
 _page = click.option("--page", metavar="URL", help="The address of its page, for the link in a notice.")
 
 
+def servers_options(command: F) -> F:
+    """The MCP servers whose tools the rules are to govern."""
+    one = click.option("--upstream", metavar="COMMAND", multiple=True, help="An MCP server, by its command.")
+    return click.option("--servers", metavar="FILE", type=PATH, help="MCP servers, as `mcpServers` JSON.")(one(command))
+
+
 def notify_options(command: F) -> F:
     """The command gets them as one `Notices`, under `notices`."""
 

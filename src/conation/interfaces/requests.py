@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import re
-from typing import Any, ClassVar
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
 from conation import Agent, ConationError, Goal
 from conation.api.door import give
 from conation.runtime import commands
 
 Reply = dict[str, Any]
+_FORESEEN = ("adopts", "drops", "questions", "entries")
 _SPACES = re.compile(r"""("(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?)|\s+""")
 
 
@@ -20,6 +24,12 @@ class Request(BaseModel):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
     is_input: ClassVar[bool] = True
+    _shows: Callable[[object], bool] = PrivateAttr(default=bool)
+
+    def showing(self, test: Callable[[object], bool]) -> Self:
+        """Have its reply leave out the goals, questions, norms and entries that fail a test."""
+        self._shows = test
+        return self
 
     def __call__(self, agent: Agent) -> Reply:
         raise NotImplementedError
@@ -154,7 +164,9 @@ class Why(Request):
     subject: str = Field(description="A goal or an action as a literal, or the name of a norm.")
 
     def __call__(self, agent: Agent) -> Reply:
-        return {"text": str(why := agent.why(self.subject)), **why.to_dict()}
+        why = agent.why(self.subject)
+        why = replace(why, entries=tuple(filter(self._shows, why.entries)))
+        return {"text": str(why), **why.to_dict()}
 
 
 class WhatIf(Request):
@@ -169,6 +181,8 @@ class WhatIf(Request):
 
     def __call__(self, agent: Agent) -> Reply:
         forecast = agent.what_if(**self.model_dump(exclude_none=True))
+        shown: dict[str, Any] = {name: list(filter(self._shows, getattr(forecast, name))) for name in _FORESEEN}
+        forecast = replace(forecast, **shown)
         return {"text": str(forecast), **forecast.to_dict()}
 
     def culprit(self, error: ConationError) -> str:
@@ -194,5 +208,8 @@ class Status(Request):
             "norms": agent.active_norms,
             "journal": agent.entries(self.limit),
         }
-        found = {name: [one.to_dict() for one in some[: self.limit]] for name, some in lists.items()}
+        found = {
+            name: [one.to_dict() for one in islice(filter(self._shows, some), self.limit)]
+            for name, some in lists.items()
+        }
         return {"name": agent.name, **found, "advice": [vars(advice) for advice in agent.advice]}

@@ -13,7 +13,8 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from conation import ConationError, Environment, Program, Society, audit
+from conation import Agent, ConationError, Environment, Program, Society, audit
+from conation.api.replaying import replay
 from conation.interfaces.logs import Log
 from conation.interfaces.terminal import WrongCall, actions_in, equip, existing, say, show
 
@@ -57,3 +58,18 @@ def audit_file(norms: Path, path: Path, zone: str, until: str | None, as_json: b
             raise (log.error(str(error.__cause__)) if error.__cause__ else error) from None
     say(f"{counts['violated']:,} violated, {counts['fulfilled']:,} fulfilled, {counts['active']:,} still active.")
     return int(counts["violated"] > 0)
+
+
+def audit_store(rules: Path, agent: Agent, as_json: bool) -> int:
+    """Show each call on record that other rules would have treated otherwise. Gives the exit code."""
+    counts, total = Counter[str](), 0
+    for call, was, would_be, reasons in replay(agent, Program.load(existing(rules))):
+        total += 1
+        if was != would_be:
+            counts[would_be] += 1
+            data = {"call": call.to_dict(), "was": was, "would_be": would_be, "reasons": reasons}
+            text = f"{call.time:%Y-%m-%d %H:%M:%S} {call.text} was {was}, and would be {would_be}"
+            show(json.dumps(data) if as_json else text + f": {'; '.join(reasons)}" * bool(reasons))
+    changes = ", ".join(f"{counts[fate]:,} {fate}" for fate in ("refused", "held", "allowed"))
+    say(f"Of {total:,} calls on record, {counts.total():,} would go otherwise: {changes}.")
+    return int(bool(counts))

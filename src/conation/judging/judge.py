@@ -19,7 +19,7 @@ from conation.judging.search import Search
 from conation.language.mistakes import mentioned
 from conation.language.program import Program
 from conation.language.statements import PLACEHOLDER
-from conation.language.syntax import Ruling
+from conation.language.syntax import Norm, Ruling
 from conation.language.traps import Reader, reading
 from conation.logic.errors import Failure
 from conation.logic.scope import View
@@ -43,13 +43,20 @@ class Judge(Bench):
     Its text does not say which of them errs towards refusing. So where they differ, the condition is judged with each.
     """
 
-    __slots__ = ("_narrow", "_rule", "_undecided")
+    __slots__ = ("_narrow", "_rule", "_undecided", "has_overheard")
 
     def __init__(self, view: View, program: Program, rule: Ruling) -> None:
         self.tables, self.host, self.reads, self.strict = view.tables, view.host, view.reads, True
-        self.predicting, self.assumed = view.predicting, view.assumed
+        self.predicting, self.assumed, self.conversation = view.predicting, view.assumed, view.conversation
         self._rule, self.reading = rule, reading(program, rule)
+        self.has_overheard = False
+        """Whether it has read a call of another conversation, which its cause must not show."""
         self.nesting, self.point, self.recursing, self.values = 0, 0, "", {}
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether its rule has a deadline, so that each call begins an instance of its own."""
+        return isinstance(self._rule, Norm) and (self._rule.within is not None or self._rule.by is not None)
 
     def decide(self, condition: Term, bindings: Bindings, bans: bool) -> Outcome:
         """Return whether a condition holds, in whichever reading goes most against the deed."""
@@ -60,7 +67,8 @@ class Judge(Bench):
             except Failure as error:
                 return Outcome(bans, (), self._worded(error))
             if holds == bans:
-                return Outcome(holds, search.proved() if holds else search.misses)
+                cause = search.proved() if holds else search.misses
+                return Outcome(holds, () if self.has_overheard else cause)
         return Outcome(not bans)
 
     def every(self, condition: Term, bindings: Bindings, wanted: Sequence[Var], bans: bool) -> list[Terms]:

@@ -43,6 +43,7 @@ from conation.logic.terms import (
     variables,
 )
 from conation.logic.unification import match, subsumes
+from conation.state.calls import without_conversation
 from conation.state.state import State
 
 _WITHHELD = "the cause is withheld, since it may show a secret"
@@ -214,7 +215,8 @@ def _unjoined(state: State, pattern: Term, seen: Term) -> str:
 def uncountable(state: State, rule: Ruling, deed: Deed, view: View) -> Finding | None:
     """Return why a call cannot be added to a `.total` that a rule reads, if it cannot."""
     own_names = names(state, deed)
-    for quantity, pattern in reading(state.program, rule).totals:
+    for quantity, written in reading(state.program, rule).totals:
+        pattern = without_conversation(written)
         if name_of(pattern) not in own_names or (bindings := fitted(pattern, deed.seen_by(pattern), {}, True)) is None:
             continue
         own = [var for var in variables(quantity) if var in bindings]

@@ -32,6 +32,8 @@ from conation.logic.terms import (
     variables,
 )
 
+IN_CONVERSATION = "in_conversation"
+"""The annotation that gives an earlier call's conversation, in the place of any argument of that name."""
 ANY_ACTION = "any_action"
 """The name of the group of all external actions."""
 UNDER_WAY = Var("UnderWay")

@@ -16,7 +16,7 @@ from conation.language.absence import Absence, bound_by, given_to, is_absence_of
 from conation.language.mistakes import Trap
 from conation.language.program import Program
 from conation.language.source import Place
-from conation.language.survey import conditions, deeds, inner_conditions, is_lookup, leaves, past_action
+from conation.language.survey import calls, conditions, deeds, inner_conditions, is_lookup, leaves, past_action
 from conation.language.syntax import Derivation, Modality, Node, Norm, Ruling, name_of
 from conation.language.vocabulary import Vocabulary, any_of, is_confusable
 from conation.logic.arithmetic import signature
@@ -59,6 +59,10 @@ class Reading:
     """The names of the variables that it orders."""
     tested: set[str] = field(default_factory=set)
     """The names of those of its pattern that its conditions use."""
+    beliefs: set[str] = field(default_factory=set)
+    """The predicates that it looks up."""
+    is_personal: bool = False
+    """Whether its conditions may differ between conversations in which nothing has been told."""
 
 
 def whereabouts(rule: Rule | None, part: Term) -> tuple[str, str]:
@@ -169,6 +173,9 @@ class _Walk:
         elif is_lookup(part):
             self._lookup(part, where)
         elif is_literal(part):
+            is_allowing = is_a(part, ".succeeded", 2) and not where.bans
+            is_collecting = any(is_a(one, ".succeeded", 2) for inner in inner_conditions(part) for one in calls(inner))
+            self.found.is_personal |= is_allowing or is_collecting or is_a(part, ".conversation", 1)
             self._todo += [(inner, where._replace(bans=True, is_decisive=False)) for inner in inner_conditions(part)]
             if (pattern := past_action(part)) is not None:
                 self._past(part, pattern, where)
@@ -199,6 +206,7 @@ class _Walk:
     def _lookup(self, lookup: Term, where: _Where) -> None:
         key, vocabulary, is_ban = predicate(lookup), self.vocabulary, self.is_guard and where.bans
         place = where.node.place.at(name_of(lookup))
+        self.found.beliefs.add(key)
         if key not in vocabulary.known:
             self._unknown(lookup, place, is_ban)
         if is_ban and self.rule in self.reader.program.positions:

@@ -207,7 +207,7 @@ class View(Scope):
     In a strict view, ordering anything but numbers is an error.
     """
 
-    __slots__ = ("assumed", "glances", "predicting", "reads", "strict")
+    __slots__ = ("assumed", "conversation", "glances", "predicting", "reads", "strict")
 
     def __init__(self, tables: Mapping[str, Table], host: Host, reads: dict[Read, None] | None, strict: bool):
         self.tables = tables
@@ -217,11 +217,13 @@ class View(Scope):
         """Where to note what is read `unwatched`."""
         self.strict = strict
         self.predicting = False
+        self.conversation = ""
+        """That of the call which is being judged."""
         self.assumed: Mapping[str, Mapping[Terms, Terms | None]] = _NOTHING
 
     def view(self, reads: dict[Read, None] | None = None, *, strict: bool = False) -> View:
         other = View(self.tables, self.host, self.reads if reads is None else reads, strict)
-        other.assumed, other.glances = self.assumed, self.glances
+        other.assumed, other.glances, other.conversation = self.assumed, self.glances, self.conversation
         return other
 
     def unwatched(self) -> View:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from conation.actions.deeds import Deed, Missed, Objection, filled, is_unknown
 from conation.judging import rulings
@@ -15,6 +15,7 @@ from conation.judging.judge import Judge, Outcome
 from conation.judging.rulings import Finding
 from conation.language.quantities import amount
 from conation.language.syntax import UNDER_WAY, Modality, Norm, name_of
+from conation.language.traps import reading
 from conation.logic.errors import Failure
 from conation.logic.names import folded
 from conation.logic.scope import View
@@ -37,7 +38,8 @@ from conation.logic.terms import (
 )
 from conation.logic.unification import match
 from conation.norms.lifecycle import Conditions, bindings_of, conditions, holds, occasions
-from conation.state.norms import Enacted, Instance, active, occasion
+from conation.state.calls import asks_conversation
+from conation.state.norms import CALL, Enacted, Instance, active, occasion
 from conation.state.state import State
 
 _MOST_MISSED = 3
@@ -60,6 +62,8 @@ def objections(state: State, deed: Deed, view: View, begun: Sequence[Term] = ())
         if rules.lasts is not TRUE and not (instance.doubt or finding.outcome.doubt):
             lasts = rulings.applies(state, norm, rules.lasts, bindings_of(norm, instance.bindings), view.unwatched())
             finding = finding.after(lasts) if lasts else finding
+        if view.conversation and rules.pinned and instance.bindings:  # They may be another conversation's values.
+            finding = finding._replace(outcome=finding.outcome._replace(cause=()))
         breach = instance.id if norm.breakable and instance.id else None
         objection = rulings.objection(norm, deed, finding, breach, rules.is_lasting, missed[:_MOST_MISSED])
         found.append(
@@ -165,13 +169,48 @@ def instances_about(
 
 
 def _in_force(state: State, enacted: Enacted, rules: Conditions, deed: Deed, view: View) -> Iterable[Instance]:
-    """The instances that are active, or that predicted beliefs would make so."""
+    """The instances that are active, or that predicted beliefs or a conversation's own would make so."""
     instances = (
         instances_about(state, enacted, rules, deed, view)
         if rules.about
         else state.instances.read(active(enacted.id), view)
     )
-    return _predicted(state, enacted, instances, view) if view.assumed else instances
+    if rules.is_per_call and not rules.norm.restricts and reading(state.program, rules.norm).is_personal:
+        instances = (one for one in instances if _may_use(state, rules, one, view))
+    if not view.conversation:
+        return _predicted(state, enacted, instances, view) if view.assumed else instances
+    read = reading(state.program, rules.norm)
+    is_alike = rules.begins is TRUE or (not read.is_personal and read.beliefs.isdisjoint(view.assumed))
+    return instances if is_alike else _personal(state, enacted, instances, view)
+
+
+def _may_use(state: State, rules: Conditions, permission: Instance, view: View) -> bool:
+    """A permission that a call has begun is for that call's conversation, unless its rule names any."""
+    call = state.calls.get(cast(int, permission.bindings.get(CALL, 0)))
+    is_shared = all(map(asks_conversation, rules.pinned))
+    return is_shared or view.conversation == (call.conversation if call else "")
+
+
+def _personal(state: State, enacted: Enacted, instances: Iterable[Instance], view: View) -> Iterator[Instance]:
+    """Those of a norm whose conditions differ in a conversation. There it holds for as long as they do.
+
+    It has no time to count a deadline from, so with one a prohibition lasts and a permission does not begin.
+    """
+    norm, rules = enacted.norm, conditions(enacted.norm)
+    is_timed = norm.within is not None or norm.by is not None
+    kept = rules.lasts if norm.restricts or is_timed or not rules.pinned else rules.begins
+    found = [one for one in instances if one.doubt or holds(state.program, norm, kept, one, view)]
+    yield from found
+    if is_timed and not norm.restricts:
+        return
+    try:
+        expected, doubt = occasions(state.program, norm, view), ""
+    except Failure as error:
+        expected, doubt = [{}] * norm.restricts, str(error)
+    for named in expected:
+        is_over = is_timed and state.instances.last(occasion(enacted.id, named))
+        if not is_over and all(named != one.bindings for one in found):
+            yield Instance(0, enacted.id, norm.name, norm.modality, norm.content, named, doubt=doubt)
 
 
 def _predicted(state: State, enacted: Enacted, instances: Iterable[Instance], view: View) -> Iterator[Instance]:

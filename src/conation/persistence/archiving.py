@@ -36,6 +36,7 @@ class Archivist:
             state.goals: lambda: retention.spent_goals(state),
             state.instances: lambda: retention.spent_instances(state),
             state.calls: lambda: [call for call in state.calls if not call.is_open],
+            state.facts_told: lambda: list(state.facts_told),
             state.journal: lambda: list(state.journal),
         }
         self._changes = {table: len(table.rows) for table in self._ended}

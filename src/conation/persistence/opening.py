@@ -45,7 +45,7 @@ def opened(
         else:
             raise StoreError(f"{store.name} holds no agent yet")
         runtime, programs, checkpointer = kept.runtime, kept.codec.programs, Checkpointer(store, kept, archivist)
-        runtime.executor.recover()
+        runtime.executor.recover(is_shared=not isinstance(store, Store))
         checkpointer.take(posted)
         runtime.catch_up(with_schedules=False)
         if records and len(programs) > sum(kind == "program" for kind, _, _ in records):

@@ -7,9 +7,10 @@ from conation.execution.intentions import Wait
 from conation.execution.machine import Message
 from conation.language.syntax import Attitude, Modality
 from conation.logic.rules import Rule
-from conation.runtime import commands
+from conation.runtime import commands, conversations
 from conation.state.bookings import Booked
 from conation.state.calls import Call, CallState
+from conation.state.conversations import Told
 from conation.state.goals import GoalRow, GoalState, Restraint, Slot, Way, Window
 from conation.state.journal import Entry, Recipient
 from conation.state.ledger import Reservation, Stock
@@ -48,6 +49,7 @@ STATE: dict[str, type] = {
     "Slot": Slot,
     "Stock": Stock,
     "Timer": Timer,
+    "Told": Told,
     "Wait": Wait,
     "Way": Way,
     "Window": Window,
@@ -64,6 +66,9 @@ COMMANDS: dict[str, type] = {
     "cancel": commands.Cancel,
     "cancel_schedule": commands.CancelSchedule,
     "delegate": commands.Delegate,
+    "end_call": conversations.EndCall,
+    "tell_in": conversations.TellIn,
+    "untell_in": conversations.UntellIn,
     "enact": commands.Enact,
     "Message": Message,
     "receive": commands.Receive,

@@ -13,7 +13,7 @@ from conation.actions.deeds import Deed
 from conation.language.quantities import SECONDS, at_most, duration, later
 from conation.language.survey import past_actions, periods_asked
 from conation.language.syntax import Derivation, Node, name_of
-from conation.logic.terms import Term, Var, bare, is_literal, parts
+from conation.logic.terms import Atom, Term, Var, bare, is_literal, parts
 from conation.norms.lifecycle import conditions
 from conation.policy.gate import Gate
 from conation.policy.links import in_force
@@ -84,6 +84,14 @@ def expect(state: State, what: str) -> None:
             state.timers.alarm(EXPIRY, due)
 
 
+def _stub(call: Call) -> Call:
+    """All that is kept for ever of a call with a ticket, so that it is never made again."""
+    whose = {"conversation": call.conversation, "ticket": call.ticket, "digest": call.digest}
+    return changed(
+        Call(call.id, Deed("action", Atom(call.deed.name)), call.state, call.time, False), is_forgotten=True, **whose
+    )
+
+
 class Expiry:
     """One look for what has grown too old. The next comes when more has, but no sooner than a day later."""
 
@@ -130,6 +138,7 @@ class Expiry:
         limits = [(name, at_most(period)) for name, period in periods_asked(_statements(state)) if period is not None]
         calls.drop(self._some(self._old(calls, "refused", keeps["calls"])))
         self._entries(self._some(self._old(state.journal, FAILURES, keeps["calls"])))
+        state.facts_told.drop(self._some(self._old(state.facts_told, ENDED, keeps["calls"])))
         needed = {one.bindings.get(CALL) for one in state.instances if one.state == "active"}
         for name in sorted({*calls.archived_actions(), *(call.deed.name for call in calls), *state.equipment}):
             is_read = self.gate.counts(Deed("action", name))
@@ -137,6 +146,8 @@ class Expiry:
             reach = max((length for asked, length in limits if is_named(state, asked, name)), default=0)
             old = self._some(call for call in self._old(calls, ("action", name), span, reach) if call.id not in needed)
             calls.drop(old)
+            for call in [call for call in old if call.ticket]:
+                calls.put(_stub(call))
             if old and is_read:
                 self._uncount(old)
             self._entries(self._some(self._old(state.journal, ("refused", name), keeps["calls"])))

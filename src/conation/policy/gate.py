@@ -33,6 +33,7 @@ from conation.logic.terms import (
     is_list,
     literal,
     parts,
+    predicate,
     rewrite,
     unlisted,
 )
@@ -150,9 +151,11 @@ class Gate:
         given = self.state.advice if self.state.has("advice") else ()
         return [one.advice for one in given if one.advice.move in ("use", "do")]
 
-    def verdicts(self, deeds: Sequence[Deed], retried: Call | None = None) -> list[list[Objection]]:
+    def verdicts(
+        self, deeds: Sequence[Deed], retried: Call | None = None, conversation: str = ""
+    ) -> list[list[Objection]]:
         """Return what stands against each deed now. A call that is `retried` does not count against itself."""
-        found = self._own_verdicts(deeds, retried, self) if self.judged() else [[] for _ in deeds]
+        found = self._own_verdicts(deeds, retried, self, conversation) if self.judged() else [[] for _ in deeds]
         maker = self.maker
         while maker is not None:
             for deed, objections, makers in zip(deeds, found, maker._own_verdicts(deeds, retried, self), strict=True):  # noqa: SLF001
@@ -162,7 +165,9 @@ class Gate:
             maker = maker.maker
         return found
 
-    def _own_verdicts(self, deeds: Sequence[Deed], retried: Call | None, doer: Gate) -> list[list[Objection]]:
+    def _own_verdicts(
+        self, deeds: Sequence[Deed], retried: Call | None, doer: Gate, conversation: str = ""
+    ) -> list[list[Objection]]:
         try:
             if self.state.has("norms"):
                 self.monitor.refresh()
@@ -170,11 +175,19 @@ class Gate:
             return [[_fault(deed, error)] for deed in deeds]
         if len(deeds) == 1 and self.judged().isdisjoint((deeds[0].name, ANY)):
             return [[]]
-        view = self.scope.view()
+        view = self._view_in(conversation) if conversation else self.scope.view()
         if retried is None or self.maker is not None:
             return self._each(deeds, view, doer)
         with self.state.calls.hiding(retried.id):
             return self._each(deeds, view, doer)
+
+    def _view_in(self, conversation: str) -> View:
+        """The beliefs with those that have been told in a conversation."""
+        view, told = self.scope.view(), dict[str, dict[Terms, Terms | None]]()
+        for row in self.state.facts_told.ever(("conversation", conversation)):
+            told.setdefault(predicate(row.fact), {})[parts(row.fact)[1]] = parts(row.fact)[2]
+        view.conversation, view.assumed = conversation, told
+        return view
 
     def _each(self, deeds: Sequence[Deed], view: View, doer: Gate) -> list[list[Objection]]:
         if not self.links.paired:
@@ -191,9 +204,9 @@ class Gate:
             found += [*gate._owner.under_way(paired), *pairs.facts(gate.state, paired)]  # noqa: SLF001
         return found
 
-    def judge(self, deeds: Sequence[Deed]) -> list[Objection]:
+    def judge(self, deeds: Sequence[Deed], conversation: str = "") -> list[Objection]:
         """Return all that stands against some deeds now."""
-        return [objection for objections in self.verdicts(deeds) for objection in objections]
+        return [objection for objections in self.verdicts(deeds, None, conversation) for objection in objections]
 
     def _objections(self, deed: Deed, view: View, begun: Sequence[Term] = ()) -> list[Objection]:
         """If judging goes wrong, that stands against the deed."""

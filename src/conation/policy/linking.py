@@ -10,19 +10,22 @@ from conation.actions.deeds import Deed
 from conation.language.lints import warnings
 from conation.language.mistakes import Trap
 from conation.language.source import Place, ProgramError
-from conation.language.survey import external_actions, past_actions
-from conation.language.syntax import ANY_ACTION, ActionGroup, Ruling, only
+from conation.language.survey import conditions, external_actions, past_actions
+from conation.language.syntax import ANY_ACTION, ActionGroup, Norm, Ruling, only
 from conation.language.traps import reading
 from conation.logic.builtins import is_internal
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.terms import (
+    TRUE,
     Term,
     Var,
+    is_literal,
     parts,
     substitute,
     subterms,
     variables,
 )
+from conation.lookahead.reach import ANY
 from conation.policy.gate import Gate
 from conation.policy.links import expanded, in_force, is_about_deeds, misnamed
 from conation.policy.signatures import check_history, check_rule, is_goal, used
@@ -97,6 +100,26 @@ def readings(gate: Gate, name: str) -> Iterator[Term]:
             if name in expanded(state.program, pattern):
                 uses = Counter(subterms(*used(node)))
                 yield substitute(pattern, {var: Var() for var in variables(pattern) if uses[var] == 1})
+
+
+def is_always_forbidden(state: State, name: str) -> bool:
+    """Whether a rule refuses every call of an action, whatever is believed, with no permission that could lift it."""
+    rules = [
+        rule
+        for rule in in_force(state)
+        if is_about_deeds(rule) and {name, ANY} & {*expanded(state.program, rule.pattern)}
+    ]
+    permissions = [one for one in state.norms if any(part in rules for part in one.norm.parts) and one.lifts]
+    for rule in rules:
+        args, annots = parts(rule.pattern)[1:] if is_literal(rule.pattern) else ((), ())
+        is_for_all = not annots and all(type(arg) is Var for arg in args) and len({*args}) == len(args)
+        if is_for_all and rule.restricts and all(one == TRUE for one in conditions(rule)):
+            if isinstance(rule, Norm) and not (rule.beside or rule.within or rule.by):
+                if not any(rule.name in one.lifts for one in permissions):
+                    return True
+            elif getattr(rule, "force", "") == "never":
+                return True
+    return False
 
 
 def verify(state: State, *, is_stored: bool) -> None:

@@ -40,6 +40,7 @@ from conation.logic.terms import (
     variables,
 )
 from conation.policy.links import is_about_deeds
+from conation.state.calls import without_conversation
 
 _ANYTHING = {"additionalProperties": True}
 _MEMBERS = {".member": (0, 1), ".every": (0, 1), ".nth": (2, 1)}
@@ -58,7 +59,7 @@ def check_history(nodes: Iterable[Node], actions: Mapping[str, Action], program:
     """A limit that asks about calls which cannot be made would count nothing."""
     for node, pattern in past_actions(nodes):
         for action in _named(pattern, actions, program):
-            name, args, annots = parts(pattern)
+            name, args, annots = parts(without_conversation(pattern))
             plain = literal(name, args, tuple([annot for annot in annots if not is_a(annot, "result", 1)]))
             if len(parts(plain)[2]) < len(annots) and any(one.name == "result" for one in action.parameters):
                 raise Trap(node.place.at("result"), f"`result` is also an argument of {action}; give it by position")
@@ -146,7 +147,8 @@ class _Keys:
         """An action whose types JSON cannot give has no keys to check."""
         with suppress(ConationError):
             self._schema = self.action.schema
-            return dict(self._schema.get("properties", {}))
+            forms = [form.get("properties", {}) for form in _forms(self._schema, self._schema)]
+            return {name: {"anyOf": [one[name] for one in forms if name in one]} for form in forms for name in form}
         return {}
 
     def _follow(self, node: Node, conditions: list[Term], schemas: dict[Var, list[Any]]) -> None:

@@ -65,9 +65,13 @@ class Worded(Command):
 @dataclass(eq=False, repr=False)
 class Tell(Worded):
     def apply(self, runtime: Runtime) -> None:
+        name, args, annots = self.fact(runtime)
+        runtime.interpreter.believe((name, args, sourced(annots)))
+
+    def fact(self, runtime: Runtime) -> Parts:
         name, args, annots = _fact(self.term(runtime))
         _check_declared(runtime.state, f"{name}/{len(args)}")
-        runtime.interpreter.believe((name, args, sourced(annots)))
+        return name, args, annots
 
 
 def _fact(term: Term) -> Parts:

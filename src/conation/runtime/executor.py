@@ -19,18 +19,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-from conation.actions.action import Action, Invocation, described, named_form
-from conation.actions.bulk import clipped
+from conation.actions.action import Action, Invocation, named_form
+from conation.actions.bulk import LARGEST_KEPT, clipped
 from conation.actions.deeds import Deed, Objection
 from conation.actions.doubts import STOPPED, doubt_of
-from conation.actions.values import guarded, masked, packed_result
+from conation.actions.outcomes import Outcome, in_words
+from conation.actions.values import guarded, masked, packed_reply, packed_result
 from conation.execution import admission, waiting
 from conation.execution.intentions import Intention, Wait
 from conation.execution.interpreter import Interpreter
 from conation.goals import questions
 from conation.logic.errors import Failure
-from conation.logic.spelling import MASK, spell
-from conation.logic.terms import Struct, Term, literal, parts, rewrite
+from conation.logic.spelling import spell
+from conation.logic.terms import Struct, Term, literal, parts
 from conation.logic.unification import unify
 from conation.lookahead.reach import ANY
 from conation.policy import forgetting
@@ -108,19 +109,22 @@ class Executor:
     def __init__(self, owner: Caller) -> None:
         self.owner, self.state, self.calls = owner, owner.state, owner.state.calls
         self._callers: dict[str, Caller] = {}
-        self._invocations = Invocations(self.calls)
+        self.invocations = Invocations(self.calls)
         self._due: deque[int] = deque()
         self._behind: dict[str, deque[int]] = {}
         """For each agent that has a plain action at work for a run, its plain calls that wait for that to end."""
         self._copies: dict[int, list[tuple[Calls, int]]] = {}
         """The rows that a created agent's call has in other tables, for their limits."""
 
-    def recover(self) -> None:
-        """Take up the calls of a stored agent. Those that were at work when it stopped are in doubt."""
+    def recover(self, is_shared: bool = False) -> None:
+        """Take up the calls of a stored agent. Those that were at work when it stopped are in doubt.
+
+        If processes share it, whoever makes a call with a ticket may be another one, so that waits for its time-out.
+        """
         for call in self.calls.open():
-            self._invocations.wait(call)
-            if call.state is CallState.STARTED:
-                self._doubt(call, STOPPED)
+            self.invocations.wait(call)
+            if call.state is CallState.STARTED and not (is_shared and call.ticket):
+                self.doubt(call, STOPPED)
             elif call.answer is not None:
                 self.answer(call, call.answer)
         self.requeue()
@@ -139,10 +143,10 @@ class Executor:
 
     def request(self, caller: Caller, it: Intention, invocation: Invocation, result: Term | None) -> None:
         """Have an intention wait for a call: an equal one that no plan waits for, or else a new one."""
-        twins = self._invocations.equal_to(invocation)
+        twins = self._twins(invocation, "")
         twin = next((call for call in twins if call.intention is None), None) if twins else None
         if twin is None:
-            self._queue(call := self._open(caller, invocation, it.id), caller)
+            self._queue(call := self.open(caller, invocation, it.id), caller)
         else:
             call = self.calls.update(twin.id, caller=self._name(caller), intention=it.id)
             if call.attempts and not invocation.action.read_only:
@@ -153,17 +157,30 @@ class Executor:
         wait = Wait("action", waiting.step_of(it), term, since=self.state.now(), call=call.id, is_joined=bool(twin))
         waiting.hold(caller.interpreter, it, wait)
 
-    def perform(self, caller: Caller, invocation: Invocation) -> Job | Stopped:
-        """Start a call from outside, unless an equal one waits. One that only reads may try that one again."""
+    def perform(self, caller: Caller, invocation: Invocation, conversation: str) -> tuple[int, Job | Stopped]:
+        """Start a call from outside, unless an equal one waits. Return the id of either, and what has come of it."""
+        self.check_program()
+        if twin := next(iter(self._twins(invocation, conversation)), None):
+            return twin.id, self._join(caller, twin, invocation)
+        call = self.open(caller, invocation, None, conversation=conversation)
+        return call.id, self.start(call, caller, None, invocation.action, is_attended=True)
+
+    def check_program(self) -> None:
         if self.tenure is not None:
             self.tenure.check_program()
-        twin = next(iter(self._invocations.equal_to(invocation)), None)
-        if twin is None:
-            return self._start(self._open(caller, invocation, None), caller, None, invocation.action, is_attended=True)
+
+    def _twins(self, invocation: Invocation, conversation: str) -> list[Call]:
+        equal = self.invocations.equal_to(invocation)
+        return equal and [call for call in equal if call.conversation == conversation and not call.ticket]
+
+    def _join(self, caller: Caller, twin: Call, invocation: Invocation) -> Job | Stopped:
+        """A caller has asked for a call that waits. One that only reads may be tried again."""
         if twin.state is CallState.IN_DOUBT and twin.intention is None and invocation.action.read_only:
             questions.withdraw(self.state, twin.question)
-            return self._start(self.calls.update(twin.id, doubt=""), caller, None, invocation.action, is_attended=True)
-        if twin.state is CallState.HELD and (against := caller.interpreter.gate.judge(invocation.deeds)):
+            return self.start(self.calls.update(twin.id, doubt=""), caller, None, invocation.action, is_attended=True)
+        if twin.state is CallState.HELD and (
+            against := caller.interpreter.gate.judge(invocation.deeds, twin.conversation)
+        ):
             return Stopped([*against], twin.question)
         if twin.state in (CallState.HELD, CallState.IN_DOUBT):
             verb = "is held" if twin.state is CallState.HELD else "may have happened"
@@ -178,7 +195,8 @@ class Executor:
         self._callers[caller.state.name] = caller
         return caller.state.name
 
-    def _open(self, caller: Caller, invocation: Invocation, intention: int | None) -> Call:
+    def open(self, caller: Caller, invocation: Invocation, intention: int | None, **whose: Any) -> Call:
+        """Add a call that is due. `whose` has its conversation and its ticket, if any."""
         call = Call(
             self.calls.next_id(),
             invocation.deed.public,
@@ -190,8 +208,9 @@ class Executor:
             has_secrets=invocation.deed.masked is not None,
             caller=self._name(caller),
             intention=intention,
+            **whose,
         )
-        self._invocations.keep(call.id, invocation)
+        self.invocations.keep(call.id, invocation)
         return self.calls.put(call)
 
     def _caller(self, call: Call) -> Caller:
@@ -208,7 +227,9 @@ class Executor:
         return self._caller(call).state.actions.get(call.deed.name)
 
     def _queue(self, call: Call, in_turn: Caller | None = None) -> None:
-        """The call starts in its caller's next turn, or at once if that is `in_turn`."""
+        """It starts in its caller's next turn, or at once if that is `in_turn`; or when its ticket is next shown."""
+        if call.ticket:
+            return
         self._due.append(call.id)
         caller = in_turn or self._caller(call)
         caller.interpreter.is_calling = True
@@ -251,20 +272,20 @@ class Executor:
                 self.state.note_once("warning", said, call.deed.shown)
             elif caller.state.name in self._behind and not (action.is_async or action.is_deferred):
                 self._behind[caller.state.name].append(call.id)
-            elif type(job := self._start(call, caller, it, action)) is Job:
+            elif type(job := self.start(call, caller, it, action)) is Job:
                 return job
         return None
 
-    def _start(
+    def start(
         self, call: Call, caller: Caller, it: Intention | None, action: Action, is_attended: bool = False
     ) -> Job | Stopped:
         """Judge a call as of now, and start it, hold it or refuse it."""
         try:
-            invocation = self._invocations.to_start(call, action)
+            invocation = self.invocations.to_start(call, action)
         except Failure as error:
             return self._stop(call, error, [error], is_attended)
         gate, deed = caller.interpreter.gate, invocation.deeds[0].public
-        verdicts = gate.verdicts(invocation.deeds, call if call.attempts else None)
+        verdicts = gate.verdicts(invocation.deeds, call if call.attempts else None, call.conversation)
         is_plain = deed is call.deed and not (
             call.doubt or call.is_approved or any(verdicts) or self._rival(call, invocation)
         )
@@ -299,7 +320,9 @@ class Executor:
         """Refuse a call, hold it or ask about it, unless it may start."""
         (caller, it), against = self._parties(call), [one for objections in verdicts for one in objections]
         if walls := admission.walls(it, against):
-            return self._stop(call, admission.refused(caller.interpreter, walls[0]), [*against], is_attended)
+            return self._stop(
+                call, admission.refused(caller.interpreter, walls[0], **_whose(call)), [*against], is_attended
+            )
         if call.is_approved and it and it.wait and (late := waiting.overtaken(caller.interpreter, it, it.wait.since)):
             return self._stop(call, late, [late], is_attended)
         asking = [one for one in against if one.force == "confirm" and not call.is_approved]
@@ -310,14 +333,15 @@ class Executor:
             reason = "its action has changed since the call was shown" if is_other else asking[0].source
             return Stopped([*asking], self._hold(call, invocation, reason, *(one.name for one in asking[:1])))
         if self._rival(call, invocation):
-            return Stopped([], self._hold(call, invocation, "an equal call of another plan may have happened"))
+            reason = f"an equal call{' of another plan' * bool(it)} may have happened"
+            return Stopped([Failure("held", reason)], self._hold(call, invocation, reason))
         return None
 
     def _rival(self, call: Call, invocation: Invocation) -> bool:
-        """Whether another plan's equal call is in doubt. Only the user knows whether this is that one again."""
-        if call.attempts or call.is_approved or invocation.action.read_only:
+        """Whether another caller's equal call is in doubt. Only the user knows whether this is that one again."""
+        if call.attempts or call.is_approved or invocation.action.read_only or call.is_distinct:
             return False
-        return any(other.doubt for other in self._invocations.equal_to(invocation))
+        return any(other.doubt for other in self.invocations.equal_to(invocation))
 
     def _begin(
         self, call: Call, caller: Caller, it: Intention | None, invocation: Invocation, verdicts: list[list[Objection]]
@@ -338,8 +362,16 @@ class Executor:
         question = questions.confirm(
             self.state, deed.by_name, reason, Struct("call", (call.id,)), deed.shown, *subjects
         )
-        self.calls.update(call.id, deed=deed, state=CallState.HELD, is_approved=False, question=question)
-        self._invocations.wait(call)
+        self.calls.update(
+            call.id,
+            deed=deed,
+            state=CallState.HELD,
+            is_approved=False,
+            was_held=True,
+            question=question,
+            asked=(*call.asked, question),
+        )
+        self.invocations.wait(call)
         caller, it = self._parties(call)
         if it is not None and it.top is not None:
             caller.interpreter.report(it.top.goal, "waiting")
@@ -349,7 +381,7 @@ class Executor:
         """A call may not start. If an earlier try may have happened, the user must still be asked about that."""
         if call.doubt:
             return Stopped(against, self._ask(call))
-        self._end(call, CallState.REFUSED, error, is_attended=is_attended)
+        self.end(call, CallState.REFUSED, error, is_attended=is_attended)
         return Stopped(against)
 
     def is_at_work(self, job: Job) -> bool:
@@ -366,23 +398,32 @@ class Executor:
         call, invocation = self.calls[job.id], job.invocation
         if error is None:
             is_unheard = call.intention is None and not is_attended
-            is_told = is_unheard or (result is not None and self.calls.archive is not None)
-            said = clipped(invocation.deed.redacted(described(result))) if is_told else ""
+            outcome = self._outcome(call, invocation, result, is_unheard)
             if is_unheard:
-                self.state.note("performed", f"Has performed {call.deed.shown}.", call.deed.shown, result=said)
-            is_read = self._is_asked_for(call) or (
-                invocation.action.returns and (call.is_counted or call.intention or call.caller)
-            )
-            packed = packed_result(result) if is_read else None
-            self._succeed(call, invocation.deed, packed, is_attended, said * (result is not None))
+                self.state.note(
+                    "performed",
+                    f"Has performed {call.deed.shown}.",
+                    call.deed.shown,
+                    result=outcome.words or "None",
+                    **_whose(call),
+                )
+            self.succeed(call, invocation.deed, outcome, is_attended)
             return None
         if not (doubt := invocation.deed.redacted(doubt_of(error))):
             return self.fail(job, invocation.action.failure(invocation.deed, error), is_attended)
         if not is_attended:
-            self._doubt(call, doubt)
+            self.doubt(call, doubt)
             return None
         asked = f"the user has question {self._ask(changed(call, doubt=doubt))} about that, so do not make it again"
         return Failure("in_doubt", f"{call.deed.shown} {doubt}, and may have happened; {asked}")
+
+    def _outcome(self, call: Call, invocation: Invocation, result: object, is_unheard: bool) -> Outcome:
+        """Only what someone may read is worked out."""
+        is_kept = self.calls.archive is not None or bool(call.asked) or is_unheard
+        words = in_words(invocation.deed, result) if is_kept else ""
+        is_taken = invocation.action.returns and (call.is_counted or call.intention or call.caller)
+        is_read = is_taken or self._is_asked_for(call) or (is_kept and len(words) < LARGEST_KEPT)
+        return Outcome(packed_result(result) if is_read else None, words, packed_reply(result) if call.asked else None)
 
     def _is_asked_for(self, call: Call) -> bool:
         """Whether a rule reads a call's result by name."""
@@ -392,21 +433,21 @@ class Executor:
     def fail(self, job: Job, failure: Failure, is_attended: bool = False) -> Failure:
         """Record that a call which is at work has failed. It still counts, since it may have had its effect."""
         if self.is_at_work(job):
-            self._end(self.calls[job.id], CallState.FAILED, failure, is_attended=is_attended)
+            self.end(self.calls[job.id], CallState.FAILED, failure, is_attended=is_attended)
         return failure
 
     def take_back(self, job: Job, is_attended: bool = False) -> None:
         """Record that a call was started, but that its function was never called. A run's is due again."""
         if is_attended:
-            self._end(self.calls[job.id], CallState.REFUSED, None, is_attended=True)
+            self.end(self.calls[job.id], CallState.REFUSED, None, is_attended=True)
         else:
             self._queue(self.calls.update(job.id, state=CallState.DUE))
 
-    def _doubt(self, call: Call, doubt: str) -> None:
+    def doubt(self, call: Call, doubt: str) -> None:
         """A call that is safe to repeat becomes due again. About any other, the user is asked."""
         it = self._parties(call)[1]
         if call.is_repeatable and call.attempts < MAX_ATTEMPTS and not (it and it.paused):
-            self._invocations.wait(call)
+            self.invocations.wait(call)
             self._queue(self.calls.update(call.id, state=CallState.DUE, doubt=doubt))
         else:
             self._ask(changed(call, doubt=doubt))
@@ -420,24 +461,26 @@ class Executor:
         caller, it = self._parties(call)
         goal = it and caller.interpreter.trunk_of(it).goal
         id = questions.ask(self.state, question, call.deed.shown, *([caller.state.goals[goal].term] if goal else ()))
-        self._invocations.wait(self.calls.put(changed(call, state=CallState.IN_DOUBT, question=id)))
+        self.invocations.wait(
+            self.calls.put(changed(call, state=CallState.IN_DOUBT, question=id, asked=(*call.asked, id)))
+        )
         return id
 
     def answer(self, call: Call, reply: Term) -> None:
         """Act on the user's answer to the question about a call."""
         call, it = self.calls.update(call.id, answer=None), self._parties(call)[1]
         if call.needs_result:
-            self._succeed(call, call.deed, reply)
+            self.succeed(call, call.deed, Outcome(reply))
         elif reply == "done" and call.deed.has_result and it is not None:
             self._ask(changed(call, needs_result=True))
         elif reply == "done":
-            self._succeed(call, call.deed, None)
+            self.succeed(call, call.deed, Outcome())
         elif reply in ("yes", "retry"):
             self._queue(self.calls.update(call.id, state=CallState.DUE, is_approved=True, doubt=""))
         elif reply == "no":
-            self._end(call, CallState.REFUSED, Failure("declined", f"the user declined {call.deed.shown}"))
+            self.end(call, CallState.REFUSED, Failure("declined", f"the user declined {call.deed.shown}"))
         else:
-            self._end(
+            self.end(
                 call,
                 CallState.REFUSED,
                 Failure("action_failed", f"the user says that {call.deed.shown} did not happen"),
@@ -451,46 +494,45 @@ class Executor:
         if wait.is_joined:
             return
         if call.state is CallState.STARTED:
-            self._invocations.wait(self.calls.update(call.id, is_repeatable=False))
+            self.invocations.wait(self.calls.update(call.id, is_repeatable=False))
             if (action and action.is_deferred) or self.owner.cancel(call.id):
-                self._end(call, CallState.FAILED, None, is_attended=True)
+                self.end(call, CallState.FAILED, None, is_attended=True)
         elif not call.doubt or (action and action.read_only):
             questions.withdraw(self.state, call.question)
-            self._close(call, CallState.FAILED if call.doubt else CallState.REFUSED, None)
+            self._close(call, CallState.FAILED if call.doubt else CallState.REFUSED, Outcome())
         elif call.state is CallState.DUE:
             self._ask(call)
 
-    def _close(self, call: Call, state: CallState, result: Term | None, outcome: str = "") -> None:
-        """Erase a call's arguments. Its row stays if a rule counts it, and in a store for the record."""
-        self._invocations.forget(call)
+    def _close(self, call: Call, state: CallState, outcome: Outcome) -> None:
+        """Erase a call's arguments. Its row stays if a rule counts it, someone may ask for it, or in a store."""
+        self.invocations.forget(call)
         self.calls.has_erased |= call.has_secrets
+        if call.ticket:
+            self.state.timers.cancel(("call", call.id))
         for table, id in ((self.calls, call.id), *self._copies.pop(call.id, ())):
             row = table.rows[id]
             if not (is_counted := row.is_counted and state != "refused"):
                 table.delete(id)
-            if is_counted or table.archive is not None:
-                time = self.state.stamp() if state == "refused" else row.time
-                ended = Call(id, row.deed, state, time, is_counted, row.counted_as, result, last_norm=row.last_norm)
-                if table.archive is not None:
-                    ended = changed(ended, key=row.key, outcome=clipped(outcome))
+            if is_counted or table.archive is not None or row.ticket or row.asked:
+                ended = _ended(row, state, self.state.stamp() if state == "refused" else row.time, is_counted, outcome)
                 table.put(forgetting.on_record(self.owner.interpreter.gate, ended) if table is self.calls else ended)
-            if not is_counted and table.archive is not None:
-                forgetting.expect(self.state, "calls")
+                if not is_counted:
+                    forgetting.expect(self.state, "calls")
 
-    def _succeed(self, call: Call, deed: Deed, result: Term | None, is_attended: bool = False, said: str = "") -> None:
-        """End a call that has happened. The result is a portable term."""
+    def succeed(self, call: Call, deed: Deed, outcome: Outcome, is_attended: bool = False) -> None:
+        """End a call that has happened."""
         caller, it = self._parties(call)
-        self._close(call, CallState.SUCCEEDED, None if result is None else _redacted(masked(result), deed), said)
+        self._close(call, CallState.SUCCEEDED, outcome.without_secrets(deed))
         caller.interpreter.gate.succeeded(deed)
         if it is not None:
-            _resume(caller, it, partial(_take, result if deed.has_result else None), self._action(call))
+            _resume(caller, it, partial(_take, outcome.result if deed.has_result else None), self._action(call))
         if not is_attended:
             caller.review(it)
 
-    def _end(self, call: Call, state: CallState, error: Failure | None, is_attended: bool = False) -> None:
+    def end(self, call: Call, state: CallState, error: Failure | None, is_attended: bool = False) -> None:
         """End a call that has failed, or has not happened. The step that waits for it fails with the error."""
         (caller, it), action = self._parties(call), self._action(call)
-        self._close(call, state, None, "" if error is None else str(error))
+        self._close(call, state, Outcome(words="" if error is None else clipped(str(error))))
         if it is not None and error is not None:
             if state is CallState.REFUSED and call.attempts and not (action and action.read_only):
                 caller.state.ledger.mark_acted(it.hold, -1)
@@ -513,14 +555,29 @@ def _resume(caller: Caller, it: Intention, rest: Callable[[Wait], None], made: A
     caller.wake()
 
 
-def _redacted(result: Term, deed: Deed) -> Term:
-    """A result without any of its call's secrets that it repeats."""
-    if not deed.secrets:
-        return result
-    return rewrite(
-        result,
-        lambda leaf: deed.redacted(leaf) if type(leaf) is str else MASK if str(leaf) in deed.secrets else leaf,
-        Struct,
+def _whose(call: Call) -> dict[str, str]:
+    """The details of a journal entry about a call."""
+    return {"conversation": call.conversation} if call.conversation else {}
+
+
+def _ended(call: Call, state: CallState, time: float, is_counted: bool, outcome: Outcome) -> Call:
+    return Call(
+        call.id,
+        call.deed,
+        state,
+        time,
+        is_counted,
+        call.counted_as,
+        outcome.result,
+        key=call.key,
+        last_norm=call.last_norm,
+        outcome=outcome.words,
+        reply=outcome.reply,
+        asked=call.asked,
+        was_held=call.was_held,
+        conversation=call.conversation,
+        ticket=call.ticket,
+        digest=call.digest,
     )
 
 

@@ -165,6 +165,13 @@ class Runtime:
                 name, args, annots = parts(self.interpreter.scope.value(goal.term))
             self.interpreter.post("+!", (name, args, sourced(annots)))
 
+    def duties_since(self, last: int) -> list[int]:
+        """Have the norms take in a call. Return the obligations after the instance `last`, which are its doing."""
+        instances = self.state.instances
+        if instances.rows or self.state.norms.rows:
+            self.interpreter.gate.monitor.refresh()
+        return [id for id in range(last + 1, instances.last_id + 1) if instances[id].modality == "obliged"]
+
     def perceive(self, gone: Sequence[Percept], new: Sequence[Percept]) -> None:
         """Those that are gone are seen to lapse before the new ones come."""
         for key, belief in gone:
@@ -200,6 +207,9 @@ class Runtime:
                 gate.monitor.time_is_up(id)
             elif kind == "goal":
                 self.goals.time_is_up(id)
+            elif kind == "call":
+                if (call := state.calls[id]).state == "started":
+                    self.executor.doubt(call, "was not reported as ended in time")
             elif kind == "budget":
                 budgets.renew(state, id)
             elif kind == "schedule" and with_schedules:

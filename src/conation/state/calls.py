@@ -11,12 +11,13 @@ from typing import Any, Self
 
 from conation.actions.action import Action
 from conation.actions.deeds import Deed
+from conation.language.syntax import IN_CONVERSATION
 from conation.logic.names import folded
-from conation.logic.terms import ABSENT, FLAT, Struct, Term, literal, parts, unlisted
+from conation.logic.terms import ABSENT, FLAT, Struct, Term, is_a, literal, parts, unlisted
 from conation.state.archive import id_at, place
 from conation.state.chronicle import Chronicle, Filings, Lasting
 from conation.state.dependencies import Dependencies
-from conation.state.table import Keys, changed, frozen
+from conation.state.table import Key, Keys, changed, frozen
 
 ANY_CALL, EACH_CALL = "[any]", "[each]"
 """The first is for a condition that reads an action's calls, the second for a norm that takes them one by one."""
@@ -83,6 +84,20 @@ class Call(Lasting):
     """The id of the latest norm when it first started. It begins no duty under a later one."""
     outcome: str = ""
     """For the record, in words: what it gave, or why it failed or was refused."""
+    reply: Term | None = None
+    """All that it gave, if its caller may come back for that."""
+    asked: tuple[int, ...] = ()
+    """Every question that there has been about it."""
+    was_held: bool = False
+    conversation: str = ""
+    ticket: str = ""
+    """For a call that its caller makes itself, the caller's key."""
+    digest: str = ""
+    """That of the action and the arguments which the ticket was first given with."""
+    is_distinct: bool = False
+    """Whether its caller vouches that it is no second try of a call in doubt."""
+    is_forgotten: bool = False
+    """Whether only its ticket and its state are left."""
 
     @property
     def is_open(self) -> bool:
@@ -91,15 +106,25 @@ class Call(Lasting):
     @property
     def counts(self) -> bool:
         """Whether `.done` and `.total` see it."""
-        return self.is_counted or self.state in _MADE
+        return self.is_counted or (self.state in _MADE and not self.is_forgotten)
 
     def filings(self) -> Filings:
-        return [] if self.is_open else [(("action", self.deed.name) if self.counts else "refused", self.time)]
+        found: Filings = [] if self.is_open else [(key, 0) for key in self._handles()]
+        if self.is_open or self.is_forgotten:
+            return found
+        return [*found, (("action", self.deed.name) if self.counts else "refused", self.time)]
+
+    def _handles(self) -> Keys:
+        """What its caller, or whoever was asked about it, can find it by."""
+        keys: Keys = tuple([("asked", id) for id in self.asked])
+        keys += (("conversation", self.conversation),) if self.conversation and not self.is_forgotten else ()
+        return (*keys, by_ticket(self.conversation, self.ticket)) if self.ticket else keys
 
     def groups(self) -> Keys:
+        keys = self._handles() if self.asked or self.conversation or self.ticket else ()
         if self.state in _ENDED:
-            return ()
-        keys: Keys = (_OPEN, _RUNNING) if self.is_counted else (_OPEN,)
+            return keys
+        keys += (_OPEN, _RUNNING) if self.is_counted else (_OPEN,)
         return (*keys, ("question", self.question)) if self.question else keys
 
     @property
@@ -109,9 +134,12 @@ class Call(Lasting):
     def seen_by(self, pattern: Term) -> Term:
         """Return the call in a pattern's shape. One that has not succeeded has no result."""
         deed = self.counted
-        if self.result is None and not deed.has_result:
+        is_placed = asks_conversation(pattern)
+        if self.result is None and not (deed.has_result or is_placed):
             return deed.seen_by(pattern)
-        name, args, annots = parts(deed.term)
+        name, args, annots = parts(without_conversation(deed.term))
+        if is_placed:
+            annots = (*annots, Struct(IN_CONVERSATION, (self.conversation,)))
         if self.result is not None:
             annots = (*annots, Struct("result", (self.result,)))
         if deed.has_result:
@@ -119,9 +147,24 @@ class Call(Lasting):
         return Deed("action", literal(name, args, annots), deed.required).seen_by(pattern)
 
 
+def by_ticket(conversation: str, ticket: str) -> Key:
+    return "ticket", Struct("", (conversation, ticket))
+
+
+def asks_conversation(pattern: Term) -> bool:
+    return type(pattern) is Struct and any(is_a(annot, IN_CONVERSATION, 1) for annot in pattern.annots)
+
+
+def without_conversation(term: Term) -> Term:
+    if not asks_conversation(term):
+        return term
+    name, args, annots = parts(term)
+    return literal(name, args, tuple([annot for annot in annots if not is_a(annot, IN_CONVERSATION, 1)]))
+
+
 def marks(term: Term, with_members: bool = False) -> list[tuple[Term, Term]]:
     """Return the position or the name of each simple argument of a call or a pattern, with its value folded."""
-    _, args, annots = parts(term)
+    _, args, annots = parts(without_conversation(term))
     named = [(one.name, one.args[0]) for one in annots if isinstance(one, Struct) and len(one.args) == 1]
     pairs: list[tuple[Term, Term]] = [*enumerate(args), *named]
     pairs += [(key, member) for key, value in pairs if with_members for member in unlisted(value)[0]]
@@ -153,7 +196,7 @@ class Calls(Chronicle[Call]):
         self.ended, self.gaps = list(other.ended), dict(other.gaps)
 
     def put(self, row: Call, quietly: bool = False) -> Call:
-        if row.state in _MADE:
+        if row.state in _MADE and not row.is_forgotten:
             self.ended.append(row)
         if row.is_counted:
             self._report(row)

@@ -29,6 +29,7 @@ from conation.state.calls import Calls
 from conation.state.chronicle import Chronicle
 from conation.state.clock import Clock
 from conation.state.compiled import CompiledProgram
+from conation.state.conversations import Told
 from conation.state.dependencies import SWEEP, Dependencies, Subscriber
 from conation.state.goals import GoalRow, Restraint
 from conation.state.journal import Entry, Recipient
@@ -232,6 +233,10 @@ class State:
         return Calls(self.dependencies, "#calls")
 
     @cached_property
+    def facts_told(self) -> Chronicle[Told]:
+        return Chronicle(self.dependencies, "#told")
+
+    @cached_property
     def questions(self) -> Table[Question]:
         return Table(self.dependencies, "#questions")
 
@@ -254,7 +259,7 @@ class State:
 
     def attach(self, archive: Archive) -> None:
         self.archive = archive
-        for table in (self.goals, self.instances, self.calls, self.journal):
+        for table in (self.goals, self.instances, self.calls, self.facts_told, self.journal):
             table.attach(archive)
 
     def tables(self, with_timers: bool = True) -> dict[str, Table[Any]]:
@@ -271,7 +276,7 @@ class State:
             self.instances,
         ]
         tables += [self.restraints, self.advice, self.calls, self.questions]
-        tables += [self.directions, self.revisions, self.schedules, self.recipients]
+        tables += [self.directions, self.revisions, self.schedules, self.recipients, self.facts_told]
         tables += [self.timers, self.journal] if with_timers else [self.journal]
         return {table.topic: table for table in tables}
 

@@ -4,43 +4,62 @@ from __future__ import annotations
 
 import asyncio
 import math
+import secrets
 import signal
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack, redirect_stdout, suppress
+from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from mcp.server import Server
+from mcp.server import NotificationOptions, Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
+from mcp.shared.subscriptions import ToolsListChanged
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult
 
-from conation import Agent, ConationError
-from conation.interfaces.hosting import hosted
+from conation import Agent, ConationError, Conversation
+from conation.interfaces.hosting import hosted, listening
+from conation.interfaces.mcp import http
+from conation.interfaces.mcp.catalogue import Catalogue
+from conation.interfaces.mcp.settings import Settings
 from conation.interfaces.mcp.tools import Tools
-from conation.interfaces.mcp.upstream import Upstream, first, started
+from conation.interfaces.mcp.upstream import PROGRESS, first, started
 from conation.interfaces.terminal import WrongCall, action_names, actions_in, say
 from conation.persistence.claims import claiming
 
+Context: TypeAlias = ServerRequestContext[Any, Any]
 _INSTRUCTIONS = (
     "These tools are governed by the user's rules. A refused call says which rule stands against it: look for a way"
     " that keeps to it. A held call waits for the user's answer. A result may name duties that must now be fulfilled."
 )
+_GLANCE = 1
+"""How many seconds pass between looks at whether a change of rules has hidden or shown a tool."""
+_MOST_LISTENERS = 1000
 
 
-def serve(upstream: str | None, allowed: Collection[str], actions: Path | None, **options: Any) -> None:
+@dataclass
+class Options:
+    servers: Sequence[Settings]
+    allowed: Collection[str]
+    timeout: float
+    port: int | None
+    conversation: str | None
+
+
+def serve(options: Options, actions: Path | None, **hosting: Any) -> None:
     with redirect_stdout(sys.stderr):
         functions = actions_in(actions)
     try:
-        asyncio.run(_serve(upstream, allowed, functions, options))
+        asyncio.run(_serve(options, functions, hosting))
     except* ConationError as errors:
         raise first(errors) from None
 
 
-def _opened(functions: list[Callable[..., Any]], upstream: Upstream, options: dict[str, Any]) -> Agent:
-    functions = functions + upstream.actions(action_names(functions))
+def _opened(functions: list[Callable[..., Any]], options: dict[str, Any]) -> Agent:
     store, opening = options["store"], partial(hosted, functions=functions, **options)
     with redirect_stdout(sys.stderr):
         if store is not None:
@@ -55,36 +74,83 @@ def _opened(functions: list[Callable[..., Any]], upstream: Upstream, options: di
     return agent
 
 
-async def _serve(
-    command: str | None, allowed: Collection[str], functions: list[Callable[..., Any]], options: dict[str, Any]
-) -> None:
+class Gate(Server[Any]):
+    """Over stdio it has one conversation, and over HTTP one for each client."""
+
+    def __init__(self, tools: Tools, conversation: str | None) -> None:
+        self.tools, self._bus = tools, InMemorySubscriptionBus()
+        self._own = tools.agent.conversation(conversation or secrets.token_hex(8))
+        self._listeners: dict[str, Context] = {}
+        """By conversation, the last request for the list of tools."""
+        self._listed = tools.listed()
+        super().__init__(
+            "conation",
+            version=metadata.version("conation"),
+            instructions="\n\n".join(
+                filter(None, [_INSTRUCTIONS, *(u.instructions for u in tools.catalogue.upstreams)])
+            ),
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_subscriptions_listen=ListenHandler(self._bus),
+        )
+
+    def create_initialization_options(self, *args: Any, **options: Any) -> Any:
+        return super().create_initialization_options(NotificationOptions(tools_changed=True))
+
+    def _conversation(self, context: Context) -> Conversation:
+        request = context.request
+        return self._own if request is None else self.tools.agent.conversation(http.conversation_of(request))
+
+    async def _list_tools(self, context: Context, params: object) -> ListToolsResult:
+        self._listeners[self._conversation(context).id] = context
+        if len(self._listeners) > _MOST_LISTENERS:
+            del self._listeners[next(iter(self._listeners))]
+        return ListToolsResult(tools=self.tools.listed())
+
+    async def _call_tool(self, context: Context, params: CallToolRequestParams) -> CallToolResult:
+        is_followed = (context.meta or {}).get("progress_token") is not None
+        PROGRESS.set(context.session.report_progress if is_followed else None)
+        return await self.tools.call(self._conversation(context), params.name, params.arguments or {})
+
+    async def follow(self, has_changed: asyncio.Event) -> None:
+        """Tell the clients whenever the list of tools has changed."""
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(has_changed.wait(), _GLANCE)
+            has_changed.clear()
+            with suppress(ConationError):
+                await self.tools.catalogue.refresh(self.tools.agent)
+                if (listed := self.tools.listed()) != self._listed:
+                    self._listed = listed
+                    await self._bus.publish(ToolsListChanged())
+                    for context in list(self._listeners.values()):
+                        await context.session.send_tool_list_changed()
+
+
+async def _serve(options: Options, functions: list[Callable[..., Any]], hosting: dict[str, Any]) -> None:
     async with AsyncExitStack() as stack:
-        upstream = await started(command, stack) if command else Upstream()
-        agent = stack.enter_context(_opened(functions, upstream, options))
-        tools = Tools(agent, upstream, allowed)
+        listener = None if options.port is None else stack.enter_context(listening(options.port))
+        upstreams = await stack.enter_async_context(started(options.servers, has_changed := asyncio.Event()))
+        catalogue = Catalogue(upstreams, own := action_names(functions), options.timeout)
+        agent = stack.enter_context(_opened(functions + catalogue.functions, hosting))
         agent.verify()
         for remark in agent.review():
             if "matches nothing" in remark.text:
                 raise ConationError(f"{remark.place}: {remark.text}")
-
-        async def list_tools(context: object, params: object) -> ListToolsResult:
-            return ListToolsResult(tools=tools.listed)
-
-        async def call_tool(context: object, params: CallToolRequestParams) -> CallToolResult:
-            return await tools.call(params.name, params.arguments or {})
-
-        version = metadata.version("conation")
-        server = Server(
-            "conation", version=version, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
-        )
-        reading, writing = await stack.enter_async_context(stdio_server())
+        gate = Gate(Tools(agent, catalogue, own, options.allowed), options.conversation)
+        stack.callback(asyncio.create_task(gate.follow(has_changed)).cancel)
+        if listener is None:
+            reading, writing = await stack.enter_async_context(stdio_server())
+            serving = gate.run(reading, writing, gate.create_initialization_options())
+        else:
+            serving = http.serve(gate, listener)
         with redirect_stdout(sys.stderr):
             running = asyncio.create_task(_run(agent))
             with suppress(NotImplementedError):
                 for number in (signal.SIGTERM, signal.SIGINT):
                     asyncio.get_running_loop().add_signal_handler(number, _terminate, agent, running, number)
             try:
-                await server.run(reading, writing, server.create_initialization_options())
+                await serving
             finally:
                 agent.stop()
                 await running

@@ -6,51 +6,30 @@ import asyncio
 import inspect
 import json
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import ValidationError
-from pydantic_core import to_jsonable_python
 
-from conation import Agent, ConationError, Goal, Verdict
-from conation.actions.action import described
+from conation import Agent, Call, ConationError, Conversation, Goal, Verdict
 from conation.api.door import handle_of
+from conation.api.views import as_json
 from conation.interfaces import requests
-from conation.interfaces.mcp.upstream import GONE, Forwarded, Upstream, UpstreamError
+from conation.interfaces.mcp.catalogue import Catalogue
+from conation.interfaces.mcp.client import ClientCancel, ClientTask, RankedTask, Result, is_shown
+from conation.interfaces.mcp.upstream import GONE, Forwarded, UpstreamError
 from conation.interfaces.requests import Reply, Request
+from conation.policy.linking import is_always_forbidden
 
-CLIENT = "client"
-"""The source of the tasks that the client gives."""
+PATIENCE = 25
+"""How many seconds `result` waits for the user, which is less than clients do for a tool."""
 _MOMENT = 0.05
-
-
-class ClientTask(requests.Task):
-    """Give the agent a task. It decides whether and how to take it on; `status` and `why` show how it goes."""
-
-    def __call__(self, agent: Agent) -> Reply:
-        """It ranks below the user's tasks, so that it cannot displace them."""
-        clauses = {"priority": -1, **self.model_dump(exclude={"goal"}), "key": self.key and f"{CLIENT} {self.key}"}
-        goal: Goal = agent.delegate(self.goal, source=CLIENT, **clauses)
-        return goal.to_dict()
-
-
-class RankedTask(ClientTask, requests.Delegate):
-    __doc__ = ClientTask.__doc__
-
-
-class ClientCancel(requests.Cancel):
-    """End a task that you gave."""
-
-    def __call__(self, agent: Agent) -> Reply:
-        if (goal := self.found(agent)).source != CLIENT:
-            raise ConationError(f"{goal.term} is not a task that you gave; only the user can cancel it")
-        return requests.Cancel(goal=goal.id)(agent)
-
-
 _BASIC: dict[str, type[Request]] = {
     "delegate": ClientTask,
     "cancel": ClientCancel,
     "status": requests.Status,
+    "result": Result,
     "why": requests.Why,
     "what_if": requests.WhatIf,
 }
@@ -62,48 +41,100 @@ _POWERS: dict[str, dict[str, type[Request]]] = {
     "repeal": {"repeal": requests.Repeal},
     "cancel": {"cancel": requests.Cancel},
     "priority": {"delegate": RankedTask},
+    "status": {},
 }
 
 
 class Tools:
-    """One of ours whose name an action has taken gets the prefix `conation_`."""
+    """One of ours whose name an action has at the start gets the prefix `conation_`."""
 
-    def __init__(self, agent: Agent, upstream: Upstream, allowed: Collection[str]) -> None:
-        self.agent, self.listed, self._actions = agent, list[Tool](), dict[str, str]()
-        self._upstream = upstream
-        for action in agent.actions:
-            hints = ToolAnnotations(read_only_hint=action.read_only, idempotent_hint=action.idempotent)
-            own = Tool(name=action.name, description=action.description, input_schema=action.schema, annotations=hints)
-            self.listed.append(tool := upstream.tools.get(action.name, own))
-            self._actions[tool.name] = action.name
+    def __init__(self, agent: Agent, catalogue: Catalogue, own: Collection[str], allowed: Collection[str]) -> None:
+        """`own` has the names of the actions that are Python functions."""
+        self.agent, self.catalogue = agent, catalogue
+        self._sees_all = not {"status", "answer"}.isdisjoint(allowed)
+        self._own = {
+            action.name: Tool(
+                name=action.name,
+                description=action.description,
+                input_schema=action.schema,
+                annotations=ToolAnnotations(read_only_hint=action.read_only, idempotent_hint=action.idempotent),
+            )
+            for action in agent.actions
+            if action.name in own
+        }
         ours = _BASIC | {name: request for power in allowed for name, request in _POWERS[power].items()}
-        self._requests = {"conation_" * (name in self._actions) + name: request for name, request in ours.items()}
+        taken = {*own, *catalogue.listings}
+        self._requests = {"conation_" * (name in taken) + name: request for name, request in ours.items()}
+        catalogue.taken.update(self._requests)
+        self._result = next(name for name, request in self._requests.items() if request is Result)
+
+    def listed(self) -> list[Tool]:
+        """Those that there are now, without any that is always forbidden."""
+        listings = self.catalogue.listings.items()
+        tools = self._own | {name: one.tool.model_copy(update={"name": one.name}) for name, one in listings}
+        found = handle_of(self.agent).look(
+            lambda runtime: [tool for name, tool in tools.items() if not is_always_forbidden(runtime.state, name)]
+        )
         for name, request in self._requests.items():
             hints, schema = ToolAnnotations(read_only_hint=not request.is_input), request.model_json_schema()
-            self.listed.append(
-                Tool(name=name, description=inspect.getdoc(request), input_schema=schema, annotations=hints)
-            )
+            found.append(Tool(name=name, description=inspect.getdoc(request), input_schema=schema, annotations=hints))
+        return found
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
+    async def call(self, conversation: Conversation, name: str, arguments: dict[str, Any]) -> CallToolResult:
+        """A client checks any structured content against the tool's output schema, even that of an error."""
+        listing = self.catalogue.listings.get(name.replace(".", "_"))
+        is_structured = listing is None or listing.tool.output_schema is None
         try:
-            if self._upstream.is_gone and self._actions.get(name) in self._upstream.tools:
-                raise ConationError(GONE)
-            if name in self._actions:
-                return _told(await self.agent.aperform(self._actions[name], **arguments))
-            if name not in self._requests:
+            if name in self._requests:
+                return await self._ask(conversation, self._requests[name].model_validate(arguments))
+            if name not in self._own and (listing is None or listing.name != name):
                 raise ConationError(f"there is no tool `{name}`")
-            reply = _public((request := self._requests[name].model_validate(arguments))(self.agent))
-            if isinstance(request, ClientTask):
-                await asyncio.sleep(_MOMENT)
-                reply = Goal(handle_of(self.agent), reply["id"]).to_dict()
-            return _result(reply.get("text") or json.dumps(reply), reply)
+            if listing is not None and listing.upstream.is_gone:
+                raise ConationError(GONE)
+            verdict = await conversation.aperform(name.replace(".", "_") if listing else name, **arguments)
+            return _made(verdict) if verdict else _error(self._words(verdict), verdict.to_dict(), is_structured)
         except ValidationError as error:
             text = "; ".join(f"`{'.'.join(map(str, one['loc']))}`: {one['msg']}" for one in error.errors())
-            return _result(text, {"error": text}, is_error=True)
+            return _error(text, {"error": text}, is_structured)
         except ConationError as error:
             if isinstance(error.__cause__, UpstreamError):
                 return error.__cause__.result
-            return _result(str(error), {"error": str(error)}, is_error=True)
+            return _error(str(error), {"error": str(error)}, is_structured)
+
+    def _words(self, verdict: Verdict) -> str:
+        after = f" If they agree it is made once, and the tool `{self._result}` gives what it gave."
+        return verdict.words + after * (verdict.state == "held")
+
+    async def _ask(self, conversation: Conversation, request: Request) -> CallToolResult:
+        if isinstance(request, Result):
+            return self._outcome(await _awaited(conversation, request.question))
+        if not self._sees_all:
+            request.showing(partial(is_shown, self.agent, conversation.id))
+        reply = _public(request(self.agent))
+        if isinstance(request, ClientTask):
+            await asyncio.sleep(_MOMENT)
+            reply = Goal(handle_of(self.agent), reply["id"]).to_dict()
+        elif isinstance(request, requests.Status):
+            calls = (self.agent if self._sees_all else conversation).calls(request.limit)
+            reply["calls"] = [{**call.to_dict(), "result": None} for call in calls]
+        return _result(reply.get("text") or json.dumps(reply), reply)
+
+    def _outcome(self, call: Call) -> CallToolResult:
+        if call.state != "succeeded":
+            still = " Ask again later." * (call.state not in ("failed", "refused"))
+            return _error(f"The call {call}.{still}", call.to_dict(), is_structured=True)
+        if call.action in self._own or not (isinstance(call.result, dict) and "content" in call.result):
+            return _of_python(call.result, {})
+        return CallToolResult.model_validate(as_json(call.result))
+
+
+async def _awaited(conversation: Conversation, question: int) -> Call:
+    end = asyncio.get_running_loop().time() + PATIENCE
+    while (call := conversation.wait(question, 0)).state in ("held", "due", "started"):
+        if asyncio.get_running_loop().time() > end:
+            break
+        await asyncio.sleep(_MOMENT)
+    return call
 
 
 def _public(reply: Reply) -> Reply:
@@ -116,35 +147,28 @@ def _public(reply: Reply) -> Reply:
     return reply
 
 
-def _result(text: str, data: Reply, is_error: bool = False) -> CallToolResult:
-    return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=data, is_error=is_error)
+def _result(text: str, data: Reply) -> CallToolResult:
+    return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=data)
 
 
-def _jsonable(result: object) -> Any:
-    """The call was made, so the client gets its result in some form, whatever that is."""
-    try:
-        value = to_jsonable_python(result, fallback=described, bytes_mode="utf8", inf_nan_mode="strings")
-        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"), parse_constant=str)
-    except Exception:
-        return (
-            to_jsonable_python(result, bytes_mode="base64") if isinstance(result, bytes) else ascii(described(result))
-        )
+def _error(text: str, data: Reply, is_structured: bool) -> CallToolResult:
+    fields: dict[str, Any] = {"structured_content": data} if is_structured else {}
+    return CallToolResult(
+        content=[TextContent(type="text", text=text)], is_error=True, _meta={"conation": data}, **fields
+    )
 
 
-def _told(verdict: Verdict) -> CallToolResult:
-    """A call's result, with the duties that it has begun; or why it was not made."""
-    if verdict.needs_confirmation:
-        text = f"Held, and not made yet: {'; '.join(verdict.reasons)}. The user has question {verdict.question}."
-        text += " If they agree it is made once, so do not call it again. The `status` tool shows the outcome."
-        return _result(text, verdict.to_dict(), is_error=True)
-    if not verdict:
-        return _result(f"Refused, and not made: {'; '.join(verdict.reasons)}.", verdict.to_dict(), is_error=True)
-    if isinstance(verdict.result, Forwarded):
-        result = verdict.result.result
-    else:
-        value = _jsonable(verdict.result)
-        text = "Done." if value is None else value if isinstance(value, str) else json.dumps(value)
-        result = _result(text, {**verdict.to_dict(), "result": value})
+def _of_python(result: object, data: Reply) -> CallToolResult:
+    value = as_json(result)
+    return _result(
+        "Done." if value is None else value if isinstance(value, str) else json.dumps(value), {**data, "result": value}
+    )
+
+
+def _made(verdict: Verdict) -> CallToolResult:
+    """A call's result, with the duties that it has begun."""
+    is_forwarded = isinstance(verdict.result, Forwarded)
+    result: CallToolResult = verdict.result.result if is_forwarded else _of_python(verdict.result, verdict.to_dict())
     for duty in verdict.duties:
         due = f" by {duty.deadline.isoformat(timespec='minutes')}" if duty.deadline else ""
         result.content.append(TextContent(type="text", text=f"Norm {duty.name} now obliges {duty.content}{due}."))

@@ -1,24 +1,33 @@
-"""Another MCP server's tools, as actions of an agent."""
+"""Other MCP servers, whose tools become an agent's actions."""
 
 from __future__ import annotations
 
 import asyncio
 import json
-import os
-import shlex
-from collections.abc import Awaitable, Callable, Container
-from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
-from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError, StdioServerParameters
-from mcp.types import CallToolResult, TextContent, Tool
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
+from mcp.types import CallToolResult, TextContent, Tool, ToolListChangedNotification
 from pydantic import ValidationError
 
-from conation import ConationError, InDoubt, action
+from conation import ConationError, InDoubt
 from conation.actions.values import Wrapped
+from conation.interfaces.mcp.settings import Settings
 
 GONE = "the upstream server has stopped, so the call was not made; this server must be started again"
+PROGRESS: ContextVar[Any] = ContextVar("progress", default=None)
+"""Tells the client whose call is in hand how far that has got."""
+_PATIENCE = 120
+"""How many seconds a server has to start, or to list its tools."""
+_MOST_TOOLS = 10_000
 
 
 @dataclass
@@ -37,6 +46,9 @@ class Forwarded(Wrapped):
                 return value
         return str(self)
 
+    def whole(self) -> object:
+        return self.result.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
     def __str__(self) -> str:
         return "\n".join(part.text for part in self.result.content if isinstance(part, TextContent))
 
@@ -49,60 +61,114 @@ class UpstreamError(Exception):
         self.result = result
 
 
-@dataclass
 class Upstream:
-    tools: dict[str, Tool] = field(default_factory=dict)
-    """By the name of their action, which has `_` for each `.`."""
-    is_gone: bool = False
-    client: Client | None = None
+    """One server. Its results are passed on as they are, whatever their schemas say."""
 
-    def actions(self, taken: Container[str]) -> list[Callable[..., Any]]:
-        """Return an action for each tool. None may have a name that is taken."""
-        for tool in (tool for name, tool in self.tools.items() if name in taken):
-            raise ConationError(f"the upstream tool `{tool.name}` has the name of another action")
-        return [
-            action(self._caller(tool.name), name=name, schema=tool.input_schema) for name, tool in self.tools.items()
-        ]
+    def __init__(self, settings: Settings, has_changed: asyncio.Event) -> None:
+        self.settings, self.name = settings, settings.name
+        self.tools: list[Tool] = []
+        self.instructions = ""
+        self.is_gone = self.is_stale = False
+        self._has_changed, self._loop = has_changed, asyncio.get_running_loop()
 
-    def _caller(self, name: str) -> Callable[[dict[str, Any]], Awaitable[Forwarded]]:
+    async def keep(self, started: asyncio.Future[None]) -> None:
+        """Start it, and stay connected until this task is cancelled."""
+        try:
+            async with AsyncExitStack() as stack:
+                self._client = await stack.enter_async_context(await self._new_client(stack))
+                await self.list_tools()
+                self.instructions = self._client.instructions or ""
+                if (tools := self._client.server_capabilities.tools) and tools.list_changed:
+                    with suppress(ListenNotSupportedError, MCPError):
+                        changes = await stack.enter_async_context(self._client.listen(tools_list_changed=True))
+                        started.set_result(None)
+                        with suppress(SubscriptionLost):
+                            async for _ in changes:
+                                self._note_change()
+                if not started.done():
+                    started.set_result(None)
+                await asyncio.Future()
+        except Exception as error:
+            if not started.done():
+                cause = self._told(first(error))
+                started.set_exception(ConationError(f"cannot start the upstream server `{self.name}`: {cause}"))
+        finally:
+            self.is_gone = True
+
+    def _told(self, error: BaseException) -> str:
+        """A URL may have a key in it."""
+        text = str(error) or type(error).__name__
+        return text.replace(self.settings.url, "its URL") if self.settings.url else text
+
+    async def _new_client(self, stack: AsyncExitStack) -> Client:
+        own = self.settings
+        server: Any
+        if own.url:
+            http = httpx2.AsyncClient(headers=own.headers, timeout=httpx2.Timeout(30, read=None))
+            server = streamable_http_client(
+                own.url, http_client=await stack.enter_async_context(http), keep_open_on_network_error=True
+            )
+        else:
+            server = StdioServerParameters(command=own.command or "", args=own.args, env=own.env, cwd=own.cwd)
+        return Client(server, validate_tool_results=False, cache=None, message_handler=self._hear)
+
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, ToolListChangedNotification):
+            self._note_change()
+
+    def _note_change(self) -> None:
+        self.is_stale = True
+        self._has_changed.set()
+
+    async def list_tools(self) -> None:
+        self.is_stale = False
+        async with asyncio.timeout(_PATIENCE):
+            tools = (page := await self._client.list_tools()).tools
+            while page.next_cursor and len(tools) < _MOST_TOOLS:
+                tools += (page := await self._client.list_tools(cursor=page.next_cursor)).tools
+        self.tools = tools
+
+    def caller(self, name: str) -> Callable[[dict[str, Any]], Awaitable[Forwarded]]:
         """A fleet's worker has an event loop of its own, and the client belongs to this one."""
-        home = asyncio.get_running_loop()
 
         async def call(arguments: dict[str, Any]) -> Forwarded:
-            if self.is_gone or self.client is None:
-                raise ConationError(GONE)
-            try:
-                calling = self.client.call_tool(name, arguments)
-                is_home = asyncio.get_running_loop() is home
-                result = await (
-                    calling if is_home else asyncio.wrap_future(asyncio.run_coroutine_threadsafe(calling, home))
-                )
-            except (ConnectionClosedError, RequestTimeoutError, ValidationError) as error:
-                self.is_gone = isinstance(error, ConnectionClosedError)
-                raise InDoubt("the upstream server gave no reply that could be read") from error
-            if result.is_error:
-                raise UpstreamError(result)
-            return Forwarded(result)
+            if asyncio.get_running_loop() is self._loop:
+                return await self._call(name, arguments)
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._call(name, arguments), self._loop))
 
         return call
 
+    async def _call(self, name: str, arguments: dict[str, Any]) -> Forwarded:
+        if self.is_gone:
+            raise ConationError(GONE)
+        try:
+            result = await self._client.call_tool(name, arguments, progress_callback=PROGRESS.get())
+        except (ConnectionClosedError, RequestTimeoutError, ValidationError) as error:
+            self.is_gone = isinstance(error, ConnectionClosedError) and not self.settings.url
+            raise InDoubt("the upstream server gave no reply that could be read") from error
+        if result.is_error:
+            raise UpstreamError(result)
+        return Forwarded(result)
 
-async def started(command: str, stack: AsyncExitStack) -> Upstream:
-    """Start a server, and list its tools. Its results are passed on as they are, whatever their schemas say."""
+
+@asynccontextmanager
+async def started(servers: Sequence[Settings], has_changed: asyncio.Event) -> AsyncIterator[list[Upstream]]:
+    """Start some servers at once. The event is set when the tools of any may have changed."""
+    upstreams = [Upstream(settings, has_changed) for settings in servers]
+    starts = [asyncio.Future[None]() for _ in upstreams]
+    tasks = [asyncio.create_task(one.keep(start)) for one, start in zip(upstreams, starts, strict=True)]
     try:
-        program, *args = shlex.split(command, posix=os.name != "nt")
-        server = StdioServerParameters(command=program, args=args, env=dict(os.environ))
-        client = await stack.enter_async_context(Client(server, validate_tool_results=False))
-        tools = (page := await client.list_tools()).tools
-        while page.next_cursor:
-            tools += (page := await client.list_tools(cursor=page.next_cursor)).tools
-    except* (OSError, ValueError, MCPError) as errors:
-        raise ConationError(f"cannot start the upstream server `{command}`: {first(errors)}") from None
-    found = Upstream(client=client)
-    for tool in tools:
-        if found.tools.setdefault(tool.name.replace(".", "_"), tool) is not tool:
-            raise ConationError(f"the upstream tool `{tool.name}` has the name of another action")
-    return found
+        await asyncio.wait(starts, timeout=_PATIENCE) if starts else None
+        failures = [start.exception() for start in starts if start.done()]
+        for error in filter(None, failures):
+            raise error
+        for late in (one for one, start in zip(upstreams, starts, strict=True) if not start.done()):
+            raise ConationError(f"the upstream server `{late.name}` has not started within {_PATIENCE} s")
+        yield upstreams
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 def first(error: BaseException) -> BaseException:

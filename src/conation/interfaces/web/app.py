@@ -77,7 +77,7 @@ def application(agent: Callable[[], Agent], token: str) -> Guard:
             return _json({"error": str(error), "field": asked.culprit(error)}, 400)
 
     routes = [Route("/", whole), Route("/parts", parts), Route("/api/{name}", api, methods=["GET", "POST"])]
-    return Guard(Starlette(routes=routes), token)
+    return Guard(Starlette(routes=routes), token, "open the link that `conation serve` printed; it has the token")
 
 
 def _without_token(request: Request) -> dict[str, Any]:

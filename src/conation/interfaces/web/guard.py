@@ -21,8 +21,9 @@ _HEADERS = [
 class Guard:
     """The token is never a cookie, which a browser would also send to every other port of this machine."""
 
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self.app, self.token = app, token.encode()
+    def __init__(self, app: ASGIApp, token: str, hint: str, largest: int = MAX_BODY) -> None:
+        """The `hint` is for whoever lacks the token."""
+        self.app, self.token, self.hint, self.largest = app, token.encode(), hint, largest
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -39,7 +40,7 @@ class Guard:
             return 403, "this server answers only its own page, on this machine"
         given = headers.get("authorization", "").removeprefix("Bearer ") or request.query_params.get("token", "")
         if not secrets.compare_digest(given.encode(errors="replace"), self.token):
-            return 401, "open the link that `conation serve` printed; it has the token"
-        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY:
-            return 413, f"a request must give its length, which may be {MAX_BODY:,} bytes at most"
+            return 401, self.hint
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > self.largest:
+            return 413, f"a request must give its length, which may be {self.largest:,} bytes at most"
         return None

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 import signal
-import socket
 import threading
 from contextlib import suppress
 from typing import Any
 
 import uvicorn
 
-from conation.interfaces.terminal import Notices, WrongCall, say, show
+from conation.interfaces.hosting import listening
+from conation.interfaces.terminal import Notices, say, show
 from conation.interfaces.web.app import application
 from conation.interfaces.web.host import Host
 
 
 def serve(port: int, notices: Notices, **options: Any) -> None:
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise WrongCall(f"cannot listen on port {port}: {os.strerror(error.errno or 0)}; give another --port") from None
-    with listener:
+    with listening(port) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         host, token = Host(notices=notices._replace(page=notices.page or address), **options), secrets.token_urlsafe(24)
         app = application(lambda: host.agent, token)
