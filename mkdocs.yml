@@ -24,6 +24,7 @@ nav:
       - page.md
       - rules.md
       - guarding.md
+      - frameworks.md
       - mcp.md
       - societies.md
       - studies.md

@@ -141,3 +141,18 @@ def test_every_public_name_has_a_docstring_and_a_place_in_the_reference():
 def test_the_maps_of_the_code_name_what_exists(page, name):
     found = re.findall(f"`({name})`", (ROOT / "docs" / page).read_text(encoding="utf-8"))
     assert len([pkgutil.resolve_name(f"conation.{name}") for name in found]) > 30
+
+
+FAKE_MODELS = [
+    "from frameworks import LangChain; model = LangChain(None, CALLS).model()",
+    "from frameworks import FunctionModel, PydanticAI; model = FunctionModel(PydanticAI(None, CALLS).reply)",
+    "import agents; agents.set_tracing_disabled(True); from frameworks import ModelStep, OpenAIAgents, ScriptedModel; model = ScriptedModel([ModelStep.respond(OpenAIAgents(None, CALLS).reply)] * 2)",
+]
+
+
+@pytest.mark.parametrize("at", range(3))
+def test_each_framework_pauses_and_then_refunds_once(tmp_path, at):
+    shop, *examples = blocks("frameworks.md", "python")
+    start = f"import sys; sys.path.append({str(ROOT / 'tests/guards')!r}); CALLS = dict(c=dict(order='a1', amount=50))"
+    printed = python("-c", "\n".join([start, shop, FAKE_MODELS[at], examples[at]]), folder=tmp_path)
+    assert printed == 'Go ahead with refund(order="a1", amount=50)? I ask because of advice large.\nrefunds 50\n'

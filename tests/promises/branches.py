@@ -79,6 +79,8 @@ class Branch:
         if name in ("run", "close", "replace_program"):
             return getattr(self.fleet, name)(*args)
         agent = self.fleet.agent("agent")
+        if name == "authorize":
+            return test_machine.authorize(agent, *args)
         if name in ("questions", "now"):
             found = getattr(agent, name)
             return found if name == "now" else [SimpleNamespace(id=q.id, kind=q.kind, text=q.text) for q in found]

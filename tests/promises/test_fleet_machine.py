@@ -118,6 +118,9 @@ class PromisesInAFleet(Promises):
         is_view = method in ("check", "questions", "believes", "now")
         return self.holder if self.runner and self.holder is not None and not is_view else next(self.turns) % 3
 
+    def authorize(self, *ticket):
+        return self.agent.authorize(*ticket)
+
     def outside(self):
         return nullcontext(Remote(self.crew, lambda method: next(self.turns) % 3))
 

@@ -76,6 +76,12 @@ def actions(world, is_swapped):
     ]
 
 
+def authorize(agent, chat, key, to, amount, is_ended):
+    if (verdict := agent.conversation(chat).authorize("pay", {"to": to, "amount": amount}, key=key)) and is_ended:
+        verdict.finish()
+    return verdict.allowed
+
+
 class Promises(RuleBasedStateMachine):
     """The model is the bank's books, the user's inputs, and the calls that wait. `faults` has what the bank saw go wrong."""
 
@@ -93,6 +99,7 @@ class Promises(RuleBasedStateMachine):
         self.is_frozen = self.is_shut = self.is_swapped = False
         self.banned, self.days, self.outcome, self.bills = set(), 100, "ok", 0
         self.runner = self.callback = None
+        self.tickets = []
         self.starts, self.unmailed = Counter(), set()
         self.orders, self.ordered = {0: [self.time, None]}, Counter()
         self.home.mkdir()
@@ -211,6 +218,29 @@ class Promises(RuleBasedStateMachine):
         except Crash:
             self.come_back()
         self.outcome = "ok"
+
+    @precondition(lambda self: not self.runner)
+    @rule(amount=st.sampled_from([5, 20]), chat=st.sampled_from(["one", "two"]), is_ended=st.booleans())
+    def pay_by_oneself_with_a_key(self, amount, chat, is_ended):
+        """One that is not ended counts, and is never allowed again, whatever happens later."""
+        self.bills += 1
+        ticket = chat, f"key{self.bills}", f"own{self.bills}", amount
+        is_lawful = not self.is_forbidden(*ticket[2:])
+        if self.authorize(*ticket, is_ended) != is_lawful:
+            self.faults.append(f"the verdict on {ticket} is wrong")
+        if is_lawful:
+            self.counted[ticket] = amount, self.time, ticket[2]
+            self.starts[ticket[2]] += 1
+            self.tickets.append(ticket)
+
+    def authorize(self, *ticket):
+        return authorize(self.agent, *ticket)
+
+    @precondition(lambda self: self.tickets and not self.runner)
+    @rule(at=st.integers(0, 5))
+    def show_a_key_again(self, at):
+        if self.authorize(*self.tickets[at % len(self.tickets)], True):
+            self.faults.append("a key was allowed twice")
 
     @precondition(lambda self: self.waiting)
     @rule(at=st.integers(0, 5), door=st.sampled_from(["here", "thread", "callback"]))
@@ -407,6 +437,7 @@ class Promises(RuleBasedStateMachine):
     @invariant()
     def each_call_that_waits_has_its_one_question(self):
         asked, questions = [one for one in self.waiting if one.state != "due"], self.agent.questions
+        questions = [question for question in questions if 'to="own' not in question.text]
         assert [sum(self.is_about(question, one) for question in questions) for one in asked] == [1] * len(questions)
 
     @invariant()

@@ -67,6 +67,17 @@ class Keeper:
         asked = request(name, arguments, key, checked_name(conversation, "a conversation's id"), None)
         return self.agent._authorize(asked._replace(is_wary=True), self.agent)  # noqa: SLF001
 
+    def hold(self, conversation: str, key: str, name: str, arguments: Mapping[str, object]) -> Verdict | None:
+        """Return the verdict on a call that must wait for the user. Any other is not begun."""
+        if (call := self.row(conversation, key)) is not None and call.state != "held":
+            return None
+        chat = self.agent.conversation(conversation)
+        if call is None and not (name in self._known and chat.check(name, **arguments).needs_confirmation):
+            return None
+        if verdict := self.authorize(conversation, key, name, arguments):
+            verdict.pause()
+        return verdict if is_held(verdict) else None
+
     def row(self, conversation: str, key: str) -> Call | None:
         def found(runtime: Runtime) -> Call | None:
             return runtime.state.calls.last(by_ticket(conversation, key))

@@ -10,7 +10,7 @@ from copy import copy
 from typing import Any, TypeAlias
 
 from conation.api.agent import Agent
-from conation.guards.common import Keeper, Output, is_held
+from conation.guards.common import Keeper, Output
 from conation.logic.errors import ConationError, extra
 
 with extra("openai-agents"):
@@ -54,16 +54,9 @@ class _Guarded:
         return await _setting(self.tool.is_enabled, context, agent)
 
     async def needs_approval(self, context: Context, arguments: dict[str, Any], key: str) -> bool:
-        is_asked = await asyncio.to_thread(self._hold, self.conversation(context), key, arguments)
-        return is_asked or await _setting(self.tool.needs_approval, context, arguments, key)
-
-    def _hold(self, conversation: str, key: str, arguments: dict[str, Any]) -> bool:
         """A call that needs no answer is not authorized yet, since the SDK's guardrails may still stop it."""
-        if not self.keeper.agent.conversation(conversation).check(self.tool.name, **arguments).needs_confirmation:
-            return False
-        if verdict := self.keeper.authorize(conversation, key, self.tool.name, arguments):
-            verdict.pause()
-        return is_held(verdict)
+        held = await asyncio.to_thread(self.keeper.hold, self.conversation(context), key, self.tool.name, arguments)
+        return held is not None or await _setting(self.tool.needs_approval, context, arguments, key)
 
     async def invoke(self, context: ToolContext[Any], text: str) -> Any:
         keeper, named = self.keeper, (self.conversation(context), context.tool_call_id)

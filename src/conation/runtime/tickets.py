@@ -7,6 +7,7 @@ from typing import NamedTuple
 from conation.actions.action import Action, Given, Invocation
 from conation.actions.unregistered import unregistered
 from conation.actions.values import Packer, comparable, masked, secrets_in
+from conation.goals import questions
 from conation.language.survey import past_actions
 from conation.language.syntax import name_of
 from conation.logic.errors import ConationError, Failure
@@ -53,7 +54,9 @@ def authorize(runtime: Runtime, request: Request) -> tuple[Call, Job | Stopped]:
         call = executor.open(runtime, invocation, None, is_distinct=not request.is_wary, **whose)
         if state.archive is not None:
             state.equipment |= {OWN_TOOLS}
-    if call.state is not CallState.DUE:
+    if call.state is CallState.HELD and _meets_wall(runtime, call, invocation):
+        questions.withdraw(state, call.question)
+    elif call.state is not CallState.DUE:
         return call, _standing(runtime, call, invocation)
     executor.invocations.keep(call.id, invocation)
     if isinstance(outcome := executor.start(call, runtime, None, action, is_attended=True), Job):
@@ -78,6 +81,11 @@ def _digest(request: Request, invocation: Invocation) -> str:
         for name, one in invocation.arguments.items()
     }
     return fingerprint(request.name, comparable(Packer().pack(given)))
+
+
+def _meets_wall(runtime: Runtime, call: Call, invocation: Invocation) -> bool:
+    """If so its caller goes on without it, and would never come back after a yes."""
+    return any(one.force != "confirm" for one in runtime.interpreter.gate.judge(invocation.deeds, call.conversation))
 
 
 def _standing(runtime: Runtime, call: Call, invocation: Invocation) -> Stopped:
