@@ -14,6 +14,7 @@ from measure import main, report
 from conation import Agent
 
 SERVER = [sys.executable, str(Path(__file__).parents[1] / "tests" / "standin.py")]
+CAP = "norm short: forbidden sleep[seconds(S)] when S > 100."
 RULES = "norm few: forbidden sleep[seconds(S)] when .total(X, sleep[seconds(X)], days(1), Sum) & Sum + S > 100."
 CALLS = 300
 
@@ -27,19 +28,29 @@ async def timed(client):
     return median(times) * 1000
 
 
-async def compared(folder):
-    (rules := Path(folder, "rules.asl")).write_text(RULES)
+async def compared(folder, text, *options):
+    (rules := Path(folder, "rules.asl")).write_text(text)
     program, words = str(Path(sys.executable).with_name("conation")), ["--upstream", shlex.join(SERVER), "--quiet"]
-    gate = StdioServerParameters(command=program, args=["mcp", str(rules), "--store", f"{folder}/gate.db", *words])
-    async with Client(StdioServerParameters(command=SERVER[0], args=SERVER[1:])) as direct, Client(gate) as guarded:
+    gate = StdioServerParameters(command=program, args=["mcp", str(rules), *options, *words])
+    plain = StdioServerParameters(command=SERVER[0], args=SERVER[1:])
+    async with (
+        Client(plain, validate_tool_results=False) as direct,
+        Client(gate, validate_tool_results=False) as guarded,
+    ):
         return [(await timed(direct), await timed(guarded)) for _ in range(5)]
 
 
 def calls():
-    with tempfile.TemporaryDirectory(dir=".") as folder:
-        direct, guarded = map(median, zip(*asyncio.run(compared(folder)), strict=True))
-    report("ms that the gate adds to a stored call", guarded - direct, most=2, note=f"{direct:.2f} without it")
-    report("a call through it, over one without", guarded / direct)
+    for what, text, is_stored in (
+        ("under a cap", CAP, True),
+        ("under a sum", RULES, True),
+        ("with no store", CAP, False),
+    ):
+        with tempfile.TemporaryDirectory(dir=".") as folder:
+            options = ["--store", f"{folder}/gate.db"] if is_stored else []
+            direct, guarded = map(median, zip(*asyncio.run(compared(folder, text, *options)), strict=True))
+        note = f"{guarded / direct:.1f} times the {direct:.2f} without it"
+        report(f"ms that the gate adds to a call {what}", guarded - direct, most=2, note=note)
 
 
 def conversations():

@@ -133,9 +133,10 @@ def test_with_no_rules_each_tool_and_result_is_what_its_server_gives(home, clien
     direct = [talk(server, calls[name]) for name, server in real(home).items()]
     guarded = talk(gate(home.parent, real(home)), calls["files"] + calls["git"])
     assert guarded["results"] == [result for one in direct for result in one["results"]]
-    shown = lambda tool: {
-        key: tool.get(key) for key in ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
-    }  # noqa: E731
+
+    def shown(tool):
+        return [tool.get(key) for key in ("name", "title", "description", "inputSchema", "outputSchema", "annotations")]
+
     assert [shown(tool) for tool in guarded["tools"] if tool["name"] not in OURS] == [
         shown(tool) for one in direct for tool in one["tools"]
     ]
