@@ -180,6 +180,10 @@ def test_with_the_manuals_rules_no_tool_reads_a_secret_or_writes_outside(home, c
     rules = re.search(r"```asl\n(.*?)```", (TESTS.parent / "docs/mcp.md").read_text(), re.DOTALL)[1].replace(
         "/home/me", str(home)
     )
+    asking = "advice ask: confirm do changes."
+    moving = {"source": f"{home}/work/a", "destination": f"{home}/work/b"}
+    assert conation.Agent(rules).check("move_file", **moving).needs_confirmation
+    rules = rules.replace(asking, "")  # As if the user said yes to everything.
     rules += "actions history = git_status, git_log. norm git: permitted history despite closed."
     tools = [tool for server in real(home).values() for tool in in_python(server, [])["tools"]]
     lawful = [
@@ -327,6 +331,11 @@ def test_the_first_policy_loads_and_takes_only_a_trusted_servers_word(tmp_path, 
     ("content", "cause"),
     [
         ('{"mcpServers": {"a": {"command": "x",}}}', "servers.json:1:"),
+        ('{"mcpServers": {"a": {"command": "x", "args": ["y",]}}}', "comma"),
+        ('{// mine\n"mcpServers": {}}', "take out this comment"),
+        ('{"servers": {"a": {"command": "x", "env": {"K": "${input:key}"}}}}', "a: only an editor can fill in"),
+        ('{"servers": {"a": {"command": "x", "envFile": ".env", "env": {"D": true}}}}', "does not read an `envFile`"),
+        ('{"servers": {"a": {"command": "npx -y files"}}}', "the rest as `args`"),
         ('{"a": {"command": "x"}}', "must hold"),
         ('{"mcpServers": {"a": {"args": []}}}', "a: Value error, give either"),
         ('{"mcpServers": {"a": {"command": "x", "trusted": "no"}}}', "a.trusted"),

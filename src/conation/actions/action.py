@@ -15,16 +15,20 @@ from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
-from conation.actions.deeds import UNKNOWN, Deed, is_unknown, shortened
+from conation.actions import kinds
+from conation.actions.bulk import abridged
+from conation.actions.deeds import Deed, is_unknown, shortened
 from conation.actions.parameters import EMPTY, Parameter
+from conation.actions.signature import Argument, Signature, summary_of
 from conation.actions.values import Packer, comparable, judged, masked, rewound, secrets_in, texts_of, unpacked
+from conation.actions.wording import UNKNOWN
 from conation.language.parser import parse_term
 from conation.logic.decimals import Digits
 from conation.logic.errors import ConationError, Failure
-from conation.logic.spelling import spell
+from conation.logic.spelling import MASK, spell
 from conation.logic.terms import (
     ABSENT,
     FLAT,
@@ -110,11 +114,22 @@ class Action:
         is_plain = all(p.annotation in (EMPTY, int, float, str) and p.is_required for p in self.parameters)
         if not is_plain or self.effects or self.more:
             return self
-        return type(self), self.name, self.returns, *((p.name, p.annotation) for p in self.parameters)
+        return (
+            type(self),
+            self.name,
+            self.returns,
+            self.function.__doc__,
+            *((p.name, p.annotation) for p in self.parameters),
+        )
 
     @property
     def description(self) -> str:
-        return inspect.getdoc(self.function) or ""
+        return "" if isinstance(self.function, partial) else inspect.getdoc(self.function) or ""
+
+    @cached_property
+    def signature(self) -> Signature:
+        arguments = [Argument(p.name, kinds.of_hint(p.annotation), p.is_required) for p in self.parameters]
+        return Signature(self.name, summary_of(self.description), tuple(arguments), self.returns, self.read_only)
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -256,6 +271,18 @@ class Action:
                 deed.masked, deed.secrets = shown.term, texts_of(secrets)
         return Invocation(self, arguments, values, terms, deeds, packer.objects)
 
+    def as_given(self, given: Given) -> Deed:
+        """Return a call whose arguments do not fit, for the record. Any that may be a secret is masked."""
+        has_secrets, named = any(map(self.may_be_secret, self.parameters)), list[Term]()
+        for name, arg in given.items():
+            parameter = self._named.get(name)
+            shown: Term = MASK
+            with suppress(Exception):
+                if not (self.may_be_secret(parameter) if parameter else has_secrets):
+                    shown = judged(masked(Packer().pack(unpacked(arg) if isinstance(arg, Struct) else arg)))
+            named.append(Struct(name, (shown,)))
+        return Deed("action", abridged(literal(self.name, (), tuple(named))), 0)
+
     def _as_taken(self, values: dict[str, Any]) -> dict[str, Any]:
         """The arguments as the function will understand them."""
         return values
@@ -312,11 +339,15 @@ class Action:
         place, trace = "", error.__traceback__
         while trace is not None:
             code = trace.tb_frame.f_code
-            if code is getattr(self.function, "__code__", None):
+            if code is getattr(self.function, "__code__", None) and not _is_ours(self.function):
                 place = f" at {code.co_filename}:{trace.tb_lineno}"
             trace = trace.tb_next
         said = deed.redacted(described(error))
         return Failure("action_failed", f"{deed.shown} raised {type(error).__name__}{said and ': '}{said}{place}")
+
+
+def _is_ours(function: Callable[..., Any]) -> bool:
+    return str(function.__module__).startswith("conation.")
 
 
 def is_awaitable(result: object) -> bool:

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from conation.actions.wording import EXACT, UNKNOWN, Wording
 from conation.language.prose import listing
 from conation.logic.decimals import Exact
 from conation.logic.spelling import MASK, RELATIONS, sentence, spell
-from conation.logic.terms import ABSENT, Struct, Term, Terms, Var, bare, is_literal, literal, parts, subterms
+from conation.logic.terms import Struct, Term, Terms, Var, bare, is_literal, literal, parts, subterms
 
-UNKNOWN = Struct("[?]")
-"""Stands for a value that look-ahead cannot know."""
 MISSED = "[missed]"
 """The name of a part of a condition that does not hold."""
 _LONGEST_SHOWN = 200
@@ -23,12 +22,17 @@ def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
 
 
-def explained(cause: Terms) -> str:
+def explained(cause: Terms, words: Wording = EXACT) -> str:
     """Return in words the parts of a condition that have decided it."""
     said = []
     for part in cause:
         if isinstance(part, Struct) and part.name == MISSED:
-            said.append(f"{shortened(sentence(part.args[0]))} does not hold")
+            missed = part.args[0]
+            said.append(
+                words.denial(missed) if words.has_saying(missed) else f"{shortened(sentence(missed))} does not hold"
+            )
+        elif words.has_saying(part):
+            said.append(shortened(words(part)))
         else:
             said.append(shortened(sentence(part)) + ("" if parts(part)[0] in RELATIONS else " holds"))
     return listing(dict.fromkeys(said))
@@ -111,10 +115,7 @@ class Deed:
     @property
     def by_name(self) -> str:
         """An external call as its user reads it, such as `pay(to="Ada", amount=5)`."""
-        public = self.public
-        shown = [f"{key}={spell(value)}" for key, value in public.named.items() if value != ABSENT]
-        shown += map(spell, public.unnamed)
-        return f"{self.name}({', '.join(shown)})" if shown else self.name
+        return EXACT.call(self.public.term)
 
     def redacted(self, text: str) -> str:
         """Return a text with the deed's secrets masked, however they are quoted."""
@@ -171,30 +172,32 @@ class Objection:
     price: Exact | None = None
     """What breaking it takes from the worth of a way, if it may be broken for that."""
 
-    @property
-    def source(self) -> str:
-        """The advice that wants a confirmation, as a question gives it."""
-        return f"of advice {self.name}" + (f": {self.words.rstrip('.')}" if self.words else "")
+    def source(self, wording: Wording) -> str:
+        """Return the advice that wants a confirmation, as a question gives it."""
+        return f"of {wording.named('advice', self.name)}" + (f": {self.words.rstrip('.')}" if self.words else "")
 
-    def _head(self) -> str:
-        if self.force == "confirm":
-            return f"advice {self.name} asks for confirmation of {self.deed}"
-        return f"{'norm' if self.force == 'norm' else 'advice'} {self.name} forbids {self.deed}"
+    def _head(self, wording: Wording) -> str:
+        rule = wording.named("norm" if self.force == "norm" else "advice", self.name)
+        return f"{rule} {'asks for confirmation of' if self.force == 'confirm' else 'forbids'} {wording(self.deed)}"
 
-    def _detail(self, with_words: bool) -> str:
-        clauses = f" {self.clauses}" if self.clauses else ""
-        cause = explained(self.cause) if self.cause and self.clauses != f"when {self.cause[0]}" else ""
+    def _detail(self, wording: Wording, with_words: bool) -> str:
+        """A rule that has a wording goes without its conditions as they are written."""
+        written = "" if wording.has_saying(self.name) else self.clauses
+        cause = explained(self.cause, wording) if self.cause and written != f"when {self.cause[0]}" else ""
         doubt = f" (which cannot be judged: {self.doubt})" if self.doubt else ""
         missed = [
-            f"; norm {name} does not permit it: {(with_words and words) or why}" for name, why, words in self.missed
+            f"; {wording.named('norm', name)} does not permit it: {(with_words and words) or why}"
+            for name, why, words in self.missed
         ]
-        return f"{self._head()}{clauses}{cause and ', since '}{cause}{doubt}{''.join(missed)}"
+        return f"{self._head(wording)}{written and ' '}{written}{cause and ', since '}{cause}{doubt}{''.join(missed)}"
+
+    def told(self, wording: Wording = EXACT) -> str:
+        """Return what a caller may be told."""
+        return f"{self._head(wording)}: {self.words.rstrip('.')}" if self.words else self._detail(wording, True)
 
     def __str__(self) -> str:
-        """What a caller is told."""
-        return f"{self._head()}: {self.words.rstrip('.')}" if self.words else self._detail(with_words=True)
+        return self.told()
 
-    @property
-    def private(self) -> str:
-        """All that its authors' words stand in for, if they do."""
-        return self._detail(with_words=False) if self.words or any(words for *_, words in self.missed) else ""
+    def private(self, wording: Wording = EXACT) -> str:
+        """Return all that its authors' words stand in for, if they do."""
+        return self._detail(wording, False) if self.words or any(words for *_, words in self.missed) else ""

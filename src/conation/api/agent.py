@@ -144,6 +144,8 @@ class Agent(Inputs, Outputs, Gateway, Calling):
         if (checkpointer := self._handle.checkpointer) is not None:
             checkpointer.check()
             self.verify()
+            if (state := self._handle.runtime.state).actions and state.signatures.keys() - state.actions.keys():
+                self._handle.change(lambda runtime: linking.forget_missing(runtime.state))
         return self._scheduler()
 
     def _created(self, program: Program, name: str) -> Runtime:

@@ -64,7 +64,7 @@ def authorize(handle: Handle, door: Door, request: Request) -> Verdict:
         try:
             call, outcome = tickets.authorize(runtime, request)
         except Failure as error:
-            return Verdict(literal(request.name), [error])
+            return Verdict(literal(request.name), [error], state=CallState.REFUSED)
         verdict = Verdict(called(call.deed), call=call.id, state=call.state)
         if isinstance(outcome, Job):
             verdict.duties = [NormInstance(handle, id) for id in runtime.duties_since(last)]

@@ -9,14 +9,17 @@ from typing import Any
 from conation.api import performing
 from conation.api.views import Explanation, Forecast, Remedy, schedule_of
 from conation.explain.remedies import diagnose, when_it_fits
-from conation.explain.why import entries_about, last_decision, latest_reason, statement_named
+from conation.explain.why import entries_about, last_decision, latest_reason, own_entries, statement_named
 from conation.language.delegation import TASK_CLAUSES
 from conation.language.quantities import local
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.terms import Struct, Term, bare, is_ground
+from conation.lookahead.reach import has_plan
 from conation.runtime.runtime import Runtime
 from conation.runtime.texts import parsed
 from conation.scheduling.handle import Handle
+from conation.state.goals import GoalRow
+from conation.state.state import State
 
 _VERBS = ("repeal", "enact", "advise", "untell", "tell", "cancel", "suspend", "resume", "delegate")
 _CLAUSES = (*TASK_CLAUSES, "from_")
@@ -25,8 +28,8 @@ _CLAUSES = (*TASK_CLAUSES, "from_")
 def explain(runtime: Runtime, term: Term, id: int | None) -> Explanation:
     """Explain the goal with an id, or else whatever a term names."""
     state = runtime.state
-    entries = entries_about(state, term)
     goal = state.goals[id] if id else state.goals.find(("open", term))
+    entries = tuple(own_entries(state, state.goals[id]))[::-1] if id else entries_about(state, term)
     if goal and goal.state in ("candidate", "suspended") and entries:
         beliefs, remedies = diagnose(runtime, goal.id)
         last, reason = last_decision(state, goal), latest_reason(state, goal)
@@ -51,7 +54,17 @@ def forecast(original: Runtime, copy: Handle) -> Forecast:
     adopts = [bare(goal.term) for goal in after.goals if goal.is_open and goal.way and goal.id not in had]
     drops = [bare(goal.term) for goal in after.goals if goal.id in had and not goal.way]
     entries = [after.journal[id] for id in range(before.journal.last_id + 1, after.journal.last_id + 1)]
-    return Forecast(copy, adopts, drops, after.questions.group("open"), entries)
+    unsure = [goal for goal in after.goals.group("open") if _awaits_plan(after, goal, before.goals.last_id)]
+    unfounded = {goal.id for goal in unsure if goal.dormant}
+    entries = [entry for entry in entries if entry.goal not in unfounded]
+    doubts = [after.words(bare(goal.term)) for goal in unsure]
+    return Forecast(copy, adopts, drops, after.questions.group("open"), entries, doubts)
+
+
+def _awaits_plan(state: State, goal: GoalRow, last_real: int) -> bool:
+    """Whether a goal is new to a copy, which has not run the `+candidate` plan that is for it."""
+    is_new = goal.id > last_real and goal.origin != "initiative"
+    return is_new and has_plan(state.library, Struct("candidate", (bare(goal.term),)), "+")
 
 
 def given(inputs: Mapping[str, Any], resources: Mapping[str, float]) -> Iterator[Callable[[Any], object]]:

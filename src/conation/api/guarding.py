@@ -53,10 +53,13 @@ class Gateway(Door):
         """Register an action, in the place of any of its name."""
 
         def register(runtime: Runtime) -> None:
+            state = runtime.state
             linking.register(runtime.interpreter.gate, action, is_stored=is_stored)
             if is_stored:
-                runtime.state.equipment |= {action.name}
-            if runtime.state.has("calls"):
+                state.equipment |= {action.name}
+                if state.signatures.get(action.name) != action.signature:
+                    state.signatures = {**state.signatures, action.name: action.signature}
+            if state.has("calls"):
                 runtime.executor.requeue()
 
         is_stored = self._handle.checkpointer is not None
@@ -123,7 +126,9 @@ class Calling:
         def found(runtime: Runtime) -> tuple[CallRow, Call]:
             row = runtime.state.calls.last(("asked", question))
             if row is None or conversation not in ("", row.conversation):
-                raise ConationError(f"question {question} is about no call that is on record here")
+                elsewhere = "; if it was asked in an earlier one, its call may have been made, so ask the user"
+                where = f"in this conversation{elsewhere}" if conversation else "here"
+                raise ConationError(f"question {question} is about no call that is on record {where}")
             return row, call_of(runtime.state, row)
 
         while True:

@@ -15,12 +15,14 @@ from conation.api.views import (
     Call,
     Goal,
     Learnt,
+    Movement,
     NormInstance,
     Pursuit,
     Remark,
     Resource,
     Schedule,
     call_of,
+    movement_of,
     pursuit,
     schedule_of,
 )
@@ -136,6 +138,19 @@ class Outputs(Door):
         """How much there is of each resource that has an amount, and how much of it is reserved."""
         return self._read(lambda state: [_resource(state, stock) for stock in state.ledger.amounts])
 
+    def statement(self, resource: str, /, last: int | None = None) -> list[Movement]:
+        """The last so many changes in a resource, oldest first, each with `.time`, `.change`, `.balance`, `.cause`."""
+
+        def found(state: State) -> list[Movement]:
+            rows = islice(state.postings.ever(state.ledger.stock(resource).name), _checked(last))
+            return [movement_of(state, row) for row in sorted(rows, key=lambda row: row.id)]
+
+        return self._read(found)
+
+    def in_words(self, subject: str | Term, /) -> str:
+        """A goal, an action, a belief or a name as prose has it. A string is read as AgentSpeak."""
+        return self._read(lambda state: state.words(parsed(subject)[0] if type(subject) is str else subject))
+
     @property
     def schedules(self) -> list[Schedule]:
         """The tasks that come round again, each with `.term`, `.timing` and `.next`."""
@@ -206,10 +221,14 @@ class Outputs(Door):
         return self._look(lambda runtime: Learnt(len(runtime.state.lessons.rows), runtime.choices.taste.likings()))
 
 
-def _last(table: Chronicle[L], count: int | None, is_meant: Callable[[L], bool] | None = None) -> list[L]:
+def _checked(count: int | None) -> int | None:
     if count is not None and not (isinstance(count, int) and count >= 0):
         raise ConationError(f"`last` must be a whole number from 0 up, not {count!r}")
-    return list(islice(filter(is_meant, table.every(backwards=True)), count))[::-1]
+    return count
+
+
+def _last(table: Chronicle[L], count: int | None, is_meant: Callable[[L], bool] | None = None) -> list[L]:
+    return list(islice(filter(is_meant, table.every(backwards=True)), _checked(count)))[::-1]
 
 
 def _is_on_record(call: CallRow) -> bool:

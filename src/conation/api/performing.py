@@ -123,7 +123,8 @@ class Performance:
         try:
             invocation = _bound(runtime, name, self.text, self.values)
         except Failure as error:
-            return Verdict(literal(name), [error])
+            runtime.executor.record_misfit(state.actions[name], self.values, error, self.conversation)
+            return Verdict(literal(name), [error], state=CallState.REFUSED)
         state.has_begun, last = True, state.instances.last_id
         id, outcome = runtime.executor.perform(runtime, invocation, self.conversation)
         if not isinstance(outcome, Job):

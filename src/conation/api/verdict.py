@@ -32,7 +32,7 @@ class Verdict:
     duties: list[NormInstance] = field(default_factory=list, repr=False)
     """After `perform`, or `authorize` and `finish`, the obligations that the call has begun."""
     call: int | None = field(default=None, repr=False)
-    """The call's id. `check` makes none, and nor do arguments that do not fit."""
+    """The call's id. `check` gives none, and nor do arguments that do not fit."""
     state: CallState | None = field(default=None, repr=False)
     """Where that stands: `held`, `due`, `started`, `in doubt`, `succeeded`, `failed` or `refused`."""
     arguments: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -41,17 +41,17 @@ class Verdict:
 
     def finish(self, result: object = None) -> None:
         """Say that a call which `authorize` has allowed has succeeded."""
-        self._take_ending().finish(self, result)
+        self._open_ending().finish(self, result)
 
     def fail(self, error: BaseException | str) -> None:
         """Say that it has failed. After an error such as a time-out, it is in doubt instead."""
-        self._take_ending().fail(self, error)
+        self._open_ending().fail(self, error)
 
     def pause(self) -> None:
         """Say that it has stopped before it had any effect. The next `authorize` with its key may allow it again."""
-        self._take_ending().pause(self)
+        self._open_ending().pause(self)
 
-    def _take_ending(self) -> Ending:
+    def _open_ending(self) -> Ending:
         if self._ending is None:
             raise ConationError("only a call that `authorize` has allowed can be ended, and only once")
         return self._ending
@@ -79,8 +79,11 @@ class Verdict:
 
     @property
     def words(self) -> str:
-        """What to tell a model whose call is not to be made now."""
-        reasons = "; ".join(self.reasons)
+        """What to tell a model, above all one whose call is not to be made now."""
+        if self.allowed:
+            return "Made." if self.state == "succeeded" else "Allowed."
+        walls = [one for one in self._against if not (isinstance(one, Objection) and one.force == "confirm")]
+        reasons = "; ".join(dict.fromkeys(map(str, walls or self._against)))
         if self.needs_confirmation and self.question is not None:
             return f"Held, and not made yet: {reasons}. The user has question {self.question}, so do not call it again."
         return f"{'Refused, and not made' if self.state in (None, 'refused') else 'Not made now'}: {reasons}."

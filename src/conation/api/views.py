@@ -20,7 +20,7 @@ from conation.language.quantities import local, plain
 from conation.language.syntax import Modality
 from conation.logic.errors import ConationError
 from conation.logic.spelling import text
-from conation.logic.terms import Term, bare, parts, resolve, source_of
+from conation.logic.terms import TRUE, Term, bare, parts, resolve, source_of
 from conation.policy.rules import one_line
 from conation.runtime.runtime import Runtime
 from conation.scheduling.handle import Handle
@@ -29,6 +29,7 @@ from conation.state.calls import CallState
 from conation.state.chronicle import Chronicle, L
 from conation.state.goals import GoalRow, GoalState
 from conation.state.journal import Entry
+from conation.state.ledger import RENEWED, SET, Posting
 from conation.state.norms import Instance, NormState
 from conation.state.questions import Question
 from conation.state.schedules import Schedule as ScheduleRow
@@ -76,6 +77,11 @@ class Goal:
         return bare(self._row.term)
 
     @property
+    def words(self) -> str:
+        """The goal as prose has it."""
+        return self._handle.runtime.state.words(self.term)
+
+    @property
     def state(self) -> GoalState:
         """`candidate`, `adopted`, `suspended`, `achieved`, `failed`, `expired` or `cancelled`."""
         return self._row.state
@@ -107,6 +113,7 @@ class Goal:
         return {
             "id": self.id,
             "term": str(self.term),
+            "words": self.words,
             "state": row.state.value,
             "way": str(row.way.name) if row.way and row.way.is_labelled else None,
             "origin": row.origin,
@@ -134,19 +141,20 @@ class Schedule:
     """Such as `every saturday at 10:00`."""
     next: datetime | None
     identity: str = field(repr=False)
+    words: str = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """As data that `json` can write."""
         return {"term": str(self.term), "timing": self.timing, "next": self.next and self.next.isoformat()}
 
     def __str__(self) -> str:
-        return f"{self.term} {self.timing}" + (f", next at {self.next:%Y-%m-%d %H:%M}" if self.next else "")
+        return f"{self.words} {self.timing}" + (f", next at {self.next:%Y-%m-%d %H:%M}" if self.next else "")
 
 
 def schedule_of(runtime: Runtime, row: ScheduleRow) -> Schedule:
     due = schedules.next_time(runtime.state, row)
     time = None if due is None else local(due, runtime.state.zone)
-    return Schedule(bare(row.term), schedules.wording(row), time, row.spelt)
+    return Schedule(bare(row.term), schedules.wording(row), time, row.spelt, runtime.state.words(bare(row.term)))
 
 
 @dataclass(frozen=True)
@@ -234,6 +242,10 @@ class Call:
     result: Any = field(repr=False)
     """What it gave, as plain data. A large one is kept only for a call that had a key or a question."""
     conversation: str
+    reasons: tuple[str, ...] = ()
+    """In words, every rule that has held it or refused it."""
+    words: str = ""
+    """The call as prose has it, with every argument."""
 
     @property
     def action(self) -> str:
@@ -252,7 +264,7 @@ class Call:
         }
 
     def __str__(self) -> str:
-        return f"{self.text} {self.state}" + f": {self.outcome}" * bool(self.outcome)
+        return f"{self.words} {self.state}" + f": {self.outcome}" * bool(self.outcome)
 
 
 def result_of(row: CallRow) -> Any:
@@ -275,9 +287,8 @@ def as_json(result: object) -> Any:
 
 def call_of(state: State, row: CallRow) -> Call:
     time = local(row.time, state.zone) if row.attempts or not row.is_open else None
-    return Call(
-        row.id, row.deed.term, row.deed.by_name, row.state, time, row.key, row.outcome, result_of(row), row.conversation
-    )
+    known = row.id, row.deed.term, row.deed.by_name, row.state, time, row.key, row.outcome, result_of(row)
+    return Call(*known, row.conversation, row.reasons, state.words.call(row.deed.term))
 
 
 @dataclass(frozen=True)
@@ -356,6 +367,8 @@ class Forecast:
     questions: list[Question]
     entries: list[Entry]
     """What the journal would gain."""
+    unsure: list[str] = field(default_factory=list)
+    """In words, the new goals that have a `+candidate` plan. It has not run, and may find them other ways."""
 
     @property
     def goals(self) -> list[Goal]:
@@ -369,10 +382,14 @@ class Forecast:
             "drops": [str(term) for term in self.drops],
             "questions": [question.to_dict() for question in self.questions],
             "entries": [entry.to_dict() for entry in self.entries],
+            "unsure": self.unsure,
         }
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.entries)) or "It would decide nothing new."
+        lines = [
+            f"It cannot be sure about {goal}, because it first runs a plan to find out more." for goal in self.unsure
+        ]
+        return "\n".join([*map(str, self.entries), *lines]) or "It would decide nothing new."
 
 
 @dataclass(frozen=True)
@@ -426,6 +443,23 @@ class Resource:
         """As data that `json` can write."""
         figures = {name: value for name, value in vars(self).items() if name != "renews"}
         return figures | ({"renews": self.renews.isoformat()} if self.renews else {})
+
+
+@dataclass(frozen=True)
+class Movement:
+    """A line of a resource's statement."""
+
+    time: datetime
+    change: float
+    balance: float
+    """The amount after it, with what is reserved."""
+    cause: str
+    """In words, such as the goal that it was spent on."""
+
+
+def movement_of(state: State, row: Posting) -> Movement:
+    cause = {SET: "a new amount", RENEWED: "a new period", TRUE: "a plan"}.get(row.cause) or state.words(row.cause)
+    return Movement(local(row.time, state.zone), plain(row.change), plain(row.balance), cause)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any, cast
 
 from conation.actions.deeds import Deed, Objection, is_unknown
+from conation.actions.wording import EXACT
 from conation.commitment.problem import Candidate, Choice, Group, Limit, not_together
 from conation.commitment.spans import Shadow, Timeline, are_near
 from conation.judging import rulings
@@ -91,7 +92,8 @@ def advise_over_time(advice: Advice, groups: list[Group], limits: list[Limit], t
     for candidate, ways in goals:
         for choice in ways:
             if choice.is_move and choice.way and (past := timeline.too_near(advice, candidate, choice.way)):
-                _mark(advice, choice, f", so near to {past.goal} of {spell_time(past.start, timeline.zone)}")
+                when = spell_time(past.start, timeline.zone)
+                _mark(advice, choice, f", so near to {choice.words(past.goal)} of {when}")
                 if not choice.way.slots:
                     candidate.view.note(CLOCK, (), (past.end,))
     for (candidate, ways), (other, others) in combinations(goals, 2):
@@ -155,12 +157,14 @@ def _mark(advice: Advice, choice: Choice, cause: str = "") -> None:
     if advice.force == "never" and not choice.forbidden_by:
         choice.forbidden_by, choice.cause = advice.name, cause
     elif advice.force == "confirm":
-        choice.asks, choice.confirmed = f"advice {advice.name} asks for confirmation{cause}", True
+        choice.asks = f"{choice.words.named('advice', advice.name)} asks for confirmation{cause}"
+        choice.confirmed = True
 
 
 def _link(advice: Advice, both: Sequence[list[Choice]], groups: list[Group], limits: list[Limit]) -> None:
     """A note is taken exactly when both sets of choices are."""
-    together = not_together(both, f"advice {advice.name} forbids it", advice.name)
+    words = next((choice.words for choices in both for choice in choices), EXACT)
+    together = not_together(both, f"{words.named('advice', advice.name)} forbids it", advice.name)
     if advice.force == "never":
         limits.append(together)
         return

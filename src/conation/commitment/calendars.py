@@ -133,25 +133,24 @@ class Calendars:
                 and (judge := choice.candidate.against)
                 and (objection := judge(choice.way))
             ):
-                yield Limit({choice: 1}, 0, reason=str(objection), advice=objection.name)
+                yield Limit({choice: 1}, 0, reason=objection.told(choice.words), advice=objection.name)
             for slot in choice.way.slots if choice.way else ():
                 edges.setdefault(slot.calendar, []).extend([(slot.start, 1, choice), (slot.end, -1, choice)])
                 for row in self.taken(slot)[:1]:
                     what, time = (
-                        (f"has {text(row.what)}", row.slot.start)
+                        (f"has {choice.words(row.what) if row.is_own else text(row.what)}", row.slot.start)
                         if row.id
                         else ("is closed", max(slot.start, row.slot.start))
                     )
-                    reason = f"{slot.calendar} {what} at {spell_time(time, self.timeline.zone)}"
+                    reason = f"{choice.words(slot.calendar)} {what} at {spell_time(time, self.timeline.zone)}"
                     yield Limit({choice: 1}, 0, slot.calendar, reason)
         for calendar, marks in edges.items():
             during: dict[Choice, int] = {}
             begun = None
             for time, step, choice in sorted(marks, key=lambda mark: mark[:2]):
                 if step < 0 and begun is not None and sum(during.values()) > 1:
-                    yield Limit(
-                        dict(during), 1, calendar, f"it needs {calendar} at {spell_time(begun, self.timeline.zone)}"
-                    )
+                    reason = f"it needs {choice.words(calendar)} at {spell_time(begun, self.timeline.zone)}"
+                    yield Limit(dict(during), 1, calendar, reason)
                 begun, during[choice] = time if step > 0 else None, during.get(choice, 0) + step
                 if not during[choice]:
                     del during[choice]

@@ -115,7 +115,8 @@ def limits_for(groups: Sequence[Group], available: Amounts) -> Iterator[Limit]:
     for need, own, theirs in _needs(groups):
         for choice in theirs:
             reliant.setdefault(choice, []).extend(own)
-        yield Limit(dict.fromkeys(own, 1) | dict.fromkeys(theirs, -1), 0, reason=f"it needs {bare(need.term)} first")
+        reason = f"it needs {choices[0].words(bare(need.term))} first"
+        yield Limit(dict.fromkeys(own, 1) | dict.fromkeys(theirs, -1), 0, reason=reason)
     initiatives = [choice for choice in choices if choice.goal.origin == "initiative" and choice.way]
     for initiative in initiatives:
         if initiative.kind == "adopt":

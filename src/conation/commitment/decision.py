@@ -11,6 +11,7 @@ from conation.commitment.advice import advise, advise_over_time
 from conation.commitment.calendars import Calendars
 from conation.commitment.choices import groups_for, limits_for
 from conation.commitment.problem import Candidate, Choice, Limit, Objective, Problem, Selection, not_together
+from conation.commitment.separating import separately
 from conation.commitment.solver import Solution, solve
 from conation.commitment.states import best_states, front, preferred
 from conation.commitment.strategies import objectives
@@ -56,7 +57,10 @@ class Proposal:
 class Decision:
     problem: Problem
     selection: list[Choice] = field(default_factory=list)
+    pending: list[Proposal] = field(default_factory=list)
+    """All the moves that wait for the user."""
     proposals: list[Proposal] = field(default_factory=list)
+    """Those to ask about now, one decision each."""
     unproven: set[Choice] = field(default_factory=set)
     """The choices made after the search reached its work limit."""
     paused: set[int] = field(default_factory=set)
@@ -74,7 +78,7 @@ def decide(candidates: Sequence[Candidate], situation: Situation) -> Decision:
             parts = _trade_off(parts, situation, decision)
         for part in parts:
             _decide_part(part, situation, decision)
-        proposed = [choice for proposal in decision.proposals for choice in proposal.options[0]]
+        proposed = [choice for proposal in decision.pending for choice in proposal.options[0]]
         replaced = {choice.candidate for choice in proposed}
         ahead = [choice for choice in decision.selection if choice.candidate not in replaced] + proposed
         more = _incoherence(problem, decision.selection, situation)
@@ -234,7 +238,7 @@ def _settle(
     for limit in part.broken(unmoved):
         for choice in selection if limit.resource else ():
             if choice.kind == "drop" and choice.asks:
-                choice.asks = limit.reason or f"there are no longer enough {limit.resource} for it"
+                choice.asks = limit.reason or f"there are no longer enough {choice.words(limit.resource)} for it"
     held = {choice.candidate for choice in _differing(states)}
     held |= {c.candidate for c in selection if (c.asks or c.forbidden_by) and not _is_approved(c, selection, approved)}
     if held:
@@ -244,7 +248,9 @@ def _settle(
         selection = meanwhile.selection if meanwhile else unmoved
         done = set(selection)
         moves = [[c for c in state if (c.is_move or c.asks) and c not in done] for state in states]
-        decision.proposals.append(Proposal(moves, [c.goal.id for c in unmoved if c.goal.id > 0] * is_trade_off))
+        decision.pending.append(whole := Proposal(moves, [c.goal.id for c in unmoved if c.goal.id > 0] * is_trade_off))
+        apart = separately(part, selection, states[0], held) if len(states) == 1 and not is_trade_off else []
+        decision.proposals += [Proposal([some]) for some in apart] or [whole]
     elif found[0].is_ideal:
         decision.content.update(choice.candidate for choice in selection if choice.way)
     decision.selection += selection

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from conation.actions.deeds import Objection
+from conation.actions.wording import EXACT, Wording
 from conation.logic.decimals import Exact
 from conation.logic.groups import components
 from conation.logic.scope import View
@@ -44,6 +45,7 @@ class Candidate:
     """The reusable resources that it takes only when its turn comes."""
     against: Callable[[Way], Objection | None] | None = None
     """What a rule has against one of its ways, now that a start has been chosen for that."""
+    words: Wording = EXACT
 
     @property
     def every_way(self) -> list[Way]:
@@ -76,6 +78,15 @@ class Choice:
     @property
     def term(self) -> Term:
         return bare(self.goal.term)
+
+    @property
+    def words(self) -> Wording:
+        return self.candidate.words
+
+    @property
+    def said(self) -> str:
+        """Its goal in words."""
+        return self.words(self.term)
 
     @property
     def is_move(self) -> bool:

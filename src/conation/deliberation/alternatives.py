@@ -7,7 +7,6 @@ from math import prod
 
 from conation.deliberation.prospects import Prospects
 from conation.language.formulas import alternatives
-from conation.language.prose import listing
 from conation.logic.decimals import Exact
 from conation.logic.terms import Term, bare
 from conation.norms.binding import Binding
@@ -42,9 +41,9 @@ class Alternatives:
             best = max(possible, key=lambda one: self._merit([goals[term] for term in one], needed), default=())
             needed.update(best)
             self.replaceable.update(best if possible[1:] else ())
-            reason = (
-                f"{listing(best)} is to meet norm {duty.name} instead" if best else "that alone would not be enough"
-            )
+            words = self.prospects.words
+            reason = f"{words.listing(best)} is to meet {words.named('norm', duty.name)} instead"
+            reason = reason if best else "that alone would not be enough"
             spare |= {bare(term): reason for term in duty.owed}
         spare = {
             term: reason

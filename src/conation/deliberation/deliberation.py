@@ -144,7 +144,8 @@ class Deliberation:
                 ways = self.prospects.of(goal).ways
                 is_lawful = any(way.identity == goal.way.identity and way.breaches <= goal.way.breaches for way in ways)
                 if not is_lawful or slots.is_past(goal.way, self.state.now()):
-                    sentence = f"Puts {bare(goal.term)} aside, because the way chosen for it no longer applies."
+                    said = self.state.words(bare(goal.term))
+                    sentence = f"Puts {said} aside, because the way chosen for it no longer applies."
                     self.lifecycle.put_aside(goal, sentence)
                     self.prospects.forget()
 
@@ -425,8 +426,10 @@ class Deliberation:
         prospect = self.prospects.of(goal)
         for way in prospect.ways:
             if way.objections:
-                return Obstacle(self.dilemmas.verdicts.get(goal.id) or str(way.objections[0]), rules(way))
+                return Obstacle(
+                    self.dilemmas.verdicts.get(goal.id) or way.objections[0].told(candidate.words), rules(way)
+                )
             for effect in (bare(goal.term), *way.effects):
                 if restraint := self.state.restraints.find(complement(effect)):
-                    return Obstacle(f"it would bring about {effect}, against `{restraint.reason}`")
+                    return Obstacle(f"it would bring about {candidate.words(effect)}, against `{restraint.reason}`")
         return Obstacle(prospect.obstacle or "no plan for it applies now")

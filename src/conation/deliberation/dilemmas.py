@@ -89,15 +89,14 @@ class Dilemmas:
             id: Binding(state.norms[state.instances[id].enacted], state.instances[id]) for id in sorted(breaches)
         }
         members = [
-            Member(b.instance.content, None, (b,), frozenset({Attitude.OBLIGATION}))
+            Member(b.instance.content, None, (b,), frozenset({Attitude.OBLIGATION}), state.words)
             for b in self._prohibitions.values()
         ]
         goals.sort(key=lambda g: (g.duty > 0, prospects.level(g.attitude, g.priority), g.value, -g.id), reverse=True)
         for goal in goals:
             attitudes = frozenset({goal.attitude, *[Attitude.INTENTION] * (goal.way is not None)})
-            members.append(
-                Member(bare(goal.term), goal.id, tuple(deliberation.duties.get(bare(goal.term), ())), attitudes)
-            )
+            duties = tuple(deliberation.duties.get(bare(goal.term), ()))
+            members.append(Member(bare(goal.term), goal.id, duties, attitudes, state.words))
         return members
 
     def _feasible(self, members: Sequence[Member]) -> Mapping[int, Way] | None:
@@ -172,7 +171,7 @@ class Dilemmas:
         def offered(number: int, option: Option) -> questions.Option:
             loser = option.given_up
             kept = [member for member in dilemma.members if member is not loser]
-            text = f"keep {listing(kept)} and break {loser}, which leads to {listing(option.consequences)}"
+            text = f"keep {listing(kept)} and break {loser}, which leads to {loser.words.listing(option.consequences)}"
             adopts, drops = tuple([m.content for m in kept if m.goal]), (loser.content,) if loser.goal else ()
             return questions.Option(str(number), text, adopts, drops, refuses=(loser.key,))
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
+from conation.actions.wording import Wording
 from conation.commitment.decision import Decision
 from conation.commitment.problem import Choice
-from conation.commitment.reasons import Obstacle, Reasons, amounts, breaking, by, worth
+from conation.commitment.reasons import Obstacle, Reasons, breaking, by, norms, worth
 from conation.deliberation import queues, rest
 from conation.deliberation.deliberation import Deliberation
 from conation.deliberation.dilemmas import told
@@ -57,11 +58,12 @@ def subscribe(state: State, by_region: Mapping[int, Collection[Read]], reads: Co
     state.watch(DELIBERATION, reads)
 
 
-def passed_over(ways: Iterable[Way]) -> str:
+def passed_over(words: Wording, ways: Iterable[Way]) -> str:
     """Return a sentence about the first way that meets a wall, if any does."""
     for way in ways:
-        if way.wall:
-            return f" It passes over {way.name if way.is_labelled else 'another plan'}, because {way.wall}."
+        if way.objections and (walls := way.walls):
+            name = words(way.name) if way.is_labelled else "another plan"
+            return f" It passes over {name}, because {walls[0].told(words)}."
     return ""
 
 
@@ -99,7 +101,7 @@ def _begin_if_ready(deliberation: Deliberation, goal: GoalRow) -> None:
     is_paid = state.ledger.top_up(goal.reservation, but=prospects.deferred(goal) if goal.needs else ())
     if is_paid and not goal.counts_on and not (goal.awaits and prospects.needed(goal)):
         if goal.waiting:
-            state.note("begun", f"Begins {bare(goal.term)}, now that what it waited for is there.", goal.term)
+            state.note("begun", f"Begins {state.words(bare(goal.term))}, now that what it waited for is there.", goal)
         begin(machine, state.goals.update(goal.id, intention=machine.intend().id, waiting="", awaits=()))
 
 
@@ -124,7 +126,7 @@ class _Moves:
     def __init__(self, deliberation: Deliberation, decision: Decision) -> None:
         self.deliberation, self.decision = deliberation, decision
         self.lifecycle, self.state, self.goals = deliberation.lifecycle, deliberation.state, deliberation.state.goals
-        self.reasons = Reasons(decision)
+        self.reasons, self.words = Reasons(decision), self.state.words
         self.wishes = {term: wish for outlook in deliberation.outlooks for term, wish in outlook.wishes.items()}
         self.ids: dict[int, int] = {}
         """The rows that new initiatives got."""
@@ -135,17 +137,17 @@ class _Moves:
         if self.goals[goal.id].way is None:
             return  # It has gone with a goal that it counted on.
         why = candidate.displaced or self.reasons.purpose(choice)
-        move = f"Gives up {bare(goal.term)}"
+        move = f"Gives up {choice.said}"
         if choice.way is not None:
-            move = f"Changes {bare(goal.term)} from {goal.way.name} to {choice.way.name}"
+            move = f"Changes {choice.said} from {self.words(goal.way.name)} to {self.words(choice.way.name)}"
             if choice.way.identity == goal.way.identity:
-                move = f"Moves {bare(goal.term)} to {self.state.spell(choice.way.slots[-1].start)}"
-        loss = f" That loses {amounts(candidate.loss)}." if candidate.loss else ""
-        sentence = f"{move}, because {why}.{loss}{self._aside(choice)}"
+                move = f"Moves {choice.said} to {self.state.spell(choice.way.slots[-1].start)}"
+        sentence = f"{move}, because {why}.{self._aside(choice)}"
         if goal.origin == "initiative":
             self.lifecycle.close(goal, GoalState.CANCELLED, sentence, "dropped")
         else:
-            self.state.note("changed" if choice.way else "dropped", sentence, goal.term)
+            sentence += f" That loses {self.words.amounts(candidate.loss)}." if candidate.loss else ""
+            self.state.note("changed" if choice.way else "dropped", sentence, goal)
             if choice.way is None:
                 self.lifecycle.report(goal.delegator, goal.term, "waiting", sentence)
             self.lifecycle.release(self.goals[goal.id], state=GoalState.CANDIDATE, changed=bool(choice.way))
@@ -158,7 +160,7 @@ class _Moves:
             self.ids[choice.goal.id] = goal.id
         counts_on = tuple([self.ids.get(other.goal.id, other.goal.id) for other in choice.counts_on])
         awaited = [bare(row.term) for row in (*(other.goal for other in choice.counts_on), *choice.candidate.needs)]
-        waiting = listing(awaited)
+        waiting = self.words.listing(awaited)
         reservation = state.ledger.reserve(bare(goal.term), way, series=f"{goal.id} {goal.created}")
         self.goals.update(
             goal.id,
@@ -171,24 +173,24 @@ class _Moves:
             obstacles=(),
         )
         if priced := {objection.name: None for objection in way.objections if objection.price is not None}:
-            sentence = f"Decides to break norm {listing(priced)} for {bare(goal.term)}, because {worth(choice)}"
+            sentence = f"Decides to break {norms(self.words, priced)} for {choice.said}, because {worth(choice)}"
             others = [one for one in self.reasons.groups[choice.candidate] if one.way and not one.way.breaches]
             if lawful := max(others, key=lambda one: one.worth, default=None):
                 sentence += f", and the best lawful way {plain(lawful.worth)}"
-            state.note("dilemma", sentence + ".", goal.term, *priced, cost=plain(way.price), worth=plain(choice.worth))
+            state.note("dilemma", sentence + ".", goal, *priced, cost=plain(way.price), worth=plain(choice.worth))
         for breach in sorted(way.dilemmas):
             dilemma, how = self.deliberation.dilemmas.licensed[goal.id][breach]
             name = state.instances[breach].name
-            sentence = f"Decides to break norm {name}, because {told(dilemma, how)}."
+            sentence = f"Decides to break {self.words.named('norm', name)}, because {told(dilemma, how)}."
             names = [binding.instance.name for member in dilemma.members for binding in member.norms]
-            state.note("dilemma", sentence, goal.term, *names, **dilemma.to_dict())
+            state.note("dilemma", sentence, goal, *names, **dilemma.to_dict())
         if choice.kind == "adopt":
-            sentence = f"Takes on {bare(goal.term)}{by(way, state.zone)}, because {self._motive(choice)}."
-            sentence += f" It costs {amounts(way.cost)}." if way.cost else ""
+            sentence = f"Takes on {choice.said}{by(choice, state.zone)}, because {self._motive(choice)}."
+            sentence += f" It costs {self.words.amounts(way.cost)}." if way.cost else ""
             sentence += self._too_dear(choice)
-            sentence += passed_over(self.deliberation.prospects.of(choice.goal).passed_over)
+            sentence += passed_over(self.words, self.deliberation.prospects.of(choice.goal).passed_over)
             sentence += f" It begins once {waiting} {'have' if awaited[1:] else 'has'} succeeded." if waiting else ""
-            state.note("adopted", sentence + self._aside(choice), goal.term, way=str(way.name))
+            state.note("adopted", sentence + self._aside(choice), goal, way=str(way.name))
             lifecycle.report(goal.delegator, goal.term, "adopted", sentence)
 
     def _too_dear(self, chosen: Choice) -> str:
@@ -204,7 +206,7 @@ class _Moves:
         if goal.origin == "initiative":
             return self.reasons.purpose(choice)
         if duties := self.deliberation.duties.get(bare(goal.term)):
-            return f"norm {duties[0].instance.name} obliges it"
+            return f"{self.words.named('norm', duties[0].instance.name)} obliges it"
         if goal.origin == "motive" and (wish := self.wishes.get(bare(goal.term))):
             return f"it is one of its {wish.rule.attitude.word}s (`{wish.rule.text}`)"
         given = "" if (source := source_of(goal.term)) == SELF else f" from {source}"
@@ -219,7 +221,7 @@ class _Moves:
         if is_paused != goal.unpaid:
             self.lifecycle.pause(self.goals.update(goal.id, unpaid=is_paused), is_paused)
         if is_paused:
-            self.state.note_once("paused", f"Pauses {bare(goal.term)}, because it no longer fits.", goal.term)
+            self.state.note_once("paused", f"Pauses {self.words(bare(goal.term))}, because it no longer fits.", goal)
 
     def explain_the_rest(self) -> None:
         """Say why each candidate waits and each motive lost, and end the goals that have nothing left."""
@@ -234,7 +236,7 @@ class _Moves:
                 self.lifecycle.reconsider(term)
                 self.lifecycle.pass_down(goal, GoalState.CANDIDATE)
             elif goal.origin == "motive" and goal.id not in deliberation.grounds and not self._is_owed(goal):
-                self.lifecycle.close(goal, GoalState.CANCELLED, f"No longer wants {term}.")
+                self.lifecycle.close(goal, GoalState.CANCELLED, f"No longer wants {self.words(term)}.")
             elif goal.intention is None and not goal.dormant:
                 if goal.id in (deliberation.behind or ()):
                     self._wait(goal, queues.obstacle(self.state, deliberation.prospects.of(goal).ways))
@@ -264,9 +266,8 @@ class _Moves:
         return self.state.instances.has(("owed", bare(goal.term)))
 
     def _outranked(self, conflict: Conflict, characters: list[str] | None) -> None:
-        sentence = (
-            f"Does not pursue its {conflict.loser.attitude.word} {conflict.wanted}, because {self._lost(conflict)}."
-        )
+        wanted = f"{conflict.loser.attitude.word} {self.words(conflict.wanted)}"
+        sentence = f"Does not pursue its {wanted}, because {self._lost(conflict)}."
         if characters and characters != ["realistic"]:
             sentence += f" It would win under the character {listing(characters, 'or')}."
         winners = [rule.text for rule in conflict.winners]
@@ -277,14 +278,18 @@ class _Moves:
     def _unraised(self, goal: GoalRow) -> str:
         """Why a motive's goal is in no chosen extension, though nothing there contradicts it."""
         needed = [term for term in self.deliberation.grounds.get(goal.id, ()) if term in self.deliberation.aside]
-        return f"it is wanted only with {needed[0]}, which waits" if needed else "an equally good motive was chosen"
+        return (
+            f"it is wanted only with {self.words(needed[0])}, which waits"
+            if needed
+            else "an equally good motive was chosen"
+        )
 
     def _lost(self, conflict: Conflict) -> str:
         character, loser = self.state.character, conflict.loser.attitude
         higher = [
             rule.attitude for rule in conflict.winners if not rule.is_belief and character.above(rule.attitude, loser)
         ]
-        return f"{conflict}" + (
+        return conflict.told(self.words) + (
             f". Its character ({character}) puts {higher[0].word}s above {loser.word}s" if higher else ""
         )
 
@@ -295,17 +300,19 @@ class _Moves:
         obstacles = (*obstacle.terms, *rules(*prospect.passed_over))
         obstacles += (SPARE,) * (is_spare := term in deliberation.alternatives.spare)
         if prospect.exhausted and goal.origin == "task":
-            self.lifecycle.close(goal, GoalState.FAILED, f"Every way to the task {term} has failed.", "error")
+            sentence = f"Every way to {self.words.named('the task', term)} has failed."
+            self.lifecycle.close(goal, GoalState.FAILED, sentence, "error")
             return
         if prospect.exhausted:
-            self.state.note("error", f"Every way to {term} has failed. It waits for the world to change.", term)
+            sentence = f"Every way to {self.words(term)} has failed. It waits for the world to change."
+            self.state.note("error", sentence, goal)
         elif reason != goal.waiting and (self.state.is_fork or not _lacks_the_same(goal, obstacles)):
             lost = [dilemma for dilemma, _, loser in deliberation.dilemmas.decided if loser.goal == goal.id]
             names = [b.instance.name for dilemma in lost for member in dilemma.members for b in member.norms]
             names += [binding.instance.name for binding in deliberation.duties.get(term, ())]
             details = lost[0].to_dict() if lost else {}
-            sentence = waiting_sentence(term, reason)
-            self.state.note("waiting", sentence, term, *names, **details)
+            sentence = waiting_sentence(self.words, term, reason)
+            self.state.note("waiting", sentence, goal, *names, **details)
             self.lifecycle.report(goal.delegator, term, "waiting", sentence)
         self.goals.update(
             goal.id, quietly=True, waiting=reason, obstacles=obstacles, dormant=is_spare or bool(prospect.obstacle)

@@ -136,13 +136,14 @@ class Precedents:
             state.goals.put(changed(like, id=id, created=state.now(), way=way, reservation=held, intention=it.id))
             adopted.append(id)
         for entry in precedent.entries:
-            state.write(entry.kind, entry.text + self._passed_over(entry), entry.subjects, entry.details)
+            goal = entry.goal and adopted[0] + entry.goal - precedent.adopted[0][0].id
+            state.write(entry.kind, entry.text + self._passed_over(entry), entry.subjects, entry.details, goal)
         for id in adopted:
             moves.begin(self.machine, state.goals.rows[id])
         return adopted
 
     def _passed_over(self, entry: Entry) -> str:
-        return moves.passed_over(self._ways[entry.subjects[0]][0]) if entry.kind == "adopted" else ""
+        return moves.passed_over(self.state.words, self._ways[entry.subjects[0]][0]) if entry.kind == "adopted" else ""
 
     def _set(self, memo: Memo, case: Case) -> Collection[int]:
         """Deliberate in full, and make that a precedent if it can be one."""

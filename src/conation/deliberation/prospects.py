@@ -11,9 +11,8 @@ from conation.actions.deeds import Objection
 from conation.commitment.choices import MAX_CHAIN
 from conation.commitment.problem import Candidate, Level
 from conation.execution.machine import Machine
-from conation.goals import needs
+from conation.goals import needs, stakes
 from conation.goals.lifecycle import holds
-from conation.language.prose import listing
 from conation.language.syntax import Attitude
 from conation.logic.decimals import Exact
 from conation.logic.errors import Failure
@@ -62,7 +61,7 @@ class Prospects:
     def __init__(self, machine: Machine, view: View) -> None:
         self.machine = machine
         self.state = state = machine.state
-        self.view = view
+        self.view, self.words = view, state.words
         self.reads: dict[int, dict[Read, None]] = {}
         self._found: dict[int, Prospect] = {}
         self._offers = [
@@ -97,7 +96,8 @@ class Prospects:
             try:
                 self._found[goal.id] = self._prospect(goal)
             except Failure as error:
-                self.state.note_once("error", f"Cannot weigh {bare(goal.term)}: {error}", str(error), goal.term)
+                sentence = f"Cannot weigh {self.words(bare(goal.term))}: {error}"
+                self.state.note_once("error", sentence, str(error), goal.term)
                 self._found[goal.id] = Prospect((), obstacle=str(error))
             finally:
                 self.view = outer
@@ -112,7 +112,7 @@ class Prospects:
         if goal.way is None and goal.intention is not None:
             return Prospect((), obstacle="its `+candidate` plan has not ended")
         if not holds(goal.when, self.view):
-            return Prospect((), obstacle=f"{goal.when} does not hold")
+            return Prospect((), obstacle=self.words.denial(goal.when))
         if goal.start > self.state.now():
             self.view.note(CLOCK, (), (math.nextafter(goal.start, -math.inf),))
             return Prospect((), obstacle=f"it is for {self.state.spell(goal.start)} at the earliest")
@@ -120,7 +120,7 @@ class Prospects:
         if missing := [need for need, row in needed.items() if row is None]:
             was_given = any(self.state.goals.last(by_term(need)) for need in missing)
             cause = "was not achieved when it was last given" if was_given else "it has not been given"
-            return Prospect((), obstacle=f"it needs {listing(missing)}, which {cause}")
+            return Prospect((), obstacle=f"it needs {self.words.listing(missing)}, which {cause}")
         effects = [effect for need, row in needed.items() if row for effect in (need, *self._effects(row))]
         found = self._ways_to(goal, self._after(effects) if effects else None)
         untried = [
@@ -128,7 +128,7 @@ class Prospects:
         ]
         usable = tuple([way for way in untried if not self._flaw(goal, way)])
         enabled = tuple(self._enabled(goal, [way for way in found if way.stuck is None]))
-        walled = tuple([way for way in untried if way.wall])
+        walled = tuple([way for way in untried if way.walls])
         if usable or enabled:
             return Prospect(usable, enabled, passed_over=walled)
         if untried:
@@ -170,10 +170,10 @@ class Prospects:
         return course.view
 
     def _flaw(self, goal: GoalRow, way: Way) -> str:
-        if way.wall:
-            return way.wall
+        if way.objections and (walls := way.walls):
+            return walls[0].told(self.words)
         if way.stuck is not None:
-            return f"it needs {way.stuck}, for which no plan applies now"
+            return f"it needs {self.words(way.stuck)}, for which no plan applies now"
         if not (way.takes or way.slots or way.window):
             return ""
         if is_past(way, now := self.state.now()):
@@ -240,18 +240,10 @@ class Prospects:
             filter(allowed, prospect.ways),
             (pair for pair in prospect.enabled if allowed(pair[0])),
         )
-        level, ledger = (
+        level, reservations = (
             self.level(goal.attitude, goal.priority, goal.way is not None),
-            self.state.ledger,
+            stakes.reservations_of(self.machine, goal),
         )
-        it = self.machine.intentions.get(goal.intention or 0) if goal.way else None
-        holds = [goal.reservation] if it is None else [frame.hold for frame in it.frames()] or [it.hold]
-        reservations = [ledger.reservations[id] for id in holds if id is not None]
-        can_undo = self.machine.plans("+", "dropped/2")
-        losses = [
-            ledger.loss(r.id, undone=bool(can_undo) and self._can_undo(r.goal, r.way, self._view_of(goal)))
-            for r in reservations
-        ]
         return Candidate(
             goal,
             level,
@@ -260,13 +252,14 @@ class Prospects:
             tuple(ways),
             tuple(enabled),
             held=total(*(reservation.held for reservation in reservations)),
-            loss=total(*losses) if it else total(*(reservation.lapsed for reservation in reservations)),
-            begun=it is not None,
+            loss=stakes.loss(self.machine, goal, self._view_of(goal)) if reservations else {},
+            begun=goal.way is not None and goal.intention in self.machine.intentions,
             acted=any(reservation.acted for reservation in reservations),
             displaced=displaced,
             needs=tuple(filter(None, self.needed(goal).values())) if goal.awaits else (),
             deferred=self.deferred(goal) if goal.needs else (),
             against=self._judge_of(goal) if any(way.window for way in prospect.ways) else None,
+            words=self.words,
         )
 
     def _judge_of(self, goal: GoalRow) -> Callable[[Way], Objection | None] | None:
@@ -289,17 +282,13 @@ class Prospects:
     def kept(self, goal: GoalRow) -> Candidate:
         """A goal that is not to be moved."""
         level = self.level(goal.attitude, goal.priority, adopted=True)
-        return Candidate(goal, level, self._value(goal), self._view_of(goal, strict=True))
+        return Candidate(goal, level, self._value(goal), self._view_of(goal, strict=True), words=self.words)
 
     def _differs(self, way: Way, present: Way) -> bool:
         """A plan that has been rewritten under the same label is no reason to leave the begun one."""
         if way.plan != present.plan:
             return way.name != present.name or self.state.library.has(present.plan)
         return way.window is not None or way.identity != present.identity
-
-    def _can_undo(self, goal: Term, way: Way, view: View) -> bool:
-        lookahead = Lookahead(self.state, self.machine.gate, view)
-        return any(not undo.objections for undo in lookahead.ways(Struct("dropped", (goal, way.name)), "+"))
 
     def _value(self, goal: GoalRow) -> Exact:
         if not goal.fading or goal.deadline is None or goal.deadline <= goal.created:

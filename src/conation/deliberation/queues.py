@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from fractions import Fraction
 
-from conation.commitment.reasons import Obstacle, amounts
+from conation.commitment.reasons import Obstacle
 from conation.commitment.states import MAX_TIES
 from conation.deliberation.rest import literals_of
 from conation.goals import needs, resting
@@ -113,4 +113,4 @@ def obstacle(state: State, ways: Sequence[Way]) -> Obstacle:
     way = min(ways, key=lambda way: sum(way.cost.values()))
     lacking = state.ledger.shortfall(way.cost, None)
     terms = tuple([Struct("lacks", (name, plain(amount))) for name, amount in lacking.items()])
-    return Obstacle(f"it needs {amounts(way.cost)}, and {BEHIND}", terms)
+    return Obstacle(f"it needs {state.words.amounts(way.cost)}, and {BEHIND}", terms)

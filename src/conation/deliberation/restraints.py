@@ -35,7 +35,7 @@ class Restraints:
             self.table.delete(row.id)
         for wish in new:
             self.table.put(Restraint(self.table.next_id(), wish.term, wish.rule.text, wish.region))
-            sentence = f"Will keep from {complement(wish.term)}, because of `{wish.rule.text}`."
+            sentence = f"Will keep from {self.state.words(complement(wish.term))}, because of `{wish.rule.text}`."
             self.state.note_once("restraint", sentence, wish.term)
         self.gate.restrain(wish.term for wish in new)
         return bool(gone or new)

@@ -32,16 +32,18 @@ def walls(it: Intention | None, objections: Iterable[Objection]) -> list[Objecti
     return [one for one in objections if one.force != "confirm" and not is_licensed(it, one)]
 
 
-def refused(m: Machine, objection: Objection, **details: str) -> Refusal:
+def refused(m: Machine, against: Sequence[Objection], **details: str) -> Refusal:
     """Write a refusal in the journal, and return it."""
-    note_refusal(m, "Does not go ahead", objection, objection.deed, objection.name, **details)
-    return Refusal(objection)
+    names = dict.fromkeys(one.name for one in against)
+    note_refusal(m, "Does not go ahead", against, against[0].deed, *names, **details)
+    return Refusal(against[0])
 
 
-def note_refusal(m: Machine, how: str, objection: Objection, *subjects: Term, **details: str) -> None:
-    """Write both an author's words and what they stand in for. The entry's `public` has only the first."""
-    public = f"{how}, because {objection}."
-    if private := objection.private:
+def note_refusal(m: Machine, how: str, against: Sequence[Objection], *subjects: Term, **details: str) -> None:
+    """Write both the authors' words and what they stand in for. The entry's `public` has only the first."""
+    words = m.state.words
+    public = f"{how}, because {'. Also, '.join(dict.fromkeys(one.told(words) for one in against))}."
+    if private := "; ".join(dict.fromkeys(filter(None, (one.private(words) for one in against)))):
         m.state.note("refused", f"{public} In full: {private}.", *subjects, public=public, **details)
     else:
         m.state.note("refused", public, *subjects, **details)
@@ -53,7 +55,7 @@ def _unconfirmed(m: Machine, it: Intention | None, verdicts: list[list[Objection
         return None
     against = [objection for objections in verdicts for objection in objections]
     if standing := walls(it, against):
-        raise refused(m, standing[0])
+        raise refused(m, standing)
     approved = it.approved if it else ()
     asking = (one for one in against if one.force == "confirm")
     return next((one for one in asking if not any(subsumes(deed, one.deed) for deed in approved)), None)

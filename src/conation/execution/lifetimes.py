@@ -59,7 +59,7 @@ def enforce(m: Machine, name: str) -> None:
             deeds = declared_deeds(frame.code.plan, goal, frame.bindings(), m.scope)
             against = [one for one in m.gate.judge(deeds) if one.force == "norm" and one.name == name]
             if against := admission.walls(it, against):
-                admission.note_refusal(m, "Stops", against[0], name, against[0].deed)
+                admission.note_refusal(m, "Stops", against, name, against[0].deed)
                 abort(m, it, frame, Refusal(against[0]))
                 break
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Protocol, TypeAlias
 
-from conation.actions.action import Invocation
+from conation.actions.action import Action
 from conation.actions.deeds import Deed, Objection
 from conation.execution.faults import Outcome
 from conation.execution.intentions import CompiledPlan, Enter, Intention, detached
@@ -64,8 +64,8 @@ class Host(Protocol):
     def confirm(self, it: Intention, objection: Objection) -> int:
         """Put a confirmation to the user, and return the question's id."""
 
-    def call(self, it: Intention, invocation: Invocation, result: Term | None) -> None:
-        """Have an intention wait for a call. `result` is the step's argument for that, if it has one."""
+    def call(self, it: Intention, action: Action, args: Terms) -> None:
+        """Have an intention wait for a call, or raise a Failure if the arguments do not fit."""
 
     def resumed(self, it: Intention) -> None:
         """An intention that waits for a call is no longer paused."""

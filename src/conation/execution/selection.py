@@ -92,7 +92,7 @@ def _select_carefully(m: Machine, it: Intention, parent: Frame | None, event: st
         against = [objection for objection in m.gate.judge([Deed("goal", term)]) if not is_licensed(it, objection)]
         obstacle = against[0] if against else None
     if isinstance(obstacle, Objection):
-        obstacle = admission.refused(m, obstacle)
+        obstacle = admission.refused(m, [obstacle])
     if event in ("+!", "+?"):
         raise unmet(event, goal, obstacle) if obstacle else no_plan(m, event, goal)
     return None

@@ -171,4 +171,4 @@ def _act_outside(m: Machine, it: Intention, call: Parts) -> None:
         if against := [one for one in m.gate.judge([Deed("action", literal(*call))]) if one.force != "confirm"]:
             raise Refusal(against[0])
         raise Failure("action_failed", f"there is no action `{name}`{suggestion(name, m.state.actions)}")
-    m.host.call(it, action.bind(action.given(args)), args[-1] if action.returns else None)
+    m.host.call(it, action, args)

@@ -20,6 +20,7 @@ def fork(runtime: Runtime) -> Runtime:
     state.has_begun, state.misfits, state.own_zone = old.has_begun, old.misfits, old.own_zone
     state.registry.update(old.registry)
     state.actions.update(old.actions)
+    state.signatures = old.signatures
     for table, original in zip(state.tables().values(), old.tables().values(), strict=True):
         table.fill_from(original)
     if old.archive is not None:

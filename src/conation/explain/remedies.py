@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from conation.actions.wording import EXACT, Wording
 from conation.explain.fork import fork
 from conation.goals import budgets
 from conation.language.prose import listing
@@ -40,14 +41,16 @@ class Premise:
 
     term: Term
     sources: tuple[str, ...] = ()
+    words: Wording = field(default=EXACT, compare=False, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {"belief": str(self.term), "believed": bool(self.sources), "sources": list(self.sources)}
 
     def __str__(self) -> str:
-        return (
-            f"it believes {self.term}, from {listing(self.sources)}" if self.sources else f"it knows of no {self.term}"
-        )
+        that = "that " if self.words.has_saying(self.term) else ""
+        if self.sources:
+            return f"it believes {that}{self.words(self.term)}, from {listing(self.sources)}"
+        return f"it does not know that {self.words(self.term)}" if that else f"it knows of no {self.term}"
 
 
 @dataclass(frozen=True)
@@ -141,7 +144,7 @@ def when_it_fits(runtime: Runtime, id: int) -> float | None:
 
 def _extended(changes: Changes, runtime: Runtime, id: int) -> Iterator[Changes]:
     """The changes with each further one that might help, after they have left the agent as it is."""
-    state, goal = runtime.state, runtime.state.goals[id]
+    state, goal, words = runtime.state, runtime.state.goals[id], runtime.state.words
     earlier = tuple([change for change in changes if change.verb != "agree"])
     if goal.state is GoalState.SUSPENDED:
         yield *earlier, Change("resume", (id,), "resume it")
@@ -155,16 +158,18 @@ def _extended(changes: Changes, runtime: Runtime, id: int) -> Iterator[Changes]:
     for premise in _premises(runtime, goal):
         if any(premise.term in change.args for change in changes):
             continue
+        said, is_worded = words(premise.term), words.has_saying(premise.term)
         if premise.sources:
-            yield *earlier, Change("untell", (premise.term,), f"tell it that {premise.term} is not so")
+            denial = f"it is not so that {said}" if is_worded else f"{said} is not so"
+            yield *earlier, Change("untell", (premise.term,), f"tell it that {denial}")
         elif is_ground(premise.term):
-            yield *earlier, Change("tell", (premise.term,), f"tell it {premise.term}")
+            yield *earlier, Change("tell", (premise.term,), f"tell it that {said}" if is_worded else f"tell it {said}")
     for name, (subject, *_), _ in map(parts, dict.fromkeys(goal.obstacles)):
         if name == "rival" and (rival := state.goals.rows.get(int(str(subject)))):
-            yield *earlier, Change("cancel", (rival.id,), f"cancel {bare(rival.term)}")
+            yield *earlier, Change("cancel", (rival.id,), f"cancel {words(bare(rival.term))}")
         elif name == "rule":
-            kind = "repeal norm" if state.norms.has(Struct("named", (subject,))) else "withdraw advice"
-            yield *earlier, Change("repeal", (text(subject),), f"{kind} {text(subject)}")
+            verb, kind = ("repeal", "norm") if state.norms.has(Struct("named", (subject,))) else ("withdraw", "advice")
+            yield *earlier, Change("repeal", (text(subject),), f"{verb} {words.named(kind, text(subject))}")
 
 
 def _supplied(changes: Changes, runtime: Runtime, lacks: dict[str, Term]) -> Changes:
@@ -180,7 +185,7 @@ def _supplied(changes: Changes, runtime: Runtime, lacks: dict[str, Term]) -> Cha
                 + (len(needs) - 1) * runtime.state.ledger.stock(name).free
             )
         amount = plain(runtime.state.ledger.stock(name).amount + more)
-        kept.append(Change("set_resource", (name, amount), f"raise {name} to {amount}"))
+        kept.append(Change("set_resource", (name, amount), f"raise {runtime.state.words(name)} to {amount}"))
     return tuple(kept)
 
 
@@ -195,9 +200,9 @@ def _premises(runtime: Runtime, goal: GoalRow) -> list[Premise]:
             rows = list(table.lookup(positions, values, int(arity))) if table else []
             for row in rows if table else ():
                 sources = [text(parts(a)[1][0]) for a in (table and table.rows[row]) or () if is_a(a, "source", 1)]
-                found[literal(name, row)] = Premise(literal(name, row), tuple(sources))
+                found[literal(name, row)] = Premise(literal(name, row), tuple(sources), state.words)
             if name and not rows and not (table and table.rules) and len(values) == len(positions):
                 given = {max(at, ~at): value for at, value in zip(positions, values, strict=True)}
                 missing = literal(name, tuple([given.get(at, _ANY) for at in range(int(arity))]))
-                found[missing] = Premise(missing)
+                found[missing] = Premise(missing, (), state.words)
     return list(found.values())[:_MOST_BELIEFS]

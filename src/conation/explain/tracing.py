@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from conation.commitment.reasons import amounts
+from conation.actions.wording import EXACT
 from conation.execution.machine import Machine
 from conation.language.syntax import Plan
 from conation.logic.errors import Failure
@@ -70,5 +70,5 @@ class Tracer:
             return str(error)
         if ways and all(way.objections for way in ways):
             return str(ways[0].objections[0])
-        cost = f", at a cost of {amounts(ways[0].cost)}" if ways and ways[0].cost else ""
+        cost = f", at a cost of {EXACT.amounts(ways[0].cost)}" if ways and ways[0].cost else ""
         return f"applies{cost}, but was not chosen"

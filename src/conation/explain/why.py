@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
+from itertools import takewhile
+
 from conation.actions.bulk import abridged
 from conation.goals.lifecycle import waiting_sentence
 from conation.logic.terms import SELF, Struct, Term, bare, is_ground
@@ -21,17 +25,28 @@ def entries_about(state: State, pattern: Term) -> tuple[Entry, ...]:
     )
 
 
+def is_own(entry: Entry, goal: GoalRow) -> bool:
+    """Whether an entry about a goal's text is about this goal. One that names none counts if it is of its time."""
+    return entry.goal == goal.id if entry.goal else goal.created <= entry.time <= (goal.ended or math.inf)
+
+
+def own_entries(state: State, goal: GoalRow) -> Iterator[Entry]:
+    """Return those about a goal, newest first."""
+    entries = state.journal.ever(abridged(bare(goal.term)))
+    since = takewhile(lambda entry: entry.goal == goal.id or entry.time >= goal.created, entries)
+    return (entry for entry in since if is_own(entry, goal))
+
+
 def last_decision(state: State, goal: GoalRow) -> Entry | None:
     """Return the last entry about a goal that is no question or answer."""
-    entries = state.journal.ever(abridged(bare(goal.term)))
-    return next((entry for entry in entries if entry.kind not in ("asked", "answered")), None)
+    return next((entry for entry in own_entries(state, goal) if entry.kind not in ("asked", "answered")), None)
 
 
 def latest_reason(state: State, goal: GoalRow) -> str:
     """Return the last decision about a goal. One that waits has today's figures, which the journal may not."""
     last = last_decision(state, goal)
     if last and last.kind == "waiting" and goal.state == "candidate" and goal.obstacles:
-        return waiting_sentence(bare(goal.term), goal.waiting)
+        return waiting_sentence(state.words, bare(goal.term), goal.waiting)
     return last.text if last else ""
 
 

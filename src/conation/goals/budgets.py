@@ -47,5 +47,6 @@ def renew(state: State, id: int) -> None:
     stocks = state.ledger.stocks
     state.ledger.renew(stocks[id].name)
     set_timer(state, stock := stocks.update(id, renews=_next(date.fromordinal(stocks[id].renews), stocks[id].period)))
-    state.note("renewed", f"A new {stock.period} begins for {stock.name}, with {plain(stock.free)} free.", stock.name)
+    sentence = f"A new {stock.period} begins for {state.words(stock.name)}, with {plain(stock.free)} free."
+    state.note("renewed", sentence, stock.name)
     state.dependencies.invalidate(DELIBERATION)

@@ -55,7 +55,8 @@ def set_busy(lifecycle: GoalLifecycle, name: str, times: Term, sources: tuple[st
         bookings.put(Booked(bookings.next_id(), slot, title, is_own=False))
     for row in (row for row in rows if row.is_own and row.reservation is None and row.slot.end > state.now()):
         for busy in [other for other in bookings.overlapping(row.slot) if not other.is_own][:1]:
-            sentence = f"The booking for {row.what} at {state.spell(row.slot.start)} clashes with {text(busy.what)}."
+            booking = f"The booking for {state.words(row.what)} at {state.spell(row.slot.start)}"
+            sentence = f"{booking} clashes with {text(busy.what)}."
             state.note_once("warning", sentence, row.what)
     lifecycle.rouse(state.goals.group("resting"))
 
@@ -71,7 +72,8 @@ def free(state: State, is_meant: Callable[[Booked], bool], is_one: bool) -> bool
         return False
     for row in rows:
         bookings.delete(row.id)
-        state.note("cancelled", f"Frees {row.slot.calendar} at {state.spell(row.slot.start)}.", row.what)
+        sentence = f"Frees {state.words(row.slot.calendar)} at {state.spell(row.slot.start)}."
+        state.note("cancelled", sentence, row.what)
     if rows and any(given.advice.span for given in state.advice):
         state.dependencies.invalidate(WAYS)
     return bool(rows)

@@ -7,11 +7,12 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
+from conation.actions.wording import Wording
 from conation.execution import failure, mail, selection
 from conation.execution.faults import Fault, Outcome
 from conation.execution.intentions import Intention
 from conation.execution.machine import Machine
-from conation.goals import needs, resting
+from conation.goals import needs, resting, stakes
 from conation.goals.queues import Backlog
 from conation.language.formulas import atoms
 from conation.logic.errors import Failure
@@ -61,8 +62,8 @@ def holds(condition: Term, view: View) -> bool:
         return False
 
 
-def waiting_sentence(term: Term, reason: str) -> str:
-    return f"Does not take on {term} for now, because {reason}."
+def waiting_sentence(words: Wording, term: Term, reason: str) -> str:
+    return f"Does not take on {words(term)} for now, because {reason}."
 
 
 class GoalLifecycle:
@@ -83,6 +84,11 @@ class GoalLifecycle:
     @cached_property
     def backlog(self) -> Backlog:
         return Backlog(self.table)
+
+    def _said(self, goal: GoalRow, kind: str = "") -> str:
+        """A goal in words, or else with what kind of thing it is."""
+        words, term = self.state.words, bare(goal.term)
+        return words.named(kind, term) if kind else words(term)
 
     def open(self, term: Term, **fields: Any) -> GoalRow:
         """A new candidate. If there is a `+candidate` plan for it, it is weighed when that has ended."""
@@ -159,18 +165,20 @@ class GoalLifecycle:
         if goal.origin == "motive" and view.believes(goal.term):
             self._overtaken(goal, GoalState.ACHIEVED, "has come about")
         elif goal.until is not None and holds(goal.until, view):
-            self._overtaken(goal, GoalState.EXPIRED, f"is no longer wanted, since {goal.until}")
+            self._overtaken(goal, GoalState.EXPIRED, f"is no longer wanted, since {self.state.words(goal.until)}")
         elif is_open_minded and goal.raised_by and not any(holds(when, view) for _, when in goal.raised_by):
             self._overtaken(goal, GoalState.CANCELLED, "is no longer wanted, since its motive has lapsed")
         elif not holds(goal.when, view) and goal.way is not None:
-            self._overtaken(goal, GoalState.CANDIDATE, f"is put aside, since {goal.when} no longer holds")
+            self._overtaken(
+                goal, GoalState.CANDIDATE, f"is put aside, since {self.state.words(goal.when)} no longer holds"
+            )
 
     def _overtaken(self, goal: GoalRow, state: GoalState, reason: str) -> None:
         """A way whose own step brought that about runs to its end."""
         if self.is_own_doing(goal):
             self.table.update(goal.id, finishing=True)
         else:
-            self.close(goal, state, f"The goal {bare(goal.term)} {reason}.")
+            self.close(goal, state, f"{self._said(goal, 'The goal')} {reason}.")
 
     def duty_changed(self, duty: Instance) -> None:
         """End the goals for what an obligation no longer demands."""
@@ -204,7 +212,7 @@ class GoalLifecycle:
 
     def time_is_up(self, id: int) -> None:
         goal = self.table[id]
-        self.close(goal, GoalState.EXPIRED, f"The deadline for {bare(goal.term)} has passed.")
+        self.close(goal, GoalState.EXPIRED, f"The deadline for {self._said(goal)} has passed.")
 
     def disown(self, goal: GoalRow) -> None:
         """End a goal whose motives are gone. A way that has itself removed them runs to its end."""
@@ -212,16 +220,16 @@ class GoalLifecycle:
         if it is not None and self.machine.trunk_of(it).id == goal.intention:
             self.table.update(goal.id, finishing=True)
         else:
-            self.close(goal, GoalState.CANCELLED, f"No longer wants {bare(goal.term)}.")
+            self.close(goal, GoalState.CANCELLED, f"No longer wants {self._said(goal)}.")
 
     def cancel(self, goal: GoalRow) -> None:
         if goal.is_open:
-            self.close(goal, GoalState.CANCELLED, f"The goal {bare(goal.term)} is cancelled.")
+            self.close(goal, GoalState.CANCELLED, f"{self._said(goal, 'The goal')} is cancelled.")
 
     def decline(self, goal: GoalRow) -> None:
         """The user does not want a doubtful goal taken on."""
         state = GoalState.FAILED if goal.tried else GoalState.CANCELLED
-        self.close(goal, state, f"Leaves {bare(goal.term)}, since the answer is no.")
+        self.close(goal, state, f"Leaves {self._said(goal)}, since the answer is no.")
 
     def suspend(self, goal: GoalRow) -> None:
         """Stop working on a goal. It keeps its way and its reservation."""
@@ -230,7 +238,7 @@ class GoalLifecycle:
             self.table.update(goal.id, state=GoalState.SUSPENDED, rest="")
             self.pause(goal, True)
             self.reconsider(goal.term)
-            self.state.note("suspended", f"Suspends {bare(goal.term)}.", goal.term)
+            self.state.note("suspended", f"Suspends {self._said(goal)}.", goal)
             self.dependencies.invalidate(DELIBERATION)
 
     def resume(self, goal: GoalRow) -> None:
@@ -242,7 +250,7 @@ class GoalLifecycle:
                 dormant=False,
             )
             self.pause(goal, False)
-            self.state.note("resumed", f"Resumes {bare(goal.term)}.", goal.term)
+            self.state.note("resumed", f"Resumes {self._said(goal)}.", goal)
             self.dependencies.invalidate(DELIBERATION)
 
     def pause(self, goal: GoalRow, paused: bool) -> None:
@@ -260,8 +268,9 @@ class GoalLifecycle:
             it.goal = None
             if goal.way is not None:
                 failure.drop(machine, it)
-            if it.acted and released.is_open and not released.doubt and not machine.plans("+", "dropped/2"):
-                released = self.table.update(goal.id, doubt="its last way had already acted, and was not undone")
+            if it.acted and not machine.plans("+", "dropped/2"):
+                doubt = "its last way had already acted, and was not undone" if released.is_open else ""
+                released = self.table.update(goal.id, has_acted=True, doubt=released.doubt or doubt)
         elif goal.intention is None and goal.reservation is not None:
             self.state.ledger.close(goal.reservation, {})
         return released
@@ -290,14 +299,14 @@ class GoalLifecycle:
         is_over = state is not GoalState.CANDIDATE and (goal.origin != "initiative" or state is GoalState.FAILED)
         ending = GoalState.CANCELLED if state is GoalState.CANCELLED else GoalState.FAILED
         for need in (todo := [bare(goal.term)]):
-            other = needs.open_goal(self.state, need)
+            other, because = needs.open_goal(self.state, need), f"because it needs {self.state.words(need)}."
             for id in [task.id for task in dependents(need)]:
                 task, term = self.table[id], bare(self.table[id].term)
                 if is_over and other is None and task.is_open:
                     verb = "is cancelled" if ending is GoalState.CANCELLED else "has failed"
-                    self._close(task, ending, f"The task {term} {verb}, because it needs {need}. {cause}")
+                    self._close(task, ending, f"{self._said(task, 'The task')} {verb}, {because} {cause}")
                 elif task.way is not None and not (other and other.way):
-                    self._close(task, GoalState.CANDIDATE, f"Puts {term} aside, because it needs {need}.", "dropped")
+                    self._close(task, GoalState.CANDIDATE, f"Puts {self._said(task)} aside, {because}", "dropped")
                 else:
                     self.wake(id)
                     continue
@@ -305,7 +314,9 @@ class GoalLifecycle:
 
     def _close(self, goal: GoalRow, state: GoalState, sentence: str, kind: str = "") -> None:
         is_achieved = state == "achieved"
-        self.state.note(kind or str(state), sentence, goal.term)
+        if goal.reservation in self.state.ledger.reservations.rows and self.state.ledger.stocks.rows:
+            sentence += stakes.account(self.machine, goal)
+        self.state.note(kind or str(state), sentence, goal)
         is_routine = is_achieved and goal.id in self.routine
         self.report(goal.delegator, goal.term, "waiting" if state == "candidate" else str(state), sentence)
         if not is_routine and (not is_achieved or goal.origin != "task" or goal.intention in self.machine.intentions):
@@ -339,7 +350,7 @@ class GoalLifecycle:
                     goal.id, counts_on=others, counted_on=(*goal.counted_on, bare(initiative.term))
                 )
                 if state is not GoalState.ACHIEVED:
-                    sentence = f"Puts {bare(goal.term)} aside, because it counted on {bare(initiative.term)}."
+                    sentence = f"Puts {self._said(goal)} aside, because it counted on {self._said(initiative)}."
                     self.put_aside(goal, sentence)
 
     def put_aside(self, goal: GoalRow, sentence: str) -> None:
@@ -355,21 +366,23 @@ class GoalLifecycle:
             self.table.update(goal.id, intention=None)
             self.dependencies.invalidate(DELIBERATION)
             if isinstance(outcome, Fault):
-                self.state.note("error", str(outcome), goal.term, error=outcome.kind)
+                self.state.note("error", str(outcome), goal, error=outcome.kind)
         elif outcome == "succeeded" and goal.duty and self._is_still_owed(goal):
             self._way_failed(
                 goal, it, Fault("unfulfilled", "its failure was handled, but the duty remains", None, "", (), ())
             )
         elif outcome == "succeeded" and it.handled and (it.handled[1] or not self.machine.scope.believes(goal.term)):
-            sentence = f"{bare(goal.term)} has failed, and a plan has handled that: {it.handled[0]}."
+            sentence = (
+                f"{self.state.words.opening(bare(goal.term))} has failed, and a plan has handled that: {it.handled[0]}."
+            )
             self.close(goal, GoalState.FAILED, sentence)
             self.table.update(goal.id, raised_by=goal.raised_by)
         elif outcome == "succeeded":
-            self.close(goal, GoalState.ACHIEVED, f"Has achieved {bare(goal.term)}.")
+            self.close(goal, GoalState.ACHIEVED, f"Has achieved {self._said(goal)}.")
         elif isinstance(outcome, Fault):
             self._way_failed(goal, it, outcome)
         else:
-            self.close(goal, GoalState.CANCELLED, f"The goal {bare(goal.term)} is dropped by a plan.")
+            self.close(goal, GoalState.CANCELLED, f"{self._said(goal, 'The goal')} is dropped by a plan.")
 
     def _is_still_owed(self, goal: GoalRow) -> bool:
         owed = self.state.instances.group(("owed", bare(goal.term)))
@@ -386,16 +399,18 @@ class GoalLifecycle:
     def _way_failed(self, goal: GoalRow, it: Intention, fault: Fault) -> None:
         assert goal.way is not None
         self.dependencies.invalidate(DELIBERATION)
-        self.state.note("way failed", f"A way to {bare(goal.term)} has failed: {fault}", goal.term, error=fault.kind)
+        self.state.note("way failed", f"A way to {self._said(goal)} has failed: {fault}", goal, error=fault.kind)
         if goal.origin == "initiative":
-            self.close(goal, GoalState.FAILED, f"The initiative {bare(goal.term)} has failed.")
+            self.close(goal, GoalState.FAILED, f"{self._said(goal, 'The initiative')} has failed.")
         elif fault.kind == "declined":
             self.suspend(self.release(goal, state=GoalState.CANDIDATE))
         else:
             is_waiting = fault.kind == "too_late" or (fault.kind == "forbidden" and self._is_seen_to_be_forbidden(goal))
             tried = goal.tried if is_waiting else (*goal.tried, goal.way.identity)
             doubt = "its last way had already acted when it failed" if it.acted else ""
-            self.release(goal, state=GoalState.CANDIDATE, tried=tried, doubt=doubt)
+            self.release(
+                goal, state=GoalState.CANDIDATE, tried=tried, doubt=doubt, has_acted=goal.has_acted or it.acted
+            )
         if self.table[goal.id].is_open:
             self.pass_down(goal, GoalState.CANDIDATE)
 

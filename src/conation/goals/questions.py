@@ -6,11 +6,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from conation.actions import kinds
 from conation.actions.bulk import clipped
+from conation.actions.values import masked
+from conation.execution.intentions import Intention
+from conation.execution.machine import Machine
 from conation.goals.lifecycle import GoalLifecycle
 from conation.logic.errors import ConationError
 from conation.logic.spelling import spell, text, visible
-from conation.logic.terms import Term, parts
+from conation.logic.terms import Term, bare, parts, resolve
 from conation.state.dependencies import DELIBERATION
 from conation.state.questions import Lesson, Option, Question
 from conation.state.state import State
@@ -26,6 +30,7 @@ def ask(state: State, question: Question, *subjects: Term) -> int:
     """Open a question, and return its id. Any character in it that could hide or reorder text is made visible."""
     options = tuple([replace(option, text=visible(option.text)) for option in question.options])
     question = replace(question, id=state.questions.next_id(), text=visible(question.text), options=options)
+    question = replace(question, purpose=visible(question.purpose))
     state.questions.put(question)
     goals = [state.goals[id].term for id in question.goals]
     state.note("asked", f"Asks: {question.text}", *goals, *subjects, question=question.id)
@@ -34,11 +39,27 @@ def ask(state: State, question: Question, *subjects: Term) -> int:
     return question.id
 
 
-def confirm(state: State, what: str, reason: str, about: Term, *subjects: Term) -> int:
+def confirm(state: State, what: str, reason: str, about: Term, *subjects: Term, purpose: str = "") -> int:
     """Ask whether to go ahead with a deed."""
-    options = (Option("yes", f"go ahead with {clipped(what)}"), Option("no", "do not; the step fails"))
-    question = Question(0, f"Go ahead with {what}? I ask because {reason}.", options, "confirmation", about)
+    options = (Option("yes", f"go ahead with {clipped(what)}"), Option("no", "do not go ahead"))
+    question = Question(
+        0, f"Go ahead with {what}? I ask because {reason}.", options, "confirmation", about, purpose=purpose
+    )
     return ask(state, question, *subjects)
+
+
+def purpose(machine: Machine, it: Intention | None) -> str:
+    """Return in words the goal that an intention serves, if any."""
+    if it is None:
+        return ""
+    state, trunk = machine.state, machine.trunk_of(it)
+    if trunk.goal is not None:
+        term = state.goals[trunk.goal].term
+    elif (frames := trunk.frames()) and frames[-1].code.plan.event == "+!":
+        term = frames[-1].term
+    else:
+        return ""
+    return clipped(state.words(masked(bare(resolve(term)))))
 
 
 def withdraw(state: State, id: int | None) -> None:
@@ -48,8 +69,8 @@ def withdraw(state: State, id: int | None) -> None:
         state.note("withdrawn", text, question=id)
 
 
-def take_answer(state: State, id: int, given: Term) -> tuple[Question, Option | None]:
-    """Check an answer and write it in the journal. Return its question, and its option if that has any."""
+def take_answer(state: State, id: int, given: Term) -> tuple[Question, Option | Term]:
+    """Check an answer and write it in the journal. Return its question, and its option or its value."""
     question = state.questions.rows.get(id)
     if question is None or question.answer is not None:
         raise ConationError(f"question {id} is not open; it has been answered or withdrawn, or was never asked")
@@ -57,9 +78,10 @@ def take_answer(state: State, id: int, given: Term) -> tuple[Question, Option | 
     if option is None and question.kind != "value":
         choices = ", ".join(option.id for option in question.options)
         raise ConationError(f"question {id} has no option `{text(given)}`; it has {choices}")
+    given = kinds.read(question.wants, given)
     terms = [state.goals[goal].term for goal in question.goals]
     state.note("answered", f"The user answers: {option.text if option else spell(given)}.", *terms, question=id)
-    return question, option
+    return question, option or given
 
 
 class Choices:

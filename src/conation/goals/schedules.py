@@ -44,7 +44,7 @@ def give(
         return known
     schedule = table.put(Schedule(table.next_id(), term, clauses, *_beginning(state, clauses), None, key, statement))
     first = "" if (due := next_time(state, schedule)) is None else f", first at {state.spell(due)}"
-    state.note("scheduled", f"Will take on {bare(term)} {wording(schedule)}{first}.", term)
+    state.note("scheduled", f"Will take on {state.words(bare(term))} {wording(schedule)}{first}.", term)
     set_timer(state, schedule)
     return schedule
 
@@ -156,7 +156,7 @@ def time_is_up(lifecycle: GoalLifecycle, id: int) -> None:
 def _end(state: State, schedule: Schedule) -> None:
     state.schedules.delete(schedule.id)
     state.timers.cancel(("schedule", schedule.id))
-    state.note("scheduled", f"The schedule for {bare(schedule.term)} has come to its end.", schedule.term)
+    state.note("scheduled", f"The schedule for {state.words(bare(schedule.term))} has come to its end.", schedule.term)
 
 
 def _catch_up(lifecycle: GoalLifecycle, schedule: Schedule) -> Schedule:
@@ -167,7 +167,11 @@ def _catch_up(lifecycle: GoalLifecycle, schedule: Schedule) -> Schedule:
     for time in (due := _due(state, schedule, now)):
         _occur(lifecycle, schedule, time)
     for goal in earlier:
-        lifecycle.close(goal, GoalState.EXPIRED, f"{bare(goal.term)} was not begun before it came round again.")
+        lifecycle.close(
+            goal,
+            GoalState.EXPIRED,
+            f"{lifecycle.state.words.opening(bare(goal.term))} was not begun before it came round again.",
+        )
     return state.schedules.update(schedule.id, last=now, given=due[-1] if due else schedule.given)
 
 
@@ -187,7 +191,8 @@ def _due(state: State, schedule: Schedule, now: float) -> list[float]:
     if len(due) < len(times):
         count = f"over {MAX_MADE_UP:,}" if times[MAX_MADE_UP:] else len(times)
         sentence = (
-            f"{bare(schedule.term)} has come round {count} time{'s' * (len(times) > 1)} since {state.spell(times[0])}"
+            f"{state.words.opening(bare(schedule.term))} has come round {count} time{'s' * (len(times) > 1)}"
+            f" since {state.spell(times[0])}"
         )
         state.note("missed", f"{sentence}, and is given {len(due):,} time{'s' * (len(due) != 1)}.", schedule.term)
     return due
@@ -202,7 +207,7 @@ def _occur(lifecycle: GoalLifecycle, schedule: Schedule, time: float) -> None:
     try:
         tasks.delegate(lifecycle, term, {**clauses, "repeat": TRUE}, schedule=schedule.id)
     except Failure as error:
-        state.note("error", f"Cannot take on {bare(term)}, which has come round: {error}", term)
+        state.note("error", f"Cannot take on {state.words(bare(term))}, which has come round: {error}", term)
 
 
 def _unbegun(lifecycle: GoalLifecycle, schedule: Schedule) -> list[GoalRow]:
@@ -224,7 +229,7 @@ def cancel(lifecycle: GoalLifecycle, schedule: Schedule) -> None:
     state = lifecycle.state
     state.schedules.delete(schedule.id)
     state.timers.cancel(("schedule", schedule.id))
-    state.note("cancelled", f"The schedule for {bare(schedule.term)} is cancelled.", schedule.term)
+    state.note("cancelled", f"The schedule for {state.words(bare(schedule.term))} is cancelled.", schedule.term)
     for goal in _unbegun(lifecycle, schedule):
         lifecycle.cancel(state.goals[goal.id])
 

@@ -17,6 +17,8 @@ from conation.state.archive import place
 from conation.state.goals import RECENT, GoalRow, by_term, done
 from conation.state.state import State
 
+_AS_TWIN = {"achieved": "was achieved lately", "cancelled": "had already been acted on when it was cancelled"}
+
 
 def delegate(
     lifecycle: GoalLifecycle, term: Term, clauses: Mapping[str, Term], key: str | None = None, **links: Any
@@ -33,9 +35,11 @@ def delegate(
     twin = None if "repeat" in clauses else _twin(state, term, own["start"])
     may_join = state.autonomy == "full" and "ticket" not in links
     if twin and twin.is_open and may_join and source_of(twin.term) == source_of(term):
-        state.note("candidate", f"Takes the task {bare(term)} to be the one that is already open.", term)
+        state.note(
+            "candidate", f"Takes {state.words.named('the task', bare(term))} to be the one that is already open.", term
+        )
         return twin
-    doubt = "" if twin is None else f"{bare(term)} {'is already a task' if twin.is_open else 'was achieved lately'}"
+    doubt = "" if twin is None else f"{state.words(bare(term))} {_AS_TWIN.get(twin.state, 'is already a task')}"
     return lifecycle.open(term, origin="task", key=key, doubt=doubt, **own, **links)
 
 
@@ -81,11 +85,11 @@ def fields(state: State, term: Term, clauses: Mapping[str, Term], given: float |
 
 
 def _twin(state: State, term: Term, start: float) -> GoalRow | None:
-    """An equal task that is open, or was achieved lately. One that is given a time of its own is meant for that."""
+    """An equal task that is open, or was done lately. One that is given a time of its own is meant for that."""
     since = state.now() - RECENT
     archived = islice(state.goals.archived_under(done(bare(term), start), place(since), backwards=True), 1)
     for goal in sorted([*state.goals.group(by_term(bare(term))), *archived], key=lambda goal: -goal.id):
-        is_near = goal.is_open or (goal.state == "achieved" and (goal.ended or 0) >= since)
+        is_near = goal.is_open or (goal.is_done and (goal.ended or 0) >= since)
         if goal.origin == "task" and is_near and start in (0, goal.start):
             return goal
     return None

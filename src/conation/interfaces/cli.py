@@ -76,7 +76,7 @@ def _population(argument: str) -> tuple[Path, int]:
     return (Path(counted[1]), int(counted[2])) if counted else (Path(argument), 1)
 
 
-@click.group(commands=(*COMMANDS, fleet))
+@click.group(commands=(*COMMANDS, fleet), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="conation")
 def conation() -> None:
     """Agents that decide what to take on, keep to rules, ask when they should, and can say why."""

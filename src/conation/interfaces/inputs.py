@@ -11,11 +11,11 @@ from typing import Any
 import click
 
 from conation import Agent, ConationError, Schedule, connect
-from conation.api.door import give
+from conation.api.door import give, handle_of
 from conation.api.views import Pursuit
 from conation.interfaces.fleets import opened
 from conation.interfaces.options import PATH, Stored, json_option, store_option
-from conation.interfaces.terminal import WrongCall, existing, load_calendar, say, show, typed
+from conation.interfaces.terminal import WrongCall, answer_typed, existing, load_calendar, say, show
 from conation.language.parser import parse_term
 from conation.language.slips import check_no_variables
 from conation.logic.unification import match
@@ -63,7 +63,7 @@ def _report(data: object, lines: object, as_json: bool) -> None:
 def delegate(goal: str, store: Stored, **clauses: Any) -> None:
     """Give a stored agent a task, or a schedule."""
     given = reached(store, may_add=True).delegate(goal, **clauses)
-    say(f"Scheduled {given}." if isinstance(given, Schedule) else f"Delegated {given.term}.")
+    say(f"Scheduled {given}." if isinstance(given, Schedule) else f"Delegated {given.words}.")
 
 
 @click.command()
@@ -117,7 +117,7 @@ def set_resource(resource: str, amount: float, store: Stored) -> None:
 @store_option
 def answer(question: int, option: str, wait: float | None, store: Stored) -> None:
     """Answer a question, by the number and the option that `status` shows."""
-    (agent := reached(store)).answer(question, typed(option))
+    answer_typed(agent := reached(store), question, option)
     if wait is not None:
         show(str(agent.wait(question, wait)))
 
@@ -174,11 +174,13 @@ def _running(agent: Agent) -> list[Pursuit]:
 
 
 def _status(agent: Agent, last: int | None) -> Iterator[str]:
+    words = handle_of(agent).runtime.state.words
     for question in agent.questions:
         yield f"Question {question.id}: {question}"
     goals = sorted(agent.open_goals, key=lambda goal: goal.state) + agent.ended_goals(last)
     for goal in goals:
-        yield f"{goal.state:<10} {goal.term}" + f"\n{'':<10} {goal.reason}" * bool(goal.reason and goal.is_open)
+        exact = "" if goal.words == str(goal.term) else f"  [{goal.term}]"
+        yield f"{goal.state:<10} {goal.words}{exact}" + f"\n{'':<10} {goal.reason}" * bool(goal.reason and goal.is_open)
     if earlier := max((goal.id for goal in goals), default=0) - len(goals):
         yield f"{'':<10} and {earlier:,} that ended earlier"
     for one in _running(agent):
@@ -189,13 +191,14 @@ def _status(agent: Agent, last: int | None) -> Iterator[str]:
         yield f"{'scheduled':<10} {schedule}"
     for resource in agent.resources:
         renewal = f", renewed on {resource.renews:%Y-%m-%d}" if resource.renews else ""
-        yield f"{resource.name}: {resource.free} free of {resource.amount}{renewal}"
+        yield f"{words(resource.name)}: {resource.free} free of {resource.amount}{renewal}"
     for booking in agent.bookings:
         if booking.is_own:
-            yield f"{booking.calendar}: {booking.start:%Y-%m-%d %H:%M} to {booking.end:%H:%M}, {booking.what}"
+            when = f"{booking.start:%Y-%m-%d %H:%M} to {booking.end:%H:%M}"
+            yield f"{words(booking.calendar)}: {when}, {words(booking.what)}"
     for norm in agent.active_norms:
         if norm.modality == "obliged":
-            yield f"norm {norm.name}: obliged {norm.content}" + (
+            yield f"{words.named('norm', norm.name)}: obliged {words(norm.content)}" + (
                 f" by {due:%Y-%m-%d %H:%M}" if (due := norm.deadline) else ""
             )
 

@@ -17,10 +17,12 @@ from typing import Any
 import click
 
 from conation import Agent, ConationError, Entry, Program, Question, Society, VirtualClock
+from conation.actions.wording import capitalised
 from conation.interfaces.terminal import (
     Notices,
     action_names,
     actions_in,
+    answer_typed,
     environment_in,
     equip,
     existing,
@@ -28,8 +30,8 @@ from conation.interfaces.terminal import (
     say,
     show,
     tell,
-    typed,
 )
+from conation.logic.errors import Failure
 from conation.state.clock import Clock
 
 _INTERRUPTED = 130
@@ -188,8 +190,11 @@ def _run_and_ask(society: Society, duration: float | None) -> None:
 def _ask(agent: Agent, question: Question) -> None:
     ids = [option.id for option in question.options]
     say(f"{agent.name} asks: {question}", bold=True)
-    if not ids:
-        return agent.answer(question.id, typed(click.prompt("Answer", err=True)))
+    while not ids:
+        try:
+            return answer_typed(agent, question.id, click.prompt("Answer", err=True))
+        except Failure as error:
+            say(capitalised(f"{error}."))
     while (answer := click.prompt(f"Answer ({'/'.join(ids)})", err=True).strip().lower()) not in ids:
         say(f"Please answer with one of {', '.join(ids)}.")
     return agent.answer(question.id, answer)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import click
 
 from conation import Agent, ConationError, Entry, Environment
+from conation.actions import kinds
 from conation.actions.marking import is_marked
 from conation.api.door import handle_of
 from conation.goals import sources
@@ -127,7 +128,7 @@ def tell(name: str, entry: Entry, quiet: bool = False) -> None:
         say(f"{name}: {entry}", dim=True)
 
 
-def typed(answer: str) -> str | float:
-    """What someone typed for `.ask`: a number if it is written as one, and otherwise text."""
-    number = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", answer := answer.strip())
-    return answer if number is None else float(answer) if number[2] else int(answer)
+def answer_typed(agent: Agent, id: int, written: str) -> None:
+    """Answer a question with what someone has typed."""
+    question = next((one for one in agent.questions if one.id == id), None)
+    agent.answer(id, kinds.typed(question.wants, written) if question and not question.options else written.strip())

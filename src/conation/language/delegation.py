@@ -11,13 +11,13 @@ from lark import Token
 from conation.language.builder import Parsed
 from conation.language.quantities import amount, duration, exact, unit_of
 from conation.language.recurrence import PERIODS, Recurrence, opening_hours
-from conation.language.statements import Clause, StatementBuilder, condition_of, placed
-from conation.language.syntax import Advice, Autonomy, Initiative, Keep, Node, Resource, Strategy, Task
+from conation.language.statements import PLACEHOLDER, Clause, StatementBuilder, condition_of, placed
+from conation.language.syntax import Advice, Autonomy, Initiative, Keep, Node, Resource, Saying, Strategy, Task
 from conation.logic.arithmetic import signature
 from conation.logic.decimals import Exact
 from conation.logic.errors import Failure, suggestion
 from conation.logic.spelling import text
-from conation.logic.terms import NIL, TRUE, Struct, Term, is_a, is_ground, items, listed, parts
+from conation.logic.terms import NIL, TRUE, Struct, Term, is_a, is_ground, items, listed, parts, variables
 
 TIMING = ("every", "on", "at", "missed")
 """The clauses that only a schedule has."""
@@ -171,3 +171,15 @@ class DelegationBuilder(StatementBuilder):
             if span is not None and not 0 < duration(span) <= _LONGEST_KEEP:
                 raise self.error(count, "this must be more than 0, and at most 100 years; or write `ever`")
         return Keep(self.place(first), str(what), span, self.close(first, dot))
+
+    def say(self, children: list[Any]) -> Node:
+        keyword, subject, written, dot = children
+        self.close(keyword, dot)
+        pattern, words = self.named(subject, "what `say` is about"), " ".join(str(written.term).split())
+        names = [var.name for var in variables(pattern) if var.name != "_"]
+        for name in PLACEHOLDER.findall(words):
+            if name not in names:
+                raise self.error(written, f"{pattern} has no variable `{name}`{suggestion(name, names)}")
+        if not words:
+            raise self.error(written, "`say` needs some words")
+        return Saying(self.place(keyword), pattern, words)

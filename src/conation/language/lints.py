@@ -12,6 +12,7 @@ from conation.language.source import Place
 from conation.language.survey import QUESTIONS, calls, conditions, deeds, external_actions, literals, past_actions
 from conation.language.syntax import ANY_ACTION, Advice, Attitude, Derivation, Fact, Norm, Plan, Simple, name_of, only
 from conation.language.traps import reading
+from conation.language.vocabulary import Vocabulary
 from conation.logic.builtins import is_internal
 from conation.logic.errors import suggestion
 from conation.logic.terms import (
@@ -90,10 +91,24 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
         yield from _label_traps(plan, bool(program.resources))
     for fact in only(Fact, program.statements):
         by_name.setdefault(name_of(fact.term), []).append(fact.term)
+    yield from _unused_sayings(program, [*possible, *labels], actions)
     for motive in program.motives:
         for wish in motive.head if motive.attitude is Attitude.DESIRE and program.plans else ():
             if not name_of(wish).startswith("~") and not any(overlap(wish, other) for other in doable(wish)):
                 yield (motive.place, f"{wish} is desired, but is not believed and no plan achieves it")
+
+
+def _unused_sayings(program: Program, deeds: list[Term], actions: Collection[str]) -> Iterator[tuple[Place, str]]:
+    """Those whose names are nearly, but not, those of something in the program."""
+    if not program.sayings:
+        return
+    vocabulary = Vocabulary(program.statements)
+    known = {*map(name_of, deeds), *actions, *program.resources, *program.groups}
+    known |= {rule.name for rule in program.rulings} | {name_of(rule.pattern) for rule in program.rulings}
+    known |= {key.rpartition("/")[0] for key in vocabulary.known | vocabulary.read}
+    for name in sorted(program.sayings.keys() - known):
+        if near := get_close_matches(name, sorted(known), 1, 0.8):
+            yield program.sayings[name][0].place.at(name), f"nothing here is called `{name}`; did you mean `{near[0]}`?"
 
 
 def _undeliberated(advice: Advice, program: Program, steps: list[Simple]) -> Iterator[tuple[Place, str]]:

@@ -28,7 +28,7 @@ from conation.logic.values import to_term
 MAX_NESTING = 1000
 
 _STATEMENTS = """character belief obligation intention desire authority norm worse resource task initiative
-    advice strategy autonomy keep actions input""".split()
+    advice strategy autonomy keep actions input say""".split()
 _WORDS = """if while for not div mod obliged forbidden permitted never avoid prefer confirm adopt drop change
     use do pareto when unless after until priority value commitment weight by within sanction reward with
     despite because breakable costing fading repeat reusable calendar carry every on from needs missed same hours

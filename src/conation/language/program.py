@@ -35,9 +35,11 @@ from conation.language.syntax import (
     Norm,
     Plan,
     Resource,
+    Saying,
     Strategy,
     Task,
     Worse,
+    name_of,
     only,
     parts_of,
 )
@@ -85,6 +87,10 @@ class Program:
         self.autonomy = next((line.level for line in only(Autonomy, nodes)), "consult")
         self.keeps = _KEEPS | {line.what: line.span for line in only(Keep, nodes)}
         """For how long its `calls` and its `history` are kept."""
+        self.sayings: dict[str, list[Saying]] = {}
+        """By the name of what they are about."""
+        for saying in only(Saying, nodes):
+            self.sayings.setdefault(name_of(saying.pattern), []).append(saying)
         self.groups = _groups(only(ActionGroup, nodes))
         """The actions of each group."""
         if not is_checked:

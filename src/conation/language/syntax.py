@@ -441,6 +441,15 @@ class Keep(Node):
     text: str
 
 
+@dataclass(frozen=True, eq=False)
+class Saying(Node):
+    """How prose puts a goal, action, belief, way, rule or resource."""
+
+    pattern: Term
+    words: str
+    """With variables of the pattern in braces."""
+
+
 N = TypeVar("N", bound=Node)
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from conation.actions.deeds import UNKNOWN, Objection, is_unknown
+from conation.actions.deeds import Objection, is_unknown
+from conation.actions.wording import UNKNOWN
 from conation.logic.decimals import Exact
 from conation.logic.errors import Failure
 from conation.logic.scope import View

@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import Protocol, TypeAlias, TypeVar, cast
 
-from conation.actions.deeds import UNKNOWN, Deed, Objection, as_breach, is_unknown, terms_of
+from conation.actions.deeds import Deed, Objection, as_breach, is_unknown, terms_of
+from conation.actions.wording import UNKNOWN
 from conation.language.quantities import amount, duration, share
 from conation.language.survey import ADDS, chosen_start
 from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, steps_of

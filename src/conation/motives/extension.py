@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -31,7 +31,10 @@ class Conflict:
     """The literals that rule it out, or that it would be at odds with."""
 
     def __str__(self) -> str:
-        rivals = " and ".join(map(str, self.rivals)) or "it"
+        return self.told(str)
+
+    def told(self, words: Callable[[Term], str]) -> str:
+        rivals = " and ".join(map(words, self.rivals)) or "it"
         if not self.winners:
             return f"it believes {rivals}"
         rule = self.winners[0]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from conation.actions.wording import EXACT, Wording
 from conation.language.syntax import Attitude
 from conation.logic.scope import Scope
 from conation.logic.terms import Struct, Term, Terms, complement
@@ -22,6 +23,7 @@ class Member:
     goal: int | None
     norms: tuple[Binding, ...]
     attitudes: frozenset[Attitude]
+    words: Wording = EXACT
 
     @property
     def key(self) -> Term:
@@ -33,8 +35,13 @@ class Member:
 
     def __str__(self) -> str:
         if not self.norms:
-            return f"the goal {self.content}"
-        return f"norm {self.norms[0].instance.name} ({self.norms[0].instance.modality} {self.content})"
+            return self.words.named("the goal", self.content)
+        return f"{self.norm} ({self.norms[0].instance.modality} {self.words(self.content)})"
+
+    @property
+    def norm(self) -> str:
+        """Its first norm, in words."""
+        return self.words.named("norm", self.norms[0].instance.name)
 
 
 Feasible: TypeAlias = Callable[[Sequence[Member]], Mapping[int, Way] | None]
@@ -138,14 +145,14 @@ class Scales:
     def _comparison(self, option: Option, others: list[Option]) -> str:
         pairs = (self.order.worse(option.consequences, other.consequences) for other in others)
         bad, lesser = next(filter(None, pairs))
-        return f"{option} would lead to {bad}, which is worse than {lesser}"
+        words = option.given_up.words
+        return f"{option} would lead to {words(bad)}, which is worse than {words(lesser)}"
 
     def _by_issuer(self, a: Member, b: Member) -> str:
         if not (a.norms and b.norms and a.rank < b.rank):
             return ""
         source = "is the agent's own" if a.rank == 0 else f"comes from {a.norms[0].enacted.issuer}"
-        names = a.norms[0].instance.name, b.norms[0].instance.name
-        return f"norm {names[0]} {source}, so it outranks norm {names[1]} from {b.norms[0].enacted.issuer}"
+        return f"{a.norm} {source}, so it outranks {b.norm} from {b.norms[0].enacted.issuer}"
 
     def _by_character(self, a: Member, b: Member) -> str:
         for high in sorted(a.attitudes):

@@ -37,6 +37,7 @@ class Archivist:
             state.instances: lambda: retention.spent_instances(state),
             state.calls: lambda: [call for call in state.calls if not call.is_open],
             state.facts_told: lambda: list(state.facts_told),
+            state.postings: lambda: list(state.postings),
             state.journal: lambda: list(state.journal),
         }
         self._changes = {table: len(table.rows) for table in self._ended}

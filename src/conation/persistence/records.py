@@ -1,7 +1,7 @@
 """An agent's state as records, each small and saved only when it has changed.
 
 A record has a kind, a key, and JSON data. The kinds are `program`, `agent`, `collection`, `event`, `predicate`,
-`#frames`, the topics of the tables, and for facts their predicate, such as `price/2`.
+`signatures`, `#frames`, the topics of the tables, and for facts their predicate, such as `price/2`.
 """
 
 from __future__ import annotations
@@ -67,6 +67,7 @@ class Records:
         """By predicate, each fact's key, which gives its place in the order, and the fact as it is spelt."""
         self._predicates: dict[str, int] = {}
         self._last_place = 0
+        self._signatures = State.signatures
         self._head: dict[str, Any] = {}
         self._trunks: dict[int, int] = {}
         """The record that each intention is in. Branches share variables with their trunk, and so a record."""
@@ -106,6 +107,9 @@ class Records:
             found.append((READS, f"{subscriber[0]} {subscriber[1]}", reads and encode((subscriber, reads))))
         if PLANS in unsaved:
             found.append((PLANS, 0, encode((state.library.plans(), state.library.by_hash.values()))))
+        if state.signatures is not self._signatures:
+            self._signatures = state.signatures
+            found.append(("signatures", 0, encode(tuple(state.signatures.values()))))
         found += self._facts(unsaved.get(FACTS, {}))
         found += self._intentions(unsaved.get(INTENTIONS, {}))
         found += self._queue()
@@ -231,6 +235,8 @@ class Records:
         state.registry.update(decode(head["registry"]) if head["registry"] else {})
         state.recorded, state.equipment = frozenset(head["recorded"]), frozenset(head["equipment"])
         state.has_begun, state.own_zone = head["has begun"], head["zone"] and zones.named(head["zone"])
+        for data in saved["signatures"].values():
+            self._signatures = state.signatures = {one.name: one for one in decode(data)}
         self._load_facts(saved)
         in_order, known = decode(saved[PLANS][0])
         state.library = Library(in_order)

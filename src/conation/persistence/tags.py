@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from conation.actions.deeds import Deed, Objection
+from conation.actions.signature import Argument, Signature
 from conation.execution.intentions import Wait
 from conation.execution.machine import Message
 from conation.language.syntax import Attitude, Modality
@@ -13,13 +14,14 @@ from conation.state.calls import Call, CallState
 from conation.state.conversations import Told
 from conation.state.goals import GoalRow, GoalState, Restraint, Slot, Way, Window
 from conation.state.journal import Entry, Recipient
-from conation.state.ledger import Reservation, Stock
+from conation.state.ledger import Posting, Reservation, Stock
 from conation.state.norms import Direction, Enacted, Episode, Given, Instance, NormState, Revision
 from conation.state.questions import Lesson, Option, Question
 from conation.state.schedules import Schedule
 from conation.state.timers import Timer
 
 STATE: dict[str, type] = {
+    "Argument": Argument,
     "Attitude": Attitude,
     "Booked": Booked,
     "Call": Call,
@@ -39,6 +41,7 @@ STATE: dict[str, type] = {
     "NormState": NormState,
     "Objection": Objection,
     "Option": Option,
+    "Posting": Posting,
     "Question": Question,
     "Recipient": Recipient,
     "Reservation": Reservation,
@@ -46,6 +49,7 @@ STATE: dict[str, type] = {
     "Revision": Revision,
     "Rule": Rule,
     "Schedule": Schedule,
+    "Signature": Signature,
     "Slot": Slot,
     "Stock": Stock,
     "Timer": Timer,
@@ -65,11 +69,13 @@ COMMANDS: dict[str, type] = {
     "answer": commands.Answer,
     "cancel": commands.Cancel,
     "cancel_schedule": commands.CancelSchedule,
+    "correct": commands.Correct,
     "delegate": commands.Delegate,
     "end_call": conversations.EndCall,
     "tell_in": conversations.TellIn,
     "untell_in": conversations.UntellIn,
     "enact": commands.Enact,
+    "free": commands.Free,
     "Message": Message,
     "receive": commands.Receive,
     "repeal": commands.Repeal,

@@ -107,7 +107,8 @@ def _resources(runtime: Runtime, earlier: Sequence[Program]) -> None:
         was = declared.get(name, resource)
         if (was.amount, was.reusable) != (resource.amount, resource.reusable):
             amount = resource.amount + stock.amount - was.amount
-            stocks.update(stock.id, amount=amount, reusable=resource.reusable)
+            stocks.update(stock.id, reusable=resource.reusable)
+            runtime.state.ledger.set_amount(name, amount)
             runtime.state.note("upgraded", f"The amount of {name} goes from {plain(stock.amount)} to {plain(amount)}.")
 
 

@@ -68,7 +68,7 @@ class _Findings(State):
     def found(self) -> list[Finding]:
         return []
 
-    def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
+    def note(self, kind: str, text: str, *subjects: Any, **details: Any) -> None:
         if kind in ("fulfilled", "violated"):
             self.report(kind, str(subjects[0]), subjects[1], details.get("doubt", ""))
         elif kind == "error":

@@ -179,6 +179,7 @@ class Expiry:
         spent = {one.id for one in retention.spent_instances(state)}
         old = (one for one in self._old(instances, ENDED, span) if one.id in spent or one.id not in instances.rows)
         instances.drop(self._some(filter(self._is_free, old)))
+        state.postings.drop(self._some(self._old(state.postings, ENDED, span)))
         cutoff = self._cutoff(span, reach)
         self._entries(self._some(takewhile(lambda entry: entry.time < cutoff, state.journal.every())))
         if first := next((entry for entry in state.journal.every() if entry.time >= cutoff), None):

@@ -12,7 +12,8 @@ from itertools import takewhile
 from typing import Protocol
 from weakref import WeakValueDictionary
 
-from conation.actions.deeds import UNKNOWN, Deed, Objection, terms_of
+from conation.actions.deeds import Deed, Objection, terms_of
+from conation.actions.wording import UNKNOWN
 from conation.commitment import advice
 from conation.judging import rulings
 from conation.judging.judge import Outcome

@@ -70,7 +70,7 @@ def register(gate: Gate, action: Action, *, is_stored: bool = False) -> None:
             misfits[rule.name] = error.message
     if is_counted and not misfits:
         check_history([node for node in program.statements if not isinstance(node, Ruling)], actions, program)
-    state.actions[action.name] = action
+    state.equip(action)
     if state.has("calls") and (call := state.calls.recount(action)) and call.counted_as:
         said = f"Limits now count the earlier call {call.deed.by_name} as {call.counted_as.by_name}, and others alike."
         state.note("upgraded", said, call.deed.shown)
@@ -79,6 +79,11 @@ def register(gate: Gate, action: Action, *, is_stored: bool = False) -> None:
         state.misfits = {**state.misfits, name: message}
     gate.changed()
     gate.record_causes()
+
+
+def forget_missing(state: State) -> None:
+    """Have a store no longer describe the actions that its runner lacks."""
+    state.signatures = {name: one for name, one in state.signatures.items() if name in state.actions}
 
 
 def _is_kept(state: State, rule: Ruling, error: ProgramError, is_stored: bool) -> bool:

@@ -201,7 +201,7 @@ class NormMonitor:
             )
             state.note(
                 "active",
-                f"Norm {norm.name} now {_VERBS[norm.modality]} {content}{limit}.",
+                f"{state.words.named('Norm', norm.name)} now {_VERBS[norm.modality]} {state.words(content)}{limit}.",
                 norm.name,
                 content,
             )
@@ -249,12 +249,15 @@ class NormMonitor:
         binding = Binding(self.norms[instance.enacted], instance)
         content = instance.content if content is None else content
         name, kept = instance.name, instance.modality is Modality.FORBIDDEN and not instance.broken
+        named, said = self.state.words.named, self.state.words(content)
         if state is NormState.LAPSED:
-            self.state.note("lapsed", f"Norm {name} no longer {_VERBS[instance.modality]} {content}.", name, content)
+            sentence = f"{named('Norm', name)} no longer {_VERBS[instance.modality]} {said}."
+            self.state.note("lapsed", sentence, name, content)
         elif state is NormState.FULFILLED:
-            self.state.note("fulfilled", f"Has fulfilled norm {name}: {content}.", name, content)
+            self.state.note("fulfilled", f"Has fulfilled {named('norm', name)}: {said}.", name, content)
         else:
-            self.state.note("violated", f"Has broken norm {name}: {content} was not done in time.", name, content)
+            sentence = f"Has broken {named('norm', name)}: {said} was not done in time."
+            self.state.note("violated", sentence, name, content)
         self._end(instance, state)
         if state is not NormState.LAPSED or kept:
             outcome = binding.outcome("violated" if state == "violated" else "fulfilled", content, self.scope.view())
@@ -301,8 +304,10 @@ class NormMonitor:
             self.instances.update(instance.id, broken=True)
         binding = Binding(self.norms[instance.enacted], instance)
         outcome = binding.outcome("violated", deed, self.scope.view())
-        sanction = f" The sanction is {outcome[1]}." if outcome[1:] else ""
-        self.state.note("violated", f"{how} norm {instance.name}: {deed}.{sanction}", instance.name, deed, **details)
+        words = self.state.words
+        sentence = f"{how} {words.named('norm', instance.name)}: {words(deed)}."
+        sentence += f" The sanction is {words(outcome[1])}." if outcome[1:] else ""
+        self.state.note("violated", sentence, instance.name, deed, **details)
         self._add(binding, outcome)
 
     def observe(self, deed: Deed) -> None:

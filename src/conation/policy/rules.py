@@ -113,7 +113,8 @@ def repeal(gate: Gate, name: str, issuer: str, *, quietly: bool = False) -> None
     gate.monitor.withdraw(enacted)
     _changed(gate, [name])
     if not quietly:
-        state.note("repealed", f"Norm {name} is repealed by {'its user' if issuer == SELF else issuer}.", name)
+        who = "its user" if issuer == SELF else issuer
+        state.note("repealed", f"{state.words.named('Norm', name)} is repealed by {who}.", name)
 
 
 def advise(
@@ -140,7 +141,7 @@ def withdraw(gate: Gate, name: str) -> bool:
     """Withdraw a piece of advice, and return whether there was one of that name."""
     if old := _advice(gate.state, name):
         gate.state.advice.delete(old.id)
-        gate.state.note("advised", f"Advice {name} is withdrawn.", name)
+        gate.state.note("advised", f"{gate.state.words.named('Advice', name)} is withdrawn.", name)
         _advice_changed(gate, [name])
     return old is not None
 

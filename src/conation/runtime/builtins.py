@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import cast
 
+from conation.actions import kinds
 from conation.execution import mail, waiting
 from conation.execution.intentions import Intention, Wait
 from conation.execution.machine import Machine, Message
 from conation.execution.messages import AWAITED
 from conation.execution.stdlib.register import internal, machine, own_plans_only, running, state_of
 from conation.goals import minds, questions, schedules, tasks
+from conation.goals.blanks import kind_needed
 from conation.language.character import Character
 from conation.language.delegation import TASK_CLAUSES
 from conation.language.quantities import amount, plain, share
@@ -31,12 +33,14 @@ from conation.logic.terms import (
     bare,
     copied,
     each,
+    is_a,
     is_ground,
     is_list,
     items,
     listed,
     literal,
     parts,
+    resolve,
     unlisted,
 )
 from conation.logic.unification import match
@@ -44,6 +48,7 @@ from conation.runtime.runtime import Runtime
 from conation.state.dependencies import DELIBERATION, RECONSIDERATION
 from conation.state.goals import OPEN, GoalRow, by_term
 from conation.state.questions import Question
+from conation.state.state import State
 
 _PATIENCE = 60
 """How many seconds after its deadline a task that another agent has is given up."""
@@ -167,13 +172,31 @@ def _norm(scope: Scope, name: Term, modality: Term, content: Term, state: Term) 
     return [(Atom(i.name), Atom(i.modality.value), *copied((i.content,)), Atom(i.state.value)) for i in instances]
 
 
-@internal(".ask", "step")
-def _ask(scope: Scope, question: Term, answer: Term) -> Answers:
+def _check_ask(question: Term, first: Term, answer: Term | None = None) -> None:
+    if answer is not None and is_ground(first):
+        kinds.check(first)
+
+
+@internal(".ask", "step", check=_check_ask)
+def _ask(scope: Scope, question: Term, first: Term, answer: Term | None = None) -> Answers:
+    """With two arguments, it asks for the kind that the plan goes on to need."""
     own_plans_only(scope, ".ask")
-    it = running(scope)
-    id = questions.ask(state_of(scope), Question(0, text(question), (), "value", it.id))
-    waiting.begin(machine(scope), it, Wait("question", waiting.step_of(it), answer, "ask", question=id))
+    m, it = machine(scope), running(scope)
+    kind, answer = (_kind_used(m.state, it), first) if answer is None else (resolve(first), answer)
+    kinds.check(kind)
+    id = questions.ask(
+        m.state, Question(0, text(question), (), "value", it.id, purpose=questions.purpose(m, it), wants=kind)
+    )
+    waiting.begin(m, it, Wait("question", waiting.step_of(it), answer, "ask", question=id))
     return True
+
+
+def _kind_used(state: State, it: Intention) -> Term:
+    assert it.top is not None
+    plan, at = it.top.code.plan, waiting.step_of(it)
+    asked = plan.steps[at].term
+    written = parts(asked)[1][-1] if is_a(asked, ".ask", 2) else None
+    return kind_needed(state, plan, written.name, at + 1) if type(written) is Var else "any"
 
 
 @internal(".witness", "step")

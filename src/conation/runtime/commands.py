@@ -23,6 +23,7 @@ from conation.logic.terms import (
     Atom,
     Parts,
     Term,
+    Terms,
     bare,
     bound,
     instantiate,
@@ -40,6 +41,7 @@ from conation.state.bookings import Booked
 from conation.state.dependencies import DELIBERATION
 from conation.state.goals import GoalRow
 from conation.state.percepts import Percept
+from conation.state.questions import Option
 from conation.state.schedules import Schedule
 from conation.state.state import State
 
@@ -110,7 +112,27 @@ class Untell(Worded):
             runtime.interpreter.disbelieve(fact)
         if self.is_typed and facts:
             count = f", which removes {len(facts)} beliefs" if facts[1:] else ""
-            state.note("told", f"Is told that {pattern} is not so{count}.", pattern)
+            state.note("told", f"Is told {_denial(state, pattern)}{count}.", pattern)
+
+
+def _denial(state: State, belief: Term) -> str:
+    is_worded = state.words.has_saying(belief)
+    return f"that it is not so that {state.words(belief)}" if is_worded else f"that {belief} is not so"
+
+
+@dataclass(eq=False, repr=False)
+class Correct(Tell):
+    """Add a belief in the place of some others."""
+
+    old: Terms = ()
+
+    def apply(self, runtime: Runtime) -> None:
+        state, (name, args, _) = runtime.state, self.fact(runtime)
+        for fact in [fact for pattern in self.old for fact in matching(state.beliefs, pattern)]:
+            runtime.interpreter.disbelieve(fact)
+        super().apply(runtime)
+        instead = f", in the place of {state.words.listing(self.old)}" if self.old else ""
+        state.note("told", f"Is told that {state.words(new := literal(name, args))}{instead}.", new, *self.old)
 
 
 @dataclass(eq=False, repr=False)
@@ -205,6 +227,21 @@ def _stop(runtime: Runtime, pattern: Term) -> bool:
     if running or pending:
         state.note("cancelled", f"Stops !{pattern}.", pattern)
     return bool(running or pending)
+
+
+@dataclass(eq=False, repr=False)
+class Free(Command):
+    """Free, in every calendar, what an achieved goal has booked at one time."""
+
+    what: Term
+    start: float
+
+    def apply(self, runtime: Runtime) -> None:
+        def is_meant(booked: Booked) -> bool:
+            return booked.slot.start == self.start and _is_same(self.what, booked.what)
+
+        if not calendars.free(runtime.state, is_meant, is_one=True):
+            raise ConationError(f"there is no booking for {self.what} at {runtime.state.spell(self.start)} to free")
 
 
 @dataclass(eq=False, repr=False)
@@ -330,8 +367,7 @@ class SetResource(Command):
     amount: Term
 
     def apply(self, runtime: Runtime) -> None:
-        ledger = runtime.state.ledger
-        ledger.stocks.update(ledger.stock(self.name).id, amount=amount(self.amount, "an amount"))
+        runtime.state.ledger.set_amount(self.name, amount(self.amount, "an amount"))
         runtime.state.dependencies.invalidate(DELIBERATION)
 
 
@@ -366,8 +402,8 @@ class Answer(Command):
             raise ConationError(f"question {self.question} is not the one that was answered")
         if found and found.kind not in ("confirmation", "doubt", "value") and not (state.is_fork or state.as_of):
             runtime.settle()
-        question, option = questions.take_answer(state, self.question, self.reply)
-        if option is not None and question.kind not in ("confirmation", "doubt"):
-            return runtime.choices.choose(question, option)
+        question, taken = questions.take_answer(state, self.question, self.reply)
+        if isinstance(taken, Option) and question.kind not in ("confirmation", "doubt"):
+            return runtime.choices.choose(question, taken)
         state.questions.delete(question.id)
-        return runtime.reply(question, self.reply if option is None else Atom(option.id))
+        return runtime.reply(question, Atom(taken.id) if isinstance(taken, Option) else taken)

@@ -19,9 +19,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-from conation.actions.action import Action, Invocation, named_form
+from conation.actions.action import Action, Given, Invocation, named_form
 from conation.actions.bulk import LARGEST_KEPT, clipped
-from conation.actions.deeds import Deed, Objection
+from conation.actions.deeds import Deed, Objection, shortened
 from conation.actions.doubts import STOPPED, doubt_of
 from conation.actions.outcomes import Outcome, in_words
 from conation.actions.values import guarded, masked, packed_reply, packed_result
@@ -35,6 +35,7 @@ from conation.logic.terms import Struct, Term, literal, parts
 from conation.logic.unification import unify
 from conation.lookahead.reach import ANY
 from conation.policy import forgetting
+from conation.policy.gate import Refusal
 from conation.policy.linking import readings
 from conation.runtime.invocations import Invocations
 from conation.state.calls import Call, Calls, CallState
@@ -47,7 +48,7 @@ MAX_ATTEMPTS = 3
 _OPTIONS = (
     Option("done", "it happened; go on"),
     Option("retry", "it did not happen; do it now"),
-    Option("failed", "it did not happen; the step fails"),
+    Option("failed", "it did not happen; leave it undone"),
 )
 
 
@@ -213,6 +214,14 @@ class Executor:
         self.invocations.keep(call.id, invocation)
         return self.calls.put(call)
 
+    def record_misfit(self, action: Action, given: Given, error: Failure, conversation: str = "") -> None:
+        """Put on record a call that is refused for its arguments."""
+        if self.calls.is_record:
+            deed, outcome = action.as_given(given), clipped(str(error))
+            row = Call(self.calls.next_id(), deed, CallState.REFUSED, self.state.stamp(), is_counted=False)
+            self.calls.put(changed(row, outcome=outcome, conversation=conversation))
+            forgetting.expect(self.state, "calls")
+
     def _caller(self, call: Call) -> Caller:
         """A created agent does not survive a restart, and then its calls are its maker's."""
         return self._callers.get(call.caller, self.owner)
@@ -295,7 +304,9 @@ class Executor:
             self._begin(call, caller, it, invocation, verdicts)
         elif call.doubt:
             self.state.note(
-                "retried", f"Calls {deed.shown} again, with the same key, because it {call.doubt}.", deed.shown
+                "retried",
+                f"Calls {self.state.words(deed.shown)} again, with the same key, because it {call.doubt}.",
+                deed.shown,
             )
         started = changed(
             call,
@@ -320,8 +331,9 @@ class Executor:
         """Refuse a call, hold it or ask about it, unless it may start."""
         (caller, it), against = self._parties(call), [one for objections in verdicts for one in objections]
         if walls := admission.walls(it, against):
+            call = self._with_reasons(call, walls)
             return self._stop(
-                call, admission.refused(caller.interpreter, walls[0], **_whose(call)), [*against], is_attended
+                call, admission.refused(caller.interpreter, walls, **_whose(call)), [*against], is_attended
             )
         if call.is_approved and it and it.wait and (late := waiting.overtaken(caller.interpreter, it, it.wait.since)):
             return self._stop(call, late, [late], is_attended)
@@ -330,12 +342,18 @@ class Executor:
         if call.doubt and (is_other or asking or not _is_repeatable(invocation.action)):
             return Stopped([*against], self._ask(call))
         if is_other or asking:
-            reason = "its action has changed since the call was shown" if is_other else asking[0].source
+            sources = " and ".join(dict.fromkeys(one.source(self.state.words) for one in asking))
+            reason = "its action has changed since the call was shown" if is_other else sources
+            call = self._with_reasons(call, asking)
             return Stopped([*asking], self._hold(call, invocation, reason, *(one.name for one in asking[:1])))
         if self._rival(call, invocation):
             reason = f"an equal call{' of another plan' * bool(it)} may have happened"
             return Stopped([Failure("held", reason)], self._hold(call, invocation, reason))
         return None
+
+    def _with_reasons(self, call: Call, against: list[Objection]) -> Call:
+        said = (clipped(one.told(self.state.words)) for one in against)
+        return self.calls.update(call.id, reasons=tuple(dict.fromkeys((*call.reasons, *said))))
 
     def _rival(self, call: Call, invocation: Invocation) -> bool:
         """Whether another caller's equal call is in doubt. Only the user knows whether this is that one again."""
@@ -358,10 +376,10 @@ class Executor:
             self._copies[call.id] = [(table, row.id) for table, row in rows if row]
 
     def _hold(self, call: Call, invocation: Invocation, reason: str, *subjects: Term) -> int:
-        deed = invocation.deed.public
-        question = questions.confirm(
-            self.state, deed.by_name, reason, Struct("call", (call.id,)), deed.shown, *subjects
-        )
+        deed, (caller, it) = invocation.deed.public, self._parties(call)
+        what, purpose = self.state.words.call(deed.term), questions.purpose(caller.interpreter, it)
+        about = Struct("call", (call.id,))
+        question = questions.confirm(self.state, what, reason, about, deed.shown, *subjects, purpose=purpose)
         self.calls.update(
             call.id,
             deed=deed,
@@ -372,7 +390,6 @@ class Executor:
             asked=(*call.asked, question),
         )
         self.invocations.wait(call)
-        caller, it = self._parties(call)
         if it is not None and it.top is not None:
             caller.interpreter.report(it.top.goal, "waiting")
         return question
@@ -402,7 +419,8 @@ class Executor:
             if is_unheard:
                 self.state.note(
                     "performed",
-                    f"Has performed {call.deed.shown}.",
+                    f"Has performed {self.state.words.call(call.deed.term)}."
+                    + f" It gave: {shortened(outcome.words)}" * bool(outcome.words),
                     call.deed.shown,
                     result=outcome.words or "None",
                     **_whose(call),
@@ -419,7 +437,7 @@ class Executor:
 
     def _outcome(self, call: Call, invocation: Invocation, result: object, is_unheard: bool) -> Outcome:
         """Only what someone may read is worked out."""
-        is_kept = self.calls.archive is not None or bool(call.asked) or is_unheard
+        is_kept = self.calls.is_record or bool(call.asked) or is_unheard
         words = in_words(invocation.deed, result) if is_kept else ""
         is_taken = invocation.action.returns and (call.is_counted or call.intention or call.caller)
         is_read = is_taken or self._is_asked_for(call) or (is_kept and len(words) < LARGEST_KEPT)
@@ -454,11 +472,12 @@ class Executor:
 
     def _ask(self, call: Call) -> int:
         """Ask whether a call has happened; or, once that is known, what it gave."""
-        what, about = call.deed.by_name, Struct("call", (call.id,))
+        what, about = self.state.words.call(call.deed.term), Struct("call", (call.id,))
         question = Question(0, f"Did {what} happen? It {call.doubt}. Its key is {call.key}.", _OPTIONS, "doubt", about)
         if call.needs_result:
             question = Question(0, f"What did {what} give?", (), "value", about)
         caller, it = self._parties(call)
+        question = changed(question, purpose=questions.purpose(caller.interpreter, it))
         goal = it and caller.interpreter.trunk_of(it).goal
         id = questions.ask(self.state, question, call.deed.shown, *([caller.state.goals[goal].term] if goal else ()))
         self.invocations.wait(
@@ -513,7 +532,7 @@ class Executor:
             row = table.rows[id]
             if not (is_counted := row.is_counted and state != "refused"):
                 table.delete(id)
-            if is_counted or table.archive is not None or row.ticket or row.asked:
+            if is_counted or table.is_record or row.ticket or row.asked:
                 ended = _ended(row, state, self.state.stamp() if state == "refused" else row.time, is_counted, outcome)
                 table.put(forgetting.on_record(self.owner.interpreter.gate, ended) if table is self.calls else ended)
                 if not is_counted:
@@ -532,7 +551,8 @@ class Executor:
     def end(self, call: Call, state: CallState, error: Failure | None, is_attended: bool = False) -> None:
         """End a call that has failed, or has not happened. The step that waits for it fails with the error."""
         (caller, it), action = self._parties(call), self._action(call)
-        self._close(call, state, Outcome(words="" if error is None else clipped(str(error))))
+        said = "; ".join(call.reasons) if isinstance(error, Refusal) else "" if error is None else str(error)
+        self._close(call, state, Outcome(words=clipped(said)))
         if it is not None and error is not None:
             if state is CallState.REFUSED and call.attempts and not (action and action.read_only):
                 caller.state.ledger.mark_acted(it.hold, -1)
@@ -572,6 +592,7 @@ def _ended(call: Call, state: CallState, time: float, is_counted: bool, outcome:
         key=call.key,
         last_norm=call.last_norm,
         outcome=outcome.words,
+        reasons=call.reasons,
         reply=outcome.reply,
         asked=call.asked,
         was_held=call.was_held,

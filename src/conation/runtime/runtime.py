@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, MutableSequence, Sequence
 from datetime import tzinfo
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from conation.actions.action import Invocation
+from conation.actions.action import Action
 from conation.actions.deeds import Objection
 from conation.execution import answers, lifetimes, waiting
 from conation.execution.faults import Fault, Outcome
@@ -20,9 +20,9 @@ from conation.goals.questions import Choices
 from conation.language.statements import placed
 from conation.language.survey import mentioned
 from conation.language.syntax import InitialGoal, Node, Task
-from conation.logic.errors import ConationError
+from conation.logic.errors import ConationError, Failure
 from conation.logic.scope import VOLATILE
-from conation.logic.terms import FROM_SELF, SELF, Struct, Term, parts, sourced
+from conation.logic.terms import FROM_SELF, SELF, Struct, Term, Terms, parts, sourced
 from conation.motives.regions import regions_of
 from conation.policy import forgetting, linking, monitor, rules
 from conation.runtime.executor import Executor
@@ -307,18 +307,22 @@ class Runtime:
         return self.driver is not None and self.driver.cancel(self.executor, call)
 
     def confirm(self, it: Intention, objection: Objection) -> int:
-        deed, name = objection.deed, objection.name
-        if self.maker is None:
-            return questions.confirm(self.state, str(deed), objection.source, it.id, deed, name)
-        self.founder.descendants[self.state.name] = self
-        reason, about = (
-            f"{objection.source}, and {self.state.name} is about to",
-            Struct("asker", (self.state.name, it.id)),
-        )
-        return questions.confirm(self.founder.state, str(deed), reason, about, deed, name)
+        deed, name, words = objection.deed, objection.name, self.founder.state.words
+        reason, about = objection.source(words), cast(Term, it.id)
+        if self.maker is not None:
+            self.founder.descendants[self.state.name] = self
+            reason, about = f"{reason}, and {self.state.name} is about to", Struct("asker", (self.state.name, it.id))
+        purpose = questions.purpose(self.interpreter, it)
+        return questions.confirm(self.founder.state, words.whole(deed), reason, about, deed, name, purpose=purpose)
 
-    def call(self, it: Intention, invocation: Invocation, result: Term | None) -> None:
-        self.executor.request(self, it, invocation, result)
+    def call(self, it: Intention, action: Action, args: Terms) -> None:
+        given = action.given(args)
+        try:
+            invocation = action.bind(given)
+        except Failure as error:
+            self.executor.record_misfit(action, given, error)
+            raise
+        self.executor.request(self, it, invocation, args[-1] if action.returns else None)
 
     def resumed(self, it: Intention) -> None:
         self.executor.requeue()

@@ -45,6 +45,7 @@ def authorize(runtime: Runtime, request: Request) -> tuple[Call, Job | Stopped]:
         digest = _digest(request, invocation := action.bind(request.arguments))
     except Failure as error:
         if call is None:
+            executor.record_misfit(action, request.arguments, error, request.conversation)
             raise
         raise ConationError(f"the key `{request.ticket}` has a call, but {error}") from None
     if call is not None and call.digest != digest:

@@ -10,7 +10,7 @@ from hashlib import blake2b
 from urllib.parse import urlsplit
 
 from conation.logic.errors import ConationError, extra
-from conation.logic.terms import Atom, Struct, is_literal, parts
+from conation.logic.terms import Atom, Struct, is_literal
 from conation.scheduling.handle import Handle
 from conation.state.journal import Entry, Recipient
 from conation.state.state import State
@@ -101,8 +101,9 @@ class Notifier:
         if self.details or (entry.kind == "asked" and not entry.subjects):
             about = entry.text.removeprefix("Asks: ")
         else:
-            names = [parts(one)[0] for one in entry.subjects if type(one) in (Atom, Struct) and is_literal(one)]
-            about = ", ".join(dict.fromkeys([*map(str, entry.subjects[: entry.kind == "violated"]), *names]))
+            words = self.state.words
+            names = [words.outline(one) for one in entry.subjects if type(one) in (Atom, Struct) and is_literal(one)]
+            about = ", ".join(dict.fromkeys([*map(words, entry.subjects[: entry.kind == "violated"]), *names]))
         return f"{self.state.spell(entry.time)} {said}: {about or 'see the journal'}"
 
 

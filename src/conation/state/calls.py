@@ -84,6 +84,8 @@ class Call(Lasting):
     """The id of the latest norm when it first started. It begins no duty under a later one."""
     outcome: str = ""
     """For the record, in words: what it gave, or why it failed or was refused."""
+    reasons: tuple[str, ...] = ()
+    """In words, all that has stood against it."""
     reply: Term | None = None
     """All that it gave, if its caller may come back for that."""
     asked: tuple[int, ...] = ()
@@ -179,6 +181,8 @@ class Calls(Chronicle[Call]):
 
     has_erased = False
     """Whether a secret or a call has been erased, of which a store may still hold old copies."""
+    keeps_all = False
+    """Whether it keeps a record of every call even with no store."""
     hidden: int | None = None
     """A call that does not count just now, because it is being judged for a retry."""
 
@@ -190,6 +194,11 @@ class Calls(Chronicle[Call]):
         """What has been worked out from those and the archived ones. It is dropped when any of them moves."""
         self.gaps: dict[str, float] = {}
         """By action, or `_` for all, the time of the latest call that is no longer on record whole."""
+
+    @property
+    def is_record(self) -> bool:
+        """Whether a call that has ended stays, though no rule counts it."""
+        return self.keeps_all or self.archive is not None
 
     def fill_from(self, other: Self) -> None:
         super().fill_from(other)

@@ -122,11 +122,6 @@ class Way:
         figures = self.quality, self.chance, self.bonus, self.preference, self.takes
         return f"{self.plan} {self.name} {figures} {self.effects} {self.stuck} {against}"
 
-    @cached_property
-    def wall(self) -> str:
-        """The first wall that it meets, in words; or nothing."""
-        return next(map(str, self.walls), "")
-
     @property
     def walls(self) -> list[Objection]:
         return [objection for objection in self.objections if objection.instance is None]
@@ -180,7 +175,7 @@ def by_term(term: Term) -> Struct:
 
 
 def done(term: Term, start: float) -> Struct:
-    """What the archive files the achieved tasks for a term under: those for one time, or with 0 all."""
+    """What the archive files the tasks that are done for a term under: those for one time, or with 0 all."""
     return Struct("done", (term, start))
 
 
@@ -248,12 +243,19 @@ class GoalRow(Lasting):
     due: float | None = None
     """In a queue, the earliest of its own deadline and its duties'."""
     believed: bool = False
+    has_acted: bool = False
+    """Whether a way that it has left had acted."""
     unpaid: bool = False
     """Whether it is paused because it cannot be paid for."""
 
     @property
     def is_open(self) -> bool:
         return self.state in OPEN
+
+    @property
+    def is_done(self) -> bool:
+        """Whether to give it again might do something twice."""
+        return self.state == "achieved" or (self.state == "cancelled" and self.has_acted)
 
     @property
     def has_begun(self) -> bool:
@@ -308,6 +310,6 @@ class GoalRow(Lasting):
         filings: Filings = [(self._by_term, 0), *([] if self.key is None else [(("key", self.key), 0)])]
         if self.state == "achieved":
             filings += [("achieved", self.last_time), (("achieved", parts(self.term)[0]), self.last_time)]
-        if self.state == "achieved" and self.origin == "task":
+        if self.is_done and self.origin == "task":
             filings += [(done(bare(self.term), start), self.ended or 0) for start in {0, self.start}]
         return filings if self.origin == "task" and self.key is not None else [*filings, (ENDED, self.last_time)]

@@ -28,6 +28,8 @@ class Entry(Lasting):
     """The goals, deeds and names of norms that it is about."""
     details: str = "{}"
     """Its figures, as a JSON object."""
+    goal: int = 0
+    """The id of the goal whose own it is. Several may have the same text."""
 
     def groups(self) -> Keys:
         return self.subjects

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import field
 
 from conation.language.quantities import plain
 from conation.logic.decimals import Exact
 from conation.logic.errors import Failure, suggestion
-from conation.logic.terms import Term
+from conation.logic.terms import TRUE, Struct, Term
 from conation.state.bookings import Bookings
+from conation.state.chronicle import ENDED, Filings, Lasting
 from conation.state.dependencies import Dependencies
 from conation.state.goals import Amounts, Way
 from conation.state.table import Keys, Row, Table, frozen
@@ -65,6 +66,27 @@ class Reservation(Row):
         return ("undoing",) if self.undoing else ()
 
 
+SET, RENEWED = Struct("[set]"), Struct("[renewed]")
+
+
+@frozen
+class Posting(Lasting):
+    """A change in the amount of a resource."""
+
+    resource: str
+    time: float
+    change: Exact
+    balance: Exact
+    cause: Term
+    """A goal; `SET`, by the user or an edit; `RENEWED`; or `true`, for a plan that holds nothing."""
+
+    def groups(self) -> Keys:
+        return (self.resource,)
+
+    def filings(self) -> Filings:
+        return [(self.resource, 0), (ENDED, self.time)]
+
+
 class Stocks(Table[Stock]):
     def put(self, row: Stock, quietly: bool = False) -> Stock:
         if (old := self.rows.get(row.id)) is None or old.free != row.free:
@@ -96,7 +118,9 @@ def total(*amounts: Amounts) -> dict[str, Exact]:
 class Ledger:
     """Nothing is reserved that is not there."""
 
-    def __init__(self, dependencies: Dependencies) -> None:
+    def __init__(self, dependencies: Dependencies, post: Callable[[str, Exact, Term], None]) -> None:
+        """`post` is told of each change in an amount, with its cause."""
+        self._post = post
         self.stocks = Stocks(dependencies, "#resources")
         self.reservations: Table[Reservation] = Table(dependencies, "#reservations")
         self.bookings = Bookings(dependencies, "#bookings")
@@ -144,10 +168,13 @@ class Ledger:
         self._hold(id, taken)
         return taken == lacking
 
+    def set_amount(self, name: str, amount: Exact) -> None:
+        self._change(name, amount - self.stock(name).amount, cause=SET)
+
     def renew(self, name: str) -> None:
         """Begin a budget's next period. A debt is always carried over."""
         stock = self.stock(name)
-        self._change(name, stock.allowance if stock.carries else stock.allowance - max(stock.free, 0))
+        self._change(name, stock.allowance if stock.carries else stock.allowance - max(stock.free, 0), cause=RENEWED)
         for reservation in () if stock.carries else self.reservations:
             if name in reservation.held:
                 self.reservations.update(reservation.id, lapsed={**reservation.lapsed, name: reservation.held[name]})
@@ -162,7 +189,7 @@ class Ledger:
             self._hold(reservation.id, {name: -covered})
             left = max(reservation.due.get(name, 0) - amount, 0)
             self.reservations.update(reservation.id, due=total({**reservation.due, name: left}))
-        self._change(name, amount=-amount)
+        self._change(name, -amount, cause=reservation.goal if reservation else TRUE)
 
     def mark_acted(self, id: int | None, more: int = 1) -> None:
         """Count one more action of a way, or one less. Its parent hears only when that changes whether it has acted."""
@@ -193,7 +220,7 @@ class Ledger:
         lapsed = _least(back, total(reservation.lapsed, _negated(used)))
         net = total(gained or {}, _negated(_most(used, total(reservation.lapsed, _negated(lapsed)))))
         for name in {**reservation.held, **net}:
-            self._change(name, net.get(name, 0), -reservation.held.get(name, 0))
+            self._change(name, net.get(name, 0), -reservation.held.get(name, 0), reservation.goal)
         if parent and back:
             self._hold(parent.id, back)
             self.reservations.update(parent.id, lapsed=total(parent.lapsed, lapsed))
@@ -212,6 +239,8 @@ class Ledger:
         for name, amount in more.items() if from_free else ():
             self._change(name, reserved=amount)
 
-    def _change(self, name: str, amount: Exact = 0, reserved: Exact = 0) -> None:
+    def _change(self, name: str, amount: Exact = 0, reserved: Exact = 0, cause: Term = TRUE) -> None:
         stock = self.stock(name)
         self.stocks.update(stock.id, amount=stock.amount + amount, reserved=stock.reserved + reserved)
+        if amount:
+            self._post(name, amount, cause)

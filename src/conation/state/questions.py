@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from conation.actions.kinds import wanted
 from conation.logic.terms import Term, Terms
+from conation.logic.values import to_python
 from conation.state.table import Keys, Row, frozen
 
 
@@ -45,6 +47,10 @@ class Question(Row):
     topic: str = ""
     """The sort of decision that it is, if its answer may be learnt."""
     answer: Option | None = None
+    purpose: str = ""
+    """In words, the goal of the plan that waits for it."""
+    wants: Term = "any"
+    """For one of the kind `value`: `any`, `text`, `number`, `integer`, `date`, `time`, or a list to choose from."""
 
     def groups(self) -> Keys:
         if self.answer:
@@ -53,10 +59,15 @@ class Question(Row):
 
     def to_dict(self) -> dict[str, Any]:
         """As data that `json` can write."""
-        return {"id": self.id, "kind": self.kind, "text": self.text, "options": [o.to_dict() for o in self.options]}
+        data = {"id": self.id, "kind": self.kind, "text": self.text, "options": [o.to_dict() for o in self.options]}
+        data |= {"purpose": self.purpose} if self.purpose else {}
+        return data | ({"wants": to_python(self.wants)} if self.wants != "any" else {})
 
     def __str__(self) -> str:
-        return "\n".join([self.text, *(f"  {option.id}: {option.text}" for option in self.options)])
+        lines = [f"{option.id}: {option.text}" for option in self.options]
+        lines += [f"It is for {self.purpose}."] if self.purpose and not self.options else []
+        lines += [f"Give {wanted(self.wants)}."] if self.wants != "any" else []
+        return "\n  ".join([self.text, *lines])
 
 
 @frozen

@@ -13,7 +13,9 @@ from typing import Any, Literal, TypeAlias
 
 from conation.actions.action import Action
 from conation.actions.bulk import abridged, clipped
+from conation.actions.signature import Signature
 from conation.actions.values import masked, secrets_in
+from conation.actions.wording import EXACT, Wording
 from conation.language.directives import expanded
 from conation.language.program import Program
 from conation.language.quantities import spell_time
@@ -21,6 +23,7 @@ from conation.language.source import Source
 from conation.language.syntax import Autonomy, Motive, Strategy, only
 from conation.logic import beliefs
 from conation.logic.arithmetic import number
+from conation.logic.decimals import Exact
 from conation.logic.scope import CLOCK, Read
 from conation.logic.terms import Term, Terms, bare
 from conation.state import retention
@@ -33,7 +36,7 @@ from conation.state.conversations import Told
 from conation.state.dependencies import SWEEP, Dependencies, Subscriber
 from conation.state.goals import GoalRow, Restraint
 from conation.state.journal import Entry, Recipient
-from conation.state.ledger import Ledger
+from conation.state.ledger import Ledger, Posting
 from conation.state.library import Library
 from conation.state.norms import Direction, Enacted, Episode, Given, Instance, Revision
 from conation.state.questions import Lesson, Question
@@ -79,6 +82,8 @@ class State:
     """Whether it has been given a new program, or the same one again, or has only the one that it was stored with."""
     equipment: frozenset[str] = frozenset()
     """The names of all the actions that it has ever had."""
+    signatures: Mapping[str, Signature] = MappingProxyType({})
+    """With a store, those of the actions that its runner has."""
 
     def __init__(self, program: Program, name: str, clock: Clock, seed: int = 0) -> None:
         compiled = CompiledProgram.of(program)
@@ -95,6 +100,15 @@ class State:
     @property
     def zone(self) -> tzinfo:
         return self.own_zone or self.clock.zone
+
+    @cached_property
+    def words(self) -> Wording:
+        signatures = {**self.signatures, **{name: action.signature for name, action in self.actions.items()}}
+        return Wording(self.program.sayings, signatures) if signatures or self.program.sayings else EXACT
+
+    def equip(self, action: Action) -> None:
+        self.actions[action.name] = action
+        vars(self).pop("words", None)
 
     def spell(self, moment: float) -> str:
         return spell_time(moment, self.zone)
@@ -143,19 +157,20 @@ class State:
     def print(self, text: str) -> None:
         self.notices.append((_print, f"[{self.name}] {text}") if self.output is None else (self.output, text))
 
-    def note(self, kind: str, text: str, *subjects: Term, **details: Any) -> None:
-        """Write to the journal."""
-        self.write(kind, clipped(text), tuple(map(_subject, subjects)), json.dumps(details) if details else "{}")
+    def note(self, kind: str, text: str, *subjects: Term | GoalRow, **details: Any) -> None:
+        """Write to the journal. If the first subject is a goal's row, the entry is that goal's own."""
+        goal = subjects[0].id if subjects and type(subjects[0]) is GoalRow else 0
+        self.write(kind, clipped(text), tuple(map(_subject, subjects)), json.dumps(details) if details else "{}", goal)
 
-    def note_once(self, kind: str, text: str, subject: Term, *others: Term) -> None:
+    def note_once(self, kind: str, text: str, subject: Term | GoalRow, *others: Term) -> None:
         """Write to the journal, unless that is the last thing that it says about the subject."""
         last = self.journal.last(_subject(subject))
         if last is None or last.text != clipped(text):
             self.note(kind, text, subject, *others)
 
-    def write(self, kind: str, text: str, subjects: Terms, details: str) -> None:
+    def write(self, kind: str, text: str, subjects: Terms, details: str, goal: int) -> None:
         """Write an entry whose subjects are bare, and whose details are JSON."""
-        entry = self.journal.put(Entry(self.journal.next_id(), self.now(), kind, text, subjects, details))
+        entry = self.journal.put(Entry(self.journal.next_id(), self.now(), kind, text, subjects, details, goal))
         kept = retention.KEPT if self.history is None else self.history
         if len(self.journal.rows) + self.journal.archived > retention.SLACK * max(kept, self.swept):
             self.dependencies.invalidate(SWEEP)
@@ -198,7 +213,17 @@ class State:
 
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger(self.dependencies)
+        return Ledger(self.dependencies, self._post)
+
+    @cached_property
+    def postings(self) -> Chronicle[Posting]:
+        return Chronicle(self.dependencies, "#postings")
+
+    def _post(self, resource: str, change: Exact, cause: Term) -> None:
+        """A member of a simulation keeps no statement."""
+        if self.history is None:
+            balance, cause = self.ledger.stock(resource).amount, _subject(cause)
+            self.postings.put(Posting(self.postings.next_id(), resource, self.now(), change, balance, cause))
 
     @cached_property
     def norms(self) -> Table[Enacted]:
@@ -259,7 +284,7 @@ class State:
 
     def attach(self, archive: Archive) -> None:
         self.archive = archive
-        for table in (self.goals, self.instances, self.calls, self.facts_told, self.journal):
+        for table in (self.goals, self.instances, self.calls, self.facts_told, self.postings, self.journal):
             table.attach(archive)
 
     def tables(self, with_timers: bool = True) -> dict[str, Table[Any]]:
@@ -276,7 +301,7 @@ class State:
             self.instances,
         ]
         tables += [self.restraints, self.advice, self.calls, self.questions]
-        tables += [self.directions, self.revisions, self.schedules, self.recipients, self.facts_told]
+        tables += [self.directions, self.revisions, self.schedules, self.recipients, self.facts_told, self.postings]
         tables += [self.timers, self.journal] if with_timers else [self.journal]
         return {table.topic: table for table in tables}
 
@@ -290,7 +315,7 @@ def _print(text: str) -> None:
     print(text.encode(errors="backslashreplace").decode())
 
 
-def _subject(term: Term) -> Term:
+def _subject(subject: Term | GoalRow) -> Term:
     """A term as the journal files it: without annotations, large values, or a secret that an action has given."""
-    term = bare(term)
+    term = bare(subject.term if isinstance(subject, GoalRow) else subject)
     return abridged(masked(term) if secrets_in(term) else term)

@@ -15,7 +15,6 @@ from starlette.routing import Route
 
 from conation import Agent, ConationError
 from conation.interfaces import requests
-from conation.interfaces.terminal import typed
 from conation.interfaces.web import page
 from conation.interfaces.web.guard import Guard
 from conation.policy.rules import WouldReplace
@@ -67,8 +66,6 @@ def application(agent: Callable[[], Agent], token: str) -> Guard:
             asked = kind.model_validate_json(body) if body else kind.model_validate(_without_token(request))
         except ValidationError as error:
             return _invalid(error)
-        if isinstance(asked, requests.Answer) and "typed" in request.query_params:
-            asked.answer = typed(str(asked.answer))
         try:
             return _json(await run_in_threadpool(asked, agent()))
         except WouldReplace as error:
