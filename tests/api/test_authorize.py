@@ -261,7 +261,7 @@ def test_keys_and_held_calls_are_a_conversations_own():
     ann, bob = shop.conversation("ann"), shop.conversation("bob")
     assert ann.authorize("refund", SMALL, key="k") and bob.authorize("refund", {**SMALL, "amount": 1}, key="k")
     assert [chat.perform("refund", **LARGE).question for chat in (ann, ann, bob)] == [1, 1, 2]
-    with pytest.raises(ConationError, match="no call that is on record here"):
+    with pytest.raises(ConationError, match="no call that is on record in this conversation"):
         bob.wait(1, 0)
 
 

@@ -242,4 +242,4 @@ def test_every_command_takes_the_tests_that_rules_call(conation):
     assert conation("check", "a.asl", *tests).returncode == conation("status", *store).returncode == 0
     commands = [*cli.conation.commands.values(), *cli.conation.commands["fleet"].commands.values()]
     without = {one.name for one in commands if "--actions" not in str([p.opts for p in one.params])}
-    assert without == {"demo", "new", "fleet"}
+    assert without == {"demo", "new", "fleet", "rules"}  # These load no rules.

@@ -16,7 +16,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from conation.actions import kinds
 from conation.actions.bulk import abridged
@@ -114,13 +114,8 @@ class Action:
         is_plain = all(p.annotation in (EMPTY, int, float, str) and p.is_required for p in self.parameters)
         if not is_plain or self.effects or self.more:
             return self
-        return (
-            type(self),
-            self.name,
-            self.returns,
-            self.function.__doc__,
-            *((p.name, p.annotation) for p in self.parameters),
-        )
+        hints = tuple([(p.name, p.annotation) for p in self.parameters])
+        return cast(Hashable, (type(self), self.name, self.returns, self.function.__doc__, hints))
 
     @property
     def description(self) -> str:

@@ -1,4 +1,4 @@
-"""An action of which the agent knows only the name."""
+"""Actions that the agent does not have: of one it knows only the name, and of another only the signature."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from functools import lru_cache
 
 from conation.actions.action import Action, Given, Invocation
 from conation.actions.deeds import Deed
+from conation.actions.parameters import EMPTY, Parameter
+from conation.actions.signature import Signature
 from conation.actions.values import Packer, judged, masked, secrets_in, texts_of
-from conation.logic.terms import Term, literal, parts
+from conation.logic.terms import ABSENT, Term, literal, parts
 
 
 class Unregistered(Action):
@@ -26,6 +28,17 @@ class Unregistered(Action):
 
     def restated(self, made: Deed, restated: Deed | None = None) -> Deed:
         return restated or made
+
+
+class StandIn(Action):
+    """It shows whether a rule fits, and is never called."""
+
+    def __init__(self, signature: Signature) -> None:
+        self._arguments = signature.arguments
+        super().__init__(lambda: None, name=signature.name, returns=signature.returns)
+
+    def _parameters(self) -> list[Parameter]:
+        return [Parameter(one.name, default=EMPTY if one.is_required else ABSENT) for one in self._arguments]
 
 
 @lru_cache(1024)

@@ -36,7 +36,9 @@ def capitalised(text: str) -> str:
 
 def value_in_words(value: Term) -> str:
     """Return a value as prose has it. A text loses its quotes only if it is plain."""
-    if type(value := resolve(value)) is Var or value == UNKNOWN:
+    if type(value := resolve(value)) is Var:
+        return GAP if value.name.startswith("_") else value.name
+    if value == UNKNOWN:
         return GAP
     if isinstance(value, str) and (time := _TIME.fullmatch(value)):
         zone = "" if time[4] is None else " UTC" + time[4].removeprefix("Z").removeprefix("+00:00")

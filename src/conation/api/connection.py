@@ -12,6 +12,7 @@ from typing import Any
 
 from conation.api.addresses import is_url
 from conation.api.agent import Agent
+from conation.api.door import Attendance
 from conation.persistence import inbox
 from conation.persistence.checkpointer import loaded
 from conation.persistence.format import StoreError
@@ -80,6 +81,15 @@ class Connection(Agent):
     def _current(self) -> Handle:
         (self._refresh if self._waits else self._refresh_apart)()
         return self._handle
+
+    def _attendance(self, is_fresh: bool) -> Attendance:
+        if not self._store.has_runner():
+            return "absent"
+        if self._store.inbox():
+            return "behind"
+        if is_fresh:
+            self._refresh()
+        return "present"
 
     def _give(self, command: Command) -> Any:
         self._store.check_process()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from conation.runtime.commands import Command
 from conation.scheduling.handle import Handle
 
 T = TypeVar("T")
+Attendance: TypeAlias = Literal["present", "behind", "absent"]
+"""Whether whoever runs an agent has taken in all that it was given, has not yet, or is known not to be there."""
 
 
 class Door:
@@ -22,6 +24,9 @@ class Door:
     def _give(self, command: Command) -> Any:
         return self._handle.change(command.apply)
 
+    def _attendance(self, is_fresh: bool) -> Attendance:
+        return "present"
+
     def _look(self, work: Callable[..., T], *args: Any) -> T:
         return self._current().look(work, *args)
 
@@ -34,6 +39,11 @@ class Door:
 def handle_of(agent: Door) -> Handle:
     """Return an agent's handle. This is for conation's own packages, as `give` is."""
     return agent._current()  # noqa: SLF001
+
+
+def attendance(agent: Door, is_fresh: bool = False) -> Attendance:
+    """Return how an agent's runner stands. With `is_fresh`, the next look shows all that this has taken in."""
+    return agent._attendance(is_fresh)  # noqa: SLF001
 
 
 def give(agent: Door, command: Command) -> Any:

@@ -315,6 +315,11 @@ class Remedy:
             for command in handle_of(agent).change(change.commands):
                 give(agent, command)
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether it gives up a goal or a rule, or answers a question."""
+        return any(change.verb in ("cancel", "repeal", "agree") for change in self._changes)
+
     def __str__(self) -> str:
         return listing(change.text for change in self._changes)
 

@@ -149,10 +149,15 @@ class Fleet:
         return self._database.names()
 
     @property
+    def asking(self) -> list[str]:
+        """The names of the agents that have an open question."""
+        return self._database.names(asking=True)
+
+    @property
     def questions(self) -> list[tuple[str, Question]]:
         """Every open question, with the name of its agent."""
         found = []
-        for name in self._database.names(asking=True):
+        for name in self.asking:
             with suppress(Gone):
                 asked = self._seats.current(name).look(lambda runtime: runtime.state.questions.group("open"))
                 found += [(name, question) for question in asked]

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, cast
 
 from conation.actions.action import Action
 from conation.api.agent import Agent
-from conation.api.door import Door, give
+from conation.api.door import Attendance, Door, give
 from conation.api.performing import Values
 from conation.api.verdict import Verdict
 from conation.fleet.seats import Seat, Seats, busy
@@ -51,6 +51,13 @@ class Member(Agent):
     def _current(self) -> Handle:
         self._seats.add(self._name)
         return self._handle
+
+    def _attendance(self, is_fresh: bool) -> Attendance:
+        database = self._seats.database
+        _, _, post, is_held = database.version(self._name) or ("", 0, None, False)
+        due = database.next_due(self._name)[0]
+        is_late = due is not None and due <= self.now.timestamp() and not is_held
+        return "absent" if self._name in database.faults() else "behind" if post or is_late else "present"
 
     def _give(self, command: Command) -> Any:
         """While another process holds the agent, an input goes to its inbox, so that a new wall need not wait.

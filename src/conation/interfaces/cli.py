@@ -142,10 +142,11 @@ def run(
 @calendar_option
 @zone_option
 @click.option("--port", default=PORT, type=click.IntRange(0, 65535), help="0 takes any that is free.")
+@click.option("--renew-token", is_flag=True, help="Make a new link, and have the old one stop working.")
 @quiet_option
 @notify_options
 def serve(port: int, **options: Any) -> None:
-    """Show an agent on a live page. It runs the agent, or joins one that is running on the store."""
+    """Show an agent, or a fleet, on a live page. It runs the agent, or joins one that is running on the store."""
     if not (options["file"] or options["member"] or (options["store"] and existing(options["store"]))):
         raise click.UsageError("give a FILE to run, or a --store")
     with extra("web"):

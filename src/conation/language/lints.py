@@ -91,21 +91,27 @@ def warnings(program: Program, actions: Collection[str], effects: Iterable[Term]
         yield from _label_traps(plan, bool(program.resources))
     for fact in only(Fact, program.statements):
         by_name.setdefault(name_of(fact.term), []).append(fact.term)
-    yield from _unused_sayings(program, [*possible, *labels], actions)
+    yield from _unused_sayings(program, actions)
     for motive in program.motives:
         for wish in motive.head if motive.attitude is Attitude.DESIRE and program.plans else ():
             if not name_of(wish).startswith("~") and not any(overlap(wish, other) for other in doable(wish)):
                 yield (motive.place, f"{wish} is desired, but is not believed and no plan achieves it")
 
 
-def _unused_sayings(program: Program, deeds: list[Term], actions: Collection[str]) -> Iterator[tuple[Place, str]]:
+def names_in(program: Program) -> set[str]:
+    """Return the names of a program's goals, ways, beliefs and groups, and of all that its plans do."""
+    vocabulary = Vocabulary(program.statements)
+    terms = [term for plan in program.plans for term in (plan.head, plan.name or plan.head, *deeds(plan))]
+    beliefs = [key.rpartition("/")[0] for key in vocabulary.known | vocabulary.read]
+    return {*map(name_of, terms), *beliefs, *program.groups, ANY_ACTION}
+
+
+def _unused_sayings(program: Program, actions: Collection[str]) -> Iterator[tuple[Place, str]]:
     """Those whose names are nearly, but not, those of something in the program."""
     if not program.sayings:
         return
-    vocabulary = Vocabulary(program.statements)
-    known = {*map(name_of, deeds), *actions, *program.resources, *program.groups}
-    known |= {rule.name for rule in program.rulings} | {name_of(rule.pattern) for rule in program.rulings}
-    known |= {key.rpartition("/")[0] for key in vocabulary.known | vocabulary.read}
+    known = {*names_in(program), *actions, *program.resources}
+    known |= {name for rule in program.rulings for name in (rule.name, name_of(rule.pattern))}
     for name in sorted(program.sayings.keys() - known):
         if near := get_close_matches(name, sorted(known), 1, 0.8):
             yield program.sayings[name][0].place.at(name), f"nothing here is called `{name}`; did you mean `{near[0]}`?"

@@ -25,6 +25,10 @@ class StoreError(ConationError):
     """A store cannot be opened, read or written."""
 
 
+class HoldsFleet(StoreError):
+    """A file has been opened as one agent's, and is a fleet's."""
+
+
 class Keeper(Protocol):
     """What keeps one agent for whoever runs it: a file of its own, or a turn in a fleet's database."""
 

@@ -19,7 +19,7 @@ from typing import Any
 from conation.logic.errors import AlreadyRunning
 from conation.persistence import migrations, wal
 from conation.persistence.connections import PATIENCE, Held, connect, draft, drop_inherited, is_run_in_format_1
-from conation.persistence.format import ARCHIVED, Posted, Record, StoreError, checked, checksum, dumps
+from conation.persistence.format import ARCHIVED, HoldsFleet, Posted, Record, StoreError, checked, checksum, dumps
 from conation.persistence.locks import FileLock, beside, is_locked
 from conation.state.archive import Found
 
@@ -94,7 +94,7 @@ class Store:
             return None
         mark = self._peek("PRAGMA application_id")
         if FLEET_ID in (mark, mark or self._peek("PRAGMA application_id", beside(self.path, "-wal").exists())):
-            raise StoreError(f"{self.name} holds a fleet; name one of its agents with --agent, or use `conation.Fleet`")
+            raise HoldsFleet(f"{self.name} holds a fleet; name one of its agents with --agent, or use `conation.Fleet`")
         if mark != APPLICATION_ID:
             raise StoreError(f"{self.name} is not a conation store; it was left as it is")
         self._set_aside_foreign_log()

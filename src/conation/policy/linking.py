@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from conation.actions.action import Action
 from conation.actions.deeds import Deed
+from conation.actions.unregistered import StandIn
 from conation.language.lints import warnings
 from conation.language.mistakes import Trap
+from conation.language.program import Program
 from conation.language.source import Place, ProgramError
 from conation.language.survey import conditions, external_actions, past_actions
-from conation.language.syntax import ANY_ACTION, ActionGroup, Norm, Ruling, only
+from conation.language.syntax import ANY_ACTION, ActionGroup, Norm, Ruling, only, parts_of
 from conation.language.traps import reading
 from conation.logic.builtins import is_internal
 from conation.logic.errors import ConationError, suggestion
@@ -79,6 +81,13 @@ def register(gate: Gate, action: Action, *, is_stored: bool = False) -> None:
         state.misfits = {**state.misfits, name: message}
     gate.changed()
     gate.record_causes()
+
+
+def check_against_signatures(state: State, rules: Iterable[Ruling], program: Program) -> None:
+    """Raise an error if a rule cannot match an action that the agent's runner has, though this process lacks it."""
+    actions = {name: StandIn(one) for name, one in state.signatures.items() if name not in state.actions}
+    for rule in parts_of(rules):
+        check_rule(rule, actions, program)
 
 
 def forget_missing(state: State) -> None:

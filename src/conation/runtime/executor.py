@@ -219,7 +219,7 @@ class Executor:
         if self.calls.is_record:
             deed, outcome = action.as_given(given), clipped(str(error))
             row = Call(self.calls.next_id(), deed, CallState.REFUSED, self.state.stamp(), is_counted=False)
-            self.calls.put(changed(row, outcome=outcome, conversation=conversation))
+            self.calls.put(changed(row, outcome=outcome, conversation=conversation, is_misfit=True))
             forgetting.expect(self.state, "calls")
 
     def _caller(self, call: Call) -> Caller:

@@ -98,6 +98,8 @@ class Call(Lasting):
     """That of the action and the arguments which the ticket was first given with."""
     is_distinct: bool = False
     """Whether its caller vouches that it is no second try of a call in doubt."""
+    is_misfit: bool = False
+    """Whether it was refused for its arguments, before any rule saw it."""
     is_forgotten: bool = False
     """Whether only its ticket and its state are left."""
 

@@ -94,14 +94,16 @@ class Chronicle(Table[L]):
                 yield from filter(None, map(self._archived, some))
             count = min(4 * count, _REMEMBERED)
 
-    def every(self, backwards: bool = False, first: int = 0) -> Iterator[L]:
-        """Return all the rows from some id on, in the order of their ids."""
-        few = range(first, self.last_id + 1)
+    def every(self, backwards: bool = False, first: int = 0, end: int | None = None) -> Iterator[L]:
+        """Return all the rows from some id on, and before any `end`, in the order of their ids."""
+        few = range(first, self.last_id + 1 if end is None else min(end, self.last_id + 1))
         ids = filter(self.rows.__contains__, few) if len(few) < len(self.rows) else filter(few.__contains__, self.rows)
         own = [self.rows[id] for id in sorted(ids, reverse=backwards)]
         if not self.archived or first > self.horizon:
             return iter(own)
-        found = self.visible(self._archive.scan(self.topic, place(0, first), END, backwards))
+        found = self.visible(
+            self._archive.scan(self.topic, place(0, first), END if end is None else place(0, end), backwards)
+        )
         return self._merged(own, (self._archive.decode(data) for _, data in found), backwards)
 
     def ever(self, key: Key) -> Iterator[L]:

@@ -220,8 +220,8 @@ class State:
         return Chronicle(self.dependencies, "#postings")
 
     def _post(self, resource: str, change: Exact, cause: Term) -> None:
-        """A member of a simulation keeps no statement."""
-        if self.history is None:
+        """A member of a simulation keeps no statement, unless it has a store."""
+        if self.history is None or self.archive is not None:
             balance, cause = self.ledger.stock(resource).amount, _subject(cause)
             self.postings.put(Posting(self.postings.next_id(), resource, self.now(), change, balance, cause))
 

@@ -17,3 +17,10 @@ worse overruled(_) than violated(medicate, _).
 
 +!given(Patient, Drug) <- .print("giving ", Patient, " ", Drug); +given(Patient, Drug).
 +!told_doctor(Patient) <- .print("telling the doctor that ", Patient, " was overruled").
+
+say given(Patient, Drug): "giving {Patient} {Drug}".
+say told_doctor(Patient): "telling the doctor about {Patient}".
+say in_danger(Patient): "danger to {Patient}".
+say overruled(Patient): "overruling {Patient}".
+say medicate: "the duty to medicate". say consent: "the rule of consent". say account: "the duty to account for it".
+say violated(medicate, _): "a missed dose".

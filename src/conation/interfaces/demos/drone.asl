@@ -19,6 +19,13 @@ task deliver(parcel).
 
 +!cross(Zone) <- .print("crossing the ", Zone).
 
+say deliver(Load): "the delivery of the {Load}".
+say cross(Zone): "crossing the {Zone}".
+say no_fly(Zone): "the {Zone} is a no-fly zone".
+say over_the_airport: "the route over the airport". say over_the_park: "the route over the park".
+say along_the_river: "the route along the river".
+say zones: "the rule about no-fly zones". say rescue: "the exception for rescues". say respond: "the duty to respond".
+
 // The world, played by a plan.
 !story.
 +!story <- .wait(100); +emergency(heart_attack).

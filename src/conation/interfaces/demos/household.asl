@@ -22,3 +22,10 @@ price(rent, 100). price(shop, 70). price(gift, 60). price(flight, 120). price(ho
 
 @visit[books(diary, Start, minutes(30))]
 +!haircut <- book(barber, Start).
+
+say settle(Bill): "the {Bill} bill".
+say remind: "the reminder about pills".
+say haircut: "a haircut".
+say paying: "a payment". say visit: "a visit".
+say pay(Bill, Amount): "paying {Amount} for the {Bill}".
+say dear: "your wish to be asked above 100".

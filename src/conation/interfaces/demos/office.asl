@@ -37,6 +37,15 @@ fare(klm, 600). fare(delta, 700). us_carrier(delta).
 @fly(Carrier)[cost(funds, Fare)]
 +!attend(Event) : fare(Carrier, Fare) <- .print("booked ", Carrier, " to ", Event).
 
+say interview(Who): "an interview with {Who}".
+say buy(Thing): "buying the {Thing}".
+say attend(Event): "the trip to {Event}".
+say fly(Carrier): "a {Carrier} flight".
+say nine: "the first hour". say any_time: "a free hour". say order: "an order".
+say in_stock(Thing): "the {Thing} is in stock".
+say price(Thing, Price): "the {Thing} costs {Price}".
+say one_trip: "your rule of one trip in 90 days".
+
 // The shop restocks, and the user forgets the first laptop.
 !story.
 +!story <- .wait(100); +in_stock(book); .wait(100); +price(laptop, 500); .delegate(buy(laptop)).

@@ -30,7 +30,7 @@ class Settings(BaseModel):
     type: Literal["stdio", "http", "streamable-http", "streamableHttp"] | None = None
     command: str | None = None
     args: list[str] = []
-    envFile: str | None = None  # noqa: N815
+    envFile: str | None = None
     env: dict[str, str] = Field(default={}, repr=False)
     cwd: str | None = None
     url: str | None = Field(default=None, repr=False)

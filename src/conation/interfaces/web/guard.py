@@ -6,8 +6,10 @@ import re
 import secrets
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from conation.actions.wording import capitalised
 
 MAX_BODY = 64 * 1024
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")
@@ -30,8 +32,15 @@ class Guard:
             is_start = message["type"] == "http.response.start"
             await send({**message, "headers": [*message["headers"], *_HEADERS]} if is_start else message)
 
-        refusal = self._refusal(Request(scope))
-        app = JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self.app
+        app: ASGIApp = self.app
+        if refusal := self._refusal(request := Request(scope)):
+            status, cause = refusal
+            is_person = "text/html" in request.headers.get("accept", "")
+            app = (
+                PlainTextResponse(f"{capitalised(cause)}.", status)
+                if is_person
+                else JSONResponse({"error": cause}, status)
+            )
         await app(scope, receive, with_headers)
 
     def _refusal(self, request: Request) -> tuple[int, str] | None:

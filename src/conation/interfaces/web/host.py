@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from conation import Agent, AlreadyRunning, ConationError, connect
+from conation.api.door import handle_of
 from conation.interfaces.hosting import hosted
 from conation.interfaces.terminal import action_names, actions_in, say
 from conation.persistence import claims
@@ -66,6 +67,8 @@ class Host:
         with ExitStack() as holdings:
             agent = holdings.enter_context(hosted(file, self.functions, self.store, **self.options))
             agent.verify()
+            if self.store is None and self.options["member"] is None:
+                handle_of(agent).runtime.state.calls.keeps_all = True
             if self.store is not None:
                 holdings.enter_context(claims.standing_in(self.store))
             (runner := threading.Thread(target=run, daemon=True)).start()

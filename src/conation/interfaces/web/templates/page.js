@@ -1,120 +1,175 @@
 "use strict";
-const headers = { authorization: "Bearer " + new URLSearchParams(location.search).get("token") };
-const title = document.title;
-const look = { view: "goals", more: 1, week: 0, find: "" };
+const SETTLING = 800, LOOK_TIMEOUT = 6000, INPUT_TIMEOUT = 30000;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const drawn = new WeakMap();
-const SETTLING = 800;
-let latest = 0, settled;
+const byId = (id) => document.getElementById(id);
+const dialog = document.querySelector("dialog"), footer = document.querySelector("footer");
+const query = () => new URLSearchParams(location.search);
+let latest = 0, settling, opener, lastHeard = new Date();
 
-// After a click, or when the questions change, cards move. So that the second half of a double click cannot reach the
-// one that slides under the pointer, the buttons on cards take no click for a moment. The keyboard still works.
+// When questions move or a dialog opens, the second half of a double click could reach what is now under the pointer.
+// So those buttons take no click for a moment. The keyboard still works.
 function unsettle() {
-  clearTimeout(settled);
-  settled = setTimeout(() => ((settled = undefined), markButtons()), SETTLING);
+  clearTimeout(settling);
+  settling = setTimeout(() => ((settling = undefined), markButtons()), SETTLING);
   markButtons();
 }
 
 function markButtons() {
-  for (const button of all("form.inline:not([data-call=why]) button")) button.ariaDisabled = settled ? "true" : null;
+  for (const button of all(".inline button, .question button")) button.ariaDisabled = settling ? "true" : null;
 }
 
-// An element that has not changed is left alone, so that focus, typing and open explanations survive an update.
-function draw(part, html) {
-  const fresh = document.createElement("template");
-  fresh.innerHTML = html;
-  const old = new Map([...part.children].map((child) => [drawn.get(child) ?? child.outerHTML, child]));
-  const focused = document.activeElement.id;
-  const wanted = [...fresh.content.children].map((child) => {
-    const source = child.outerHTML, kept = old.get(source) ?? child;
-    old.delete(source);
-    drawn.set(kept, source);
-    return kept;
+// Makes an element like its newer self. It keeps the nodes that it can, and so the focus, what is typed and what is open.
+function morph(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) return void (old.data === fresh.data || (old.data = fresh.data));
+  if ("own" in old.dataset) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (["open", "aria-invalid", "aria-busy", "aria-disabled"].includes(name)) continue;
+    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+    else if (old.getAttribute(name) !== fresh.getAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
+  }
+  const spare = Map.groupBy(old.childNodes, (node) => node.id || node.nodeName);
+  const wanted = [...fresh.childNodes].map((node) => {
+    const kept = spare.get(node.id || node.nodeName)?.shift();
+    if (kept) morph(kept, node);
+    return kept ?? node;
   });
-  const keep = new Set(wanted);
-  const moves = [...part.children].some((child, at) => child.id && child.id !== wanted[at]?.id);
-  [...part.children].filter((child) => !keep.has(child)).forEach((child) => child.remove());
-  wanted.forEach((child, at) => part.children[at] === child || part.insertBefore(child, part.children[at] ?? null));
-  if (focused && document.activeElement.id !== focused) document.getElementById(focused)?.focus();
-  if (moves && part.id === "part-questions") unsettle();
+  for (const node of [...spare.values()].flat()) node.remove();
+  wanted.forEach((node, at) => old.childNodes[at] === node || old.insertBefore(node, old.childNodes[at] ?? null));
+}
+
+// If what had the focus has gone, the focus goes to the heading above it, and not to the next question's Yes.
+function keepingFocus(element, change) {
+  const section = element?.closest("section")?.id;
+  change();
+  if (dialog.open || !element || element === document.body) return;
+  const heading = byId(section)?.querySelector("h2[tabindex]") ?? byId("main");
+  const target = element.isConnected ? element : heading;
+  if (document.activeElement !== target) target.focus({ preventScroll: true });
+}
+
+function draw(html) {
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  if (!fresh.getElementById("nav") !== !byId("nav")) return location.reload();
+  const places = () => all(".question, .inline").map((one) => one.getBoundingClientRect().top + scrollY + one.id);
+  const before = places();
+  keepingFocus(document.activeElement, () => {
+    for (const id of ["top", "nav", "main"].filter(byId)) morph(byId(id), fresh.getElementById(id));
+  });
+  document.title = fresh.title;
+  const after = places();
+  if (all(".question").length && before.some((place, at) => place !== after[at])) unsettle();
   else markButtons();
 }
 
 async function refresh() {
   const mine = ++latest;
-  const parts = await fetch("/parts?" + new URLSearchParams(look), { headers })
-    .then((response) => (response.ok ? response.json() : null), () => null);
+  let html, trouble = "";
+  try {
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(LOOK_TIMEOUT) });
+    html = await response.text();
+    if (response.status === 401) trouble = "This link no longer works. Open the new one that the server has printed.";
+    else if (!response.ok) trouble = new DOMParser().parseFromString(html, "text/html").getElementById("cause")?.textContent ?? "The server has a fault.";
+  } catch {
+    trouble = "The server does not answer.";
+  }
   if (mine !== latest) return;
-  document.getElementById("lost").hidden = parts !== null;
-  for (const [id, html] of Object.entries(parts ?? {})) draw(document.getElementById("part-" + id), html);
-  const asked = all(".question").length;
-  document.title = asked ? `(${asked}) ${title}` : title;
+  const age = Math.max(Math.round((new Date() - lastHeard) / 60000), 0);
+  const banner = trouble && !byId("cause") ? `${trouble} What you see is ${age ? `${age} min old` : "no longer live"}.` : "";
+  if (byId("lost").textContent !== banner) byId("lost").textContent = banner;
+  if (!trouble) (lastHeard = new Date()), draw(html);
 }
 
-function turn() {
-  const view = all("[data-view]").find((one) => "#" + one.dataset.view === location.hash) ?? all("[data-view]")[0];
-  Object.assign(look, { view: view.dataset.view, more: 1, find: view.querySelector("[data-find]")?.value ?? "" });
-  all("[data-view]").forEach((one) => (one.hidden = one !== view));
-  all("nav a").forEach((link) => link.setAttribute("aria-current", link.hash === "#" + look.view ? "page" : "false"));
-  refresh();
+function say(text, kind) {
+  footer.hidden = !text;
+  footer.className = kind ?? "";
+  byId("said").textContent = text;
 }
 
-function valuesOf(form, button) {
-  const values = Object.fromEntries([...new FormData(form, button)].filter(([, value]) => value !== ""));
-  if (values.resources) {
-    const pairs = values.resources.split(",").map((pair) => pair.split("=").map((word) => word.trim()));
-    values.resources = Object.fromEntries(pairs.map(([name, amount]) => [name, amount ?? "?"]));
+// What has been typed and not sent is kept for this tab, so that it outlives a reload.
+const draftKey = (field) => `${query().get("agent")} ${field.id} ${query().get("view") ?? "now"}`;
+const draftable = (within) => all("form[data-do] :is(input, select)[id]", within);
+
+function reveal(field) {
+  for (let box = field.closest("details"); box; box = box.parentElement.closest("details")) box.open = true;
+}
+
+function complain(form, { error, field }) {
+  const source = opener?.form && form.closest("dialog") && field ? opener.form : form;
+  const place = all(".error", source).find((one) => field && one.dataset.for === field);
+  const input = place && source.elements[field];
+  if (input) {
+    dialog.close();
+    place.textContent = error;
+    input.ariaInvalid = "true";
+    reveal(input);
+    return input.focus();
   }
-  return values;
+  const general = (form.closest("dialog") ?? form).querySelector(".error[data-for='']");
+  if (general) general.textContent = error;
+  else say(error, "bad");
 }
 
-async function submit(form, button) {
-  const output = form.querySelector("output"), replace = form.querySelector("[data-replace]");
-  all(".error", form).forEach((error) => (error.textContent = ""));
-  all("input", form).forEach((input) => input.removeAttribute("aria-invalid"));
-  if (output?.textContent && form.dataset.call === "why") return output.replaceChildren();
-  output?.replaceChildren();
-  const reply = await fetch("/api/" + form.dataset.call, { method: "POST", headers, body: JSON.stringify(valuesOf(form, button)) })
-    .then((response) => response.json(), () => ({ error: "The agent cannot be reached." }));
-  if (replace) replace.hidden = reply.field !== "replace";
-  if (reply.error) {
-    const errors = all(".error", form), input = form.querySelector(`input[id][name='${reply.field}']`);
-    (errors.find((error) => error.dataset.for === reply.field) ?? errors[0]).textContent = reply.error.replace(/^<\w+>:\d+:\d+: /, "");
-    input?.setAttribute("aria-invalid", "true");
-    return input?.focus();
+async function send(form, button) {
+  for (const error of all(".error", form.closest("dialog") ?? form)) error.textContent = "";
+  for (const input of all("[aria-invalid]", form)) input.ariaInvalid = null;
+  say("");
+  if (!form.closest("dialog")) opener = button;
+  const request = {
+    method: "POST",
+    headers: { authorization: "Bearer " + query().get("token") },
+    body: JSON.stringify(Object.fromEntries(new FormData(form, button))),
+    signal: AbortSignal.timeout(INPUT_TIMEOUT),
+  };
+  const unheard = { error: "The server has not answered, so this may or may not have been done. Look before you try again." };
+  const address = `/do/${form.dataset.do}?${new URLSearchParams({ agent: query().get("agent") ?? "" })}`;
+  const reply = await fetch(address, request).then((response) => response.json()).catch(() => unheard);
+  if (reply.error) return complain(form, reply);
+  if (reply.dialog) {
+    dialog.innerHTML = reply.dialog;
+    if (!dialog.open) dialog.showModal();
+    byId("dialog-title").focus();
+    return unsettle();
   }
-  if (form.dataset.done) form.reset();
-  output?.replaceChildren(form.dataset.done ?? reply.text);
-  setTimeout(refresh, 100);
+  dialog.close();
+  const source = opener?.form;
+  for (const field of draftable().filter((one) => one.form === source)) sessionStorage.removeItem(draftKey(field));
+  source?.reset();
+  say(reply.said, reply.waits ? "waits" : "");
+  await refresh();
 }
 
 document.addEventListener("submit", async (event) => {
-  event.preventDefault();
   const form = event.target;
+  if (!form.dataset.do) return;
+  event.preventDefault();
   if (form.ariaBusy === "true") return;
   form.ariaBusy = "true";
-  if (form.matches(".inline:not([data-call=why])")) unsettle();
-  await submit(form, event.submitter).finally(() => (form.ariaBusy = null));
+  if (form.matches(".inline, .question form")) unsettle();
+  await send(form, event.submitter).finally(() => (form.ariaBusy = null));
 });
 document.addEventListener("click", (event) => {
-  const { dataset, ariaDisabled } = event.target;
-  if (ariaDisabled === "true" && event.detail > 0) return event.preventDefault();
-  if ("more" in dataset) look.more += 1;
-  else if ("week" in dataset) look.week += Number(dataset.week);
-  else return;
+  const { target } = event;
+  if (target.ariaDisabled === "true" && event.detail > 0) return event.preventDefault();
+  if (target.id === "dismiss") return say(""), byId("main").focus({ preventScroll: true });
+  if (!target.matches("a[data-stay]") || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  history.replaceState(null, "", target.href);
   refresh();
 });
 document.addEventListener("input", ({ target }) => {
-  all("[data-replace]").forEach((button) => (button.hidden = true));
-  if (!("find" in target.dataset)) return;
-  look.find = target.value;
-  refresh();
+  if (target.id && target.form?.dataset.do) sessionStorage.setItem(draftKey(target), target.value);
 });
-addEventListener("hashchange", turn);
-turn();
+dialog.addEventListener("close", () => opener?.isConnected || document.activeElement !== document.body || byId("main").focus({ preventScroll: true }));
+
+for (const field of draftable()) {
+  const draft = sessionStorage.getItem(draftKey(field));
+  if (draft) (field.value = draft), reveal(field);
+}
 (async () => {
-  while (true) {
-    await new Promise((resolve) => setTimeout(resolve, document.hidden ? 5000 : 1000));
+  for (let took = 0; ; ) {
+    await new Promise((resolve) => setTimeout(resolve, Math.min(Math.max(document.hidden ? 5000 : 1000, 5 * took), 5000)));
+    const start = performance.now();
     await refresh();
+    took = performance.now() - start;
   }
 })();
