@@ -22,6 +22,7 @@ nav:
       - past.md
       - fleets.md
       - page.md
+  - words.md
       - rules.md
       - guarding.md
       - frameworks.md

@@ -33,3 +33,12 @@ def postgres():
 def shared_store(request, tmp_path):
     """An empty store for a fleet."""
     return request.getfixturevalue("postgres").database() if request.param == "postgres" else str(tmp_path / "fleet.db")
+
+
+@pytest.fixture
+def server(tmp_path):
+    """`conation serve`, not yet started."""
+    from pages import Server
+
+    yield (server := Server(tmp_path))
+    server.stop()

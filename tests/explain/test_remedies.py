@@ -50,7 +50,7 @@ def test_what_if_shows_the_papers_example_and_changes_nothing():
     before, printed = agent.snapshot(), list(agent.printed)
     forecast = agent.what_if(delegate="attend(Event)", Event="aamas", priority=1)
     assert sorted(map(str, forecast.adopts)) == ['attend("aamas")', "get_grant"]
-    assert "Changes attend(aaai) from with_workshops to main_track" in str(forecast)
+    assert "Changes the trip to aaai from a ticket with workshops to a ticket for the main track" in str(forecast)
     assert str(agent.what_if(cancel=agent.goals[0]).drops) == "[buy(laptop)]"
     assert str(agent.what_if(resources={"funds": 9000})) == "It would decide nothing new."
     assert (agent.snapshot(), agent.printed) == (before, printed)

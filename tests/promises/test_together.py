@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import re
 import tempfile
 from collections import Counter
+from contextlib import nullcontext
 from fractions import Fraction
 from itertools import combinations
 from pathlib import Path
+from unittest import mock
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -15,8 +18,11 @@ from support import START
 
 import conation
 from conation import Agent, Program, VirtualClock
-from conation.api.door import handle_of
-from conation.interfaces.web.app import application
+from conation.api.door import give, handle_of
+from conation.interfaces.web.app import Site, application
+from conation.interfaces.web.rendering import digest
+from conation.logic.terms import Struct
+from conation.runtime import commands
 
 PROGRAM = Program("""
     character social.
@@ -32,6 +38,7 @@ PROGRAM = Program("""
     advice finish: never drop G when .progress(G, P) & P > 0.7.
     advice large: confirm do pay(_, N) when N > 15.
 
+    say job(J, K): "job({J},{K}) <i>". say hands: "helpers".
     price(0, 5). price(1, 10). price(2, 20). price(3, 30).
     @buy[cost(funds, P), cost(hands, 1), penalty(funds, 1), books(diary, T, hours(1)), between("2027-03-01T09:00", "2027-03-01T13:00")]
     +!job(J, K) : price(K, P) <- pay(J, P); .report_progress(K * 0.4); .wait(outcome(J, Ok)); Ok == good; +finished(J).
@@ -54,6 +61,7 @@ class Together(RuleBasedStateMachine):
         self.store = Path(self.folder.name, "me.db")
         self.facts, self.jobs, self.payments, self.agreed = set(), [], {}, Counter()
         self.is_crashing = self.was_lowered = False
+        self.mood = -1
         self.reopen()
 
     def reopen(self):
@@ -110,9 +118,9 @@ class Together(RuleBasedStateMachine):
         async def send(message):
             sent.append(message)
 
-        asyncio.run(application(lambda: self.agent, "t")(scope, receive, send))
+        asyncio.run(application(Site(lambda: self.agent), "t")(scope, receive, send))
         assert sent[0]["status"] == 200, sent
-        return json.loads(sent[1]["body"])
+        return sent[1]["body"].decode() if path == "/" else json.loads(sent[1]["body"])
 
     @rule(kind=st.integers(0, 3), priority=st.integers(0, 2), door=st.sampled_from(["call", "page", "inbox"]))
     def delegate(self, kind, priority, door):
@@ -178,10 +186,40 @@ class Together(RuleBasedStateMachine):
                 assert [one.state for one in self.agent.what_if(remedy).goals if one.id == goal.id] == ["adopted"]
         assert self.agent.journal == before
 
-    @rule(view=st.sampled_from(["goals", "norms", "journal", "mind"]))
+    @rule(view=st.sampled_from(["now", "new", "calendar", "resources", "done", "calls", "journal", "rules", "facts"]))
     def look(self, view):
-        html = "".join(self.page(f"/parts?view={view}").values())
-        assert ("<b>From" in html, html.count('class="question"')) == (False, len(self.agent.questions))
+        html = self.page(f"/?view={view}")
+        assert ("<b>From" in html, "<i>" in html) == (False, False)
+        assert html.count('class="card question"') == len(self.agent.questions) * (view == "now")
+
+    @rule(at=st.integers(0, 3), door=st.sampled_from(["call", "inbox"]))
+    def free_a_booking_or_correct_a_belief(self, at, door):
+        ended = [row for row in handle_of(self.agent).runtime.state.ledger.bookings if row.reservation is None]
+        self.mood, old = at, Struct("mood", (self.mood,))
+        inputs = [
+            commands.Correct(f"mood({at})", old=(old,)),
+            *(commands.Free(row.what, row.slot.start) for row in ended[:1]),
+        ]
+        with conation.connect(self.store) if door == "inbox" else nullcontext(self.agent) as agent:
+            for command in inputs:
+                give(agent, command)
+        self.run()
+        assert all(one.what != row.what for one in self.agent.bookings for row in ended[:1])
+
+    @precondition(lambda self: any(goal.state == "adopted" for goal in self.agent.open_goals))
+    @rule()
+    def cancel_on_the_page_and_lose_what_it_has_said(self):
+        goal = next(goal for goal in self.agent.open_goals if goal.state == "adopted")
+        fields, before = {"goal": str(goal.id), "shown": digest(goal.term)}, len(self.agent.statement("funds"))
+        dialog = self.page("/do/cancel", fields)["dialog"]
+        assert goal.is_open
+        with mock.patch("conation.interfaces.web.presence.waited_for"):  # No thread runs this agent.
+            said = self.page("/do/cancel", fields | {"seen": re.search(r'name="seen" value="(\w+)"', dialog)[1]})[
+                "said"
+            ]
+        self.run()
+        lost = -sum(line.change for line in self.agent.statement("funds")[before:] if line.cause == goal.words)
+        assert (goal.state, re.findall(r"That loses (\d+) funds", said)) == ("cancelled", [str(lost)] * bool(lost))
 
     @invariant()
     def no_rule_is_broken_and_nothing_is_paid_twice_unasked(self):
@@ -189,7 +227,9 @@ class Together(RuleBasedStateMachine):
         for (job, amount), times in Counter(one[:2] for one in self.payments.values() if one[1]).items():
             assert (
                 amount <= 15
-                or self.agreed[f"Go ahead with pay(job={job}, amount={amount})? I ask because of advice large."]
+                or self.agreed[
+                    f"Go ahead with pay(job={job}, amount={amount})? I ask because of advice large, since {amount} > 15."
+                ]
                 >= times
             )
             assert times - 1 <= sum(yes for text, yes in self.agreed.items() if f"job({job}," in text)
@@ -204,12 +244,16 @@ class Together(RuleBasedStateMachine):
         for one in self.agent.resources:
             assert Fraction(one.reserved) == sum(held.held.get(one.name, 0) for held in ledger.reservations)
             assert one.free >= 0 or (one.name == "funds" and (self.was_lowered or one.reserved == 0))
+            lines = self.agent.statement(one.name)
+            assert {"funds": 60, "hands": 2}[one.name] + sum(line.change for line in lines) == one.amount
+            assert all(line.balance == one.amount for line in lines[-1:])
         assert not any(a.start < b.end and b.start < a.end for a, b in combinations(self.agent.bookings, 2))
 
     @invariant()
     def nothing_is_lost_or_overdue(self):
         assert [str(goal.term) for goal in self.agent.goals if str(goal.term).startswith("job")] == self.jobs
         assert {fact for fact in ("hungry", "diet", "frozen") if self.agent.believes(fact)} == self.facts
+        assert self.agent.query("mood(M)") == [{"M": self.mood}] * (self.mood >= 0)
         for norm in self.agent.norms:
             assert norm.state != "active" or norm.deadline is None or norm.deadline >= self.agent.now
             assert norm.state != "violated" or self.agent.believes(f"fined({norm.content.args[0]})")

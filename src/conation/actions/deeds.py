@@ -174,7 +174,14 @@ class Objection:
 
     def source(self, wording: Wording) -> str:
         """Return the advice that wants a confirmation, as a question gives it."""
-        return f"of {wording.named('advice', self.name)}" + (f": {self.words.rstrip('.')}" if self.words else "")
+        named = f"of {wording.named('advice', self.name)}"
+        if self.words:
+            return f"{named}: {self.words.rstrip('.')}"
+        return (
+            f"{named}, since {explained(self.cause, wording)}"
+            if self.cause and not wording.has_saying(self.name)
+            else named
+        )
 
     def _head(self, wording: Wording) -> str:
         rule = wording.named("norm" if self.force == "norm" else "advice", self.name)

@@ -58,13 +58,16 @@ class Wording:
         return self._worded(term) or self._spelt(term)
 
     def opening(self, term: Term) -> str:
-        """The same, at the start of a sentence."""
-        return capitalised(self._worded(term)) or self._spelt(term)
+        """The same, at the start of a sentence. A value keeps its case even there."""
+        return self._capitalised(term, self._worded(term)) or self._spelt(term)
+
+    def _capitalised(self, term: Term, words: str) -> str:
+        return words if self._said(term, lambda _: GAP)[0].startswith(GAP) else capitalised(words)
 
     def named(self, kind: str, term: Term) -> str:
         """Return something such as `norm cap` or `The goal trip(oslo)`. Words take the place of both parts."""
         if words := self._worded(term, is_rule=kind.lower() in ("norm", "advice")):
-            return capitalised(words) if kind[0].isupper() else words
+            return self._capitalised(term, words) if kind[0].isupper() else words
         return f"{kind} {self._spelt(term)}"
 
     def denial(self, condition: Term) -> str:

@@ -17,6 +17,7 @@ from conation.logic.spelling import spell, text, visible
 from conation.logic.terms import bare, predicate
 
 _PLACES = re.compile(r"""(?m)(^|(?<=: ))\S+:\d+:\d+: (warning: )?| at \S[^\n"]*\.py:\d+|\n  (in plan|for) .*""")
+_LONGEST_END = 150
 
 
 def figure(number: Any) -> str:
@@ -34,6 +35,12 @@ def when(moment: datetime) -> str:
 def without_places(sentence: str) -> str:
     """Return an error without where in the program or its Python it arose."""
     return _PLACES.sub("", sentence)
+
+
+def without_middle(sentence: str) -> str:
+    return (
+        sentence if len(sentence) < 2 * _LONGEST_END + 50 else f"{sentence[:_LONGEST_END]} … {sentence[-_LONGEST_END:]}"
+    )
 
 
 def digest(*things: object) -> str:
@@ -65,6 +72,7 @@ _FILTERS = (
     day,
     when,
     without_places,
+    without_middle,
     digest,
     capitalised,
     clipped,

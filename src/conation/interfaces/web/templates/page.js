@@ -114,10 +114,11 @@ async function send(form, button) {
   for (const input of all("[aria-invalid]", form)) input.ariaInvalid = null;
   say("");
   if (!form.closest("dialog")) opener = button;
+  const source = opener?.form, sent = Object.fromEntries(new FormData(form, button));
   const request = {
     method: "POST",
     headers: { authorization: "Bearer " + query().get("token") },
-    body: JSON.stringify(Object.fromEntries(new FormData(form, button))),
+    body: JSON.stringify(sent),
     signal: AbortSignal.timeout(INPUT_TIMEOUT),
   };
   const unheard = { error: "The server has not answered, so this may or may not have been done. Look before you try again." };
@@ -131,9 +132,11 @@ async function send(form, button) {
     return unsettle();
   }
   dialog.close();
-  const source = opener?.form;
-  for (const field of draftable().filter((one) => one.form === source)) sessionStorage.removeItem(draftKey(field));
-  source?.reset();
+  const fields = draftable().filter((one) => one.form === source);
+  if (fields.every((field) => field.value === (sent[field.name] ?? field.value))) {
+    for (const field of fields) sessionStorage.removeItem(draftKey(field));
+    source?.reset();
+  }
   say(reply.said, reply.waits ? "waits" : "");
   await refresh();
 }
@@ -142,7 +145,7 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.dataset.do) return;
   event.preventDefault();
-  if (form.ariaBusy === "true") return;
+  if (form.ariaBusy === "true") return byId("lost").textContent && say("It has not yet answered what you last sent from here, so this was not sent.", "waits");
   form.ariaBusy = "true";
   if (form.matches(".inline, .question form")) unsettle();
   await send(form, event.submitter).finally(() => (form.ariaBusy = null));

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
@@ -14,10 +15,14 @@ from urllib.parse import urlsplit
 import conation
 
 CONATION = Path(sys.executable).with_name("conation")
-TESTS = Path(__file__).parents[1]
+TESTS = Path(__file__).parent
 TUTORIAL = (TESTS.parent / "docs/tutorial.md").read_text(encoding="utf-8")
 TRAVEL, TRAVEL_ACTIONS = (re.search(f"```{kind}\n(.*?)```", TUTORIAL, re.DOTALL)[1] for kind in ("asl", "python"))
-OFFICE = (Path(conation.__file__).parent / "interfaces/demos/office.asl").read_text(encoding="utf-8").partition("// The shop")[0]
+OFFICE = (
+    (Path(conation.__file__).parent / "interfaces/demos/office.asl")
+    .read_text(encoding="utf-8")
+    .partition("// The shop")[0]
+)
 BANK = """norm cap: forbidden pay[amount(A)] when A > 1000. advice large: confirm do pay[amount(A)] when A > 200.
     norm barred: forbidden pay[to(To)] when blocked(To). blocked(ann). blocked(bob)."""
 
@@ -55,6 +60,14 @@ class Server:
         connection.request(method, path, data if data is None or isinstance(data, str) else json.dumps(data), headers)
         response = connection.getresponse()
         return response.status, response.read().decode()
+
+    def page(self, having, view="now"):
+        """A view's HTML, once it has some text."""
+        for _ in range(200):
+            if having in (html := self.call("GET", f"/?view={view}")[1].partition("<main")[2].partition("</main")[0]):
+                return html
+            time.sleep(0.05)
+        raise AssertionError(html)
 
     def form(self, name, **fields):
         return json.loads(self.call("POST", f"/do/{name}", fields)[1])
@@ -104,7 +117,14 @@ def crowd(store):
     with bank(store, program=CROWDED, zone="Europe/Oslo") as agent:
         agent.run(0.3)
         agent.delegate("buy(piano)", priority=1)
-        for to, amount in (("ann", 5000), ("broken", 1), ("soft", 5), ("x" * 300, 7), ("cy", "lots"), ("acct-2", 450.5)):
+        for to, amount in (
+            ("ann", 5000),
+            ("broken", 1),
+            ("soft", 5),
+            ("x" * 300, 7),
+            ("cy", "lots"),
+            ("acct-2", 450.5),
+        ):
             with suppress(conation.ConationError):
                 agent.conversation("chat-1").perform("pay", to=to, amount=amount, memo="Rent for <b>May</b>")
         agent.set_resource("funds", 5200)
