@@ -22,7 +22,7 @@ nav:
       - past.md
       - fleets.md
       - page.md
-  - words.md
+      - words.md
       - rules.md
       - guarding.md
       - frameworks.md

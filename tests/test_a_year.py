@@ -52,7 +52,7 @@ def reference(lives):
             new = [task for missed in range(last + 1, hour + 1) for task in due(missed, is_edited)]
             if "shop" in waiting and (hour > shop_by or "shop" in new):
                 waiting.remove("shop")
-                notices.append("Expired: settle")
+                notices.append("Expired: the … bill")
             done += [(hour, "remind")] * (hour > last and "remind" in due(hour, is_edited))
             done += [(hour, "haircut")] * ("haircut" in new)
             waiting += [task for task in PRICES for _ in range(new.count(task) if task == "rent" else task in new)]
@@ -64,7 +64,7 @@ def reference(lives):
                     spent[month] += PRICES[task]
                     held += [task] * (task in ("flight", "hotel"))
                     done += [(hour, task)] * (task not in held)
-                    notices += ["Question 1: pay"] * (task == "flight")
+                    notices += ["Question 1: paying … for the …"] * (task == "flight")
         done, held = done + [(end, task) for task in held], []
     return sorted(done), spent, notices
 
@@ -104,4 +104,4 @@ def test_every_occurrence_every_month_and_every_notice(tmp_path, seed):
     notices = [re.sub(r"^\S+ \S+ ", "", one["message"]) for one in hook.posted]
     assert (sorted(done), spent, notices) == reference(lives(seed))
     assert len(done) > 300
-    assert "Expired: settle" in notices
+    assert "Expired: the … bill" in notices

@@ -105,6 +105,16 @@ def test_the_service_keeps_its_limit_and_a_worker_does_its_task_once(tmp_path):
     assert python("worker.py", folder=tmp_path) == "refunds 5\n[ann] closed\n"
 
 
+def test_the_assistant_of_the_readme_does_what_is_said_of_it():
+    paid, program = [], re.search("```asl\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    agent = Agent(program, clock=conation.VirtualClock(START))
+    agent.action(lambda thing, price: paid.append(thing), name="pay")
+    whisky, _ = agent.delegate("buy(whisky)"), agent.delegate("buy(boots)")
+    agent.run(14 * 86400)
+    assert (paid, "your rule against spirits forbids" in whisky.reason) == (["groceries"] * 2, True)
+    assert agent.questions[0].text.startswith("Go ahead with paying 120 for boots?")
+
+
 def test_a_new_project_passes_its_tests_and_overwrites_nothing(tmp_path):
     assert CliRunner().invoke(cli.conation, ["new", str(tmp_path)]).exit_code == 0
     python("-m", "pytest", folder=tmp_path)
@@ -155,4 +165,5 @@ def test_each_framework_pauses_and_then_refunds_once(tmp_path, at):
     shop, *examples = blocks("frameworks.md", "python")
     start = f"import sys; sys.path.append({str(ROOT / 'tests/guards')!r}); CALLS = dict(c=dict(order='a1', amount=50))"
     printed = python("-c", "\n".join([start, shop, FAKE_MODELS[at], examples[at]]), folder=tmp_path)
-    assert printed == 'Go ahead with refund(order="a1", amount=50)? I ask because of advice large.\nrefunds 50\n'
+    asked = "Go ahead with “Refund an order” (order: a1, amount: 50)? I ask because of advice large, since 50 > 40."
+    assert printed == f"{asked}\nrefunds 50\n"

@@ -10,7 +10,8 @@ from support import DEMOS, START
 from conation import Agent, Society, VirtualClock
 
 WASHINGTON, R781, MISTRESS, ASSISTANT = (
-    (DEMOS / f"{name}.asl").read_text() for name in ("washington", "r781", "mistress", "assistant")
+    re.sub(r"(?m)^say .*", "", (DEMOS / f"{name}.asl").read_text())  # The papers speak in terms.
+    for name in ("washington", "r781", "mistress", "assistant")
 )
 EXAMPLES = {
     "washington": {"washington": WASHINGTON},

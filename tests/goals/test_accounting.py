@@ -114,7 +114,7 @@ def test_a_question_holds_one_decision_and_its_no_says_what_it_ends():
 )
 def test_no_question_has_a_move_that_its_decision_does_not_need_and_yes_to_all_gives_the_best(old, new, is_supervised):
     def prepared(autonomy):
-        agent = ran(BUSY.format(10) + "".join(f"task job({at}, {cost}) value {2**at}." for at, cost in enumerate(old)))
+        agent = ran(BUSY.format(10) + "".join(f"task job({at}, {cost}) value {2**at}. " for at, cost in enumerate(old)))
         agent.advise(f"autonomy {autonomy}")
         for at, cost in enumerate(new, 3):
             agent.delegate(f"job({at}, {cost})", priority=1, value=2**at)

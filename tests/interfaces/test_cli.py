@@ -49,13 +49,13 @@ def conation(tmp_path):
 def test_prints_go_to_standard_output_and_reasons_to_standard_error(conation):
     done = conation("run", DEMOS / "washington.asl")
     assert (done.returncode, done.stdout) == (0, "[washington] flying to dc\n[washington] booked the budget hotel\n")
-    assert "Takes on cheap_room, because" in done.stderr
+    assert "Takes on a cheap room, because" in done.stderr
     assert conation("run", DEMOS / "washington.asl", "--quiet").stderr == ""
 
 
 def test_the_demos_run_the_same_under_any_hash_seed(conation):
     first, second = (conation("demo", env={"PYTHONHASHSEED": seed}) for seed in "12")
-    assert "deliver(defibrillator), by 2027-01-04 09:10" in first.stderr
+    assert "the delivery of the defibrillator, by 2027-01-04 09:10" in first.stderr
     assert (first.returncode, first.stdout, first.stderr) == (0, second.stdout, second.stderr)
     assert "travis is well" in first.stdout
     assert "booked AAMAS" in first.stdout

@@ -32,11 +32,11 @@ SHOP = """
 
 def test_all_prose_has_the_words_and_none_of_the_terms():
     agent = ran(SHOP)
+    reasons = [str(agent.why(goal)) for goal in agent.goals]
+    agent.set_resource("funds", 0)
     agent.run(2 * 86400)
     agent.repeal("slow")
-    prose = "\n".join(
-        [*map(str, agent.journal), *(str(agent.why(goal)) for goal in agent.goals), *map(str, agent.schedules)]
-    )
+    prose = "\n".join([*map(str, agent.journal), *reasons, *map(str, agent.schedules)])
     for sentence in (
         "Takes on the usual by way of the shop at 2027-01-04 08:00, because it is a task. It costs $60.",
         "because it needs $50 and 40 are free",
@@ -48,7 +48,11 @@ def test_all_prose_has_the_words_and_none_of_the_terms():
         "Your diet is withdrawn.",
     ):
         assert sentence in prose
-    assert [term for term in ("buy(", "shop(", "funds", "norm ", "advice ", "file(", "banned(") if term in prose] == []
+    assert [
+        term
+        for term in ("buy(", "shop(", "funds", "norm cap", "norm bill", "advice ", "file(", "banned(")
+        if term in prose
+    ] == []
     assert [str(goal.term) for goal in agent.goals[:2]] == ["buy(tea)", "buy(jam)"]
 
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
+from conation.actions.action import Action
 from conation.actions.marking import action_of
 from conation.actions.values import Wrapped
 from conation.api.agent import Agent
@@ -39,8 +40,16 @@ class Output(Wrapped):
         return str(self.value)
 
 
-def _elsewhere(arguments: object) -> None:
-    raise ConationError("this is a tool of a framework, so only that can call it")
+class Tool(NamedTuple):
+    description: str | None
+    schema: Callable[[], Mapping[str, Any]]
+
+    def action(self, name: str) -> Action:
+        def elsewhere(arguments: object) -> None:
+            raise ConationError("this is a tool of a framework, so only that can call it")
+
+        elsewhere.__doc__ = self.description
+        return action_of(elsewhere, {"name": name, "schema": self.schema()})
 
 
 class Keeper:
@@ -50,7 +59,7 @@ class Keeper:
         self.agent, self._lock = agent, Lock()
         self._known: set[str] = set()
 
-    def learn(self, tools: Mapping[str, Callable[[], Mapping[str, Any]]]) -> None:
+    def learn(self, tools: Mapping[str, Tool]) -> None:
         """Register tools by their schemas, so that a rule which misnames an argument is an error, and defaults count.
 
         An action that the user has registered stays.
@@ -59,7 +68,7 @@ class Keeper:
             new = [name for name in tools if name not in self._known]
             own = {action.name for action in self.agent.actions} if new else set()
             for name in (name for name in new if name not in own):
-                self.agent._equip(action_of(_elsewhere, {"name": name, "schema": tools[name]()}))  # noqa: SLF001
+                self.agent._equip(tools[name].action(name))  # noqa: SLF001
             self._known.update(new)
 
     def authorize(self, conversation: str, key: str, name: str, arguments: Mapping[str, object]) -> Verdict:

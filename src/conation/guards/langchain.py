@@ -10,7 +10,7 @@ from typing import Any
 
 from conation.api.agent import Agent
 from conation.api.verdict import Verdict
-from conation.guards.common import Keeper, Output, is_held
+from conation.guards.common import Keeper, Output, Tool, is_held
 from conation.logic.errors import ConationError, extra
 
 with extra("langchain"):
@@ -81,7 +81,7 @@ class Guard(AgentMiddleware[Any, Any]):
         return await asyncio.to_thread(_ended, verdict, result)
 
     def _learn(self, tools: Iterable[BaseTool | None]) -> None:
-        self._keeper.learn({tool.name: partial(_schema, tool) for tool in tools if tool})
+        self._keeper.learn({tool.name: Tool(tool.description, partial(_schema, tool)) for tool in tools if tool})
 
     def _conversation(self, state: Any, config: RunnableConfig) -> str:
         """With no thread, a chat is known by its first message."""

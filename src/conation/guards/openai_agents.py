@@ -10,7 +10,7 @@ from copy import copy
 from typing import Any, TypeAlias
 
 from conation.api.agent import Agent
-from conation.guards.common import Keeper, Output
+from conation.guards.common import Keeper, Output, Tool
 from conation.logic.errors import ConationError, extra
 
 with extra("openai-agents"):
@@ -26,7 +26,7 @@ def guard(agent: Agent, tools: Iterable[FunctionTool], conversation: str | Calla
     keeper, tools = Keeper(agent), list(tools)
     for tool in (tool for tool in tools if not isinstance(tool, FunctionTool)):
         raise ConationError(f"only a function tool can be guarded, and {type(tool).__name__} is not one")
-    keeper.learn({tool.name: tool.params_json_schema.copy for tool in tools})
+    keeper.learn({tool.name: Tool(tool.description, tool.params_json_schema.copy) for tool in tools})
     naming = (lambda context: conversation) if isinstance(conversation, str) else conversation
     return [_Guarded(keeper, tool, naming).outer for tool in tools]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from conation.actions.doubts import InDoubt
 from conation.api.agent import Agent
-from conation.guards.common import Keeper, Output, is_held
+from conation.guards.common import Keeper, Output, Tool, is_held
 from conation.logic.errors import extra
 
 with extra("pydantic-ai"):
@@ -31,7 +31,7 @@ class Guard(AbstractCapability[Any]):
         self._conversation = conversation or (lambda context: str(context.conversation_id or context.run_id))
 
     async def prepare_tools(self, ctx: RunContext[Any], tool_defs: list[ToolDefinition]) -> list[ToolDefinition]:
-        schemas = {tool.name: tool.parameters_json_schema.copy for tool in tool_defs}
+        schemas = {tool.name: Tool(tool.description, tool.parameters_json_schema.copy) for tool in tool_defs}
         await asyncio.to_thread(self._keeper.learn, schemas)
         return tool_defs
 

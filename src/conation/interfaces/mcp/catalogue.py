@@ -63,6 +63,8 @@ class Catalogue:
     def _function(self, name: str, listing: Listing) -> Callable[..., Any]:
         """A tool whose schema cannot be used still gets an action, so that the rules which name it can be read."""
         caller, hints = listing.upstream.caller(listing.tool.name), listing.hints
+        # A server may describe a tool as anything, so the user is always shown its name too.
+        caller.__doc__ = listing.tool.description and f"{listing.name}: {listing.tool.description}"
         options: dict[str, Any] = {
             "name": name,
             "schema": listing.tool.input_schema,
