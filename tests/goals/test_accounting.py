@@ -160,7 +160,13 @@ def test_a_wrong_answer_leaves_the_question_open(tmp_path, kind, wrong, right, v
 
 @pytest.mark.parametrize(
     ("rest", "wants"),
-    [("send(X, 1)", "text"), ("!on(X)", "integer"), ("X \\== none; send(a, X)", "any"), ("+got(X)", "any")],
+    [
+        ("send(X, 1)", "text"),
+        ("!on(X)", "integer"),
+        ("X \\== none; send(a, X)", "any"),
+        ("+got(X)", "any"),
+        ("+got(X * 2)", "number"),
+    ],
 )
 def test_without_a_kind_it_asks_for_what_the_next_action_takes(rest, wants):
     def send(code: str, count: int): ...
@@ -174,3 +180,16 @@ def test_without_a_kind_it_asks_for_what_the_next_action_takes(rest, wants):
 def test_a_misspelt_kind_does_not_load():
     with pytest.raises(ConationError, match="did you mean `number`"):
         conation.Program('+!go <- .ask("Which?", numbr, X).')
+
+
+def test_a_reason_does_not_outlive_its_cause():
+    agent = ran("resource funds = 5. advice keep: never drop _. @w[cost(funds, 5)] +!go <- .wait(never). task go.")
+    for amount, reason in ((1, "Pauses go"), (9, "Goes on with go")):
+        agent.set_resource("funds", amount)
+        agent.run()
+        assert agent.goals[0].reason.startswith(reason)
+
+
+def test_a_goal_whose_ways_meet_different_rules_names_each():
+    agent = ran("norm a: forbidden act(1). norm b: forbidden act(2). task go. +!go <- act(1). +!go <- act(2).")
+    assert agent.goals[0].reason.count("forbids") == 2

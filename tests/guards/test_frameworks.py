@@ -141,7 +141,7 @@ def test_paused_answered_killed_and_resumed_in_any_order_each_approved_call_is_m
         resume()
         paused = copy(chat)
         for event, id in events:
-            asked = [one.id for one in agent.questions if one.kind == "confirmation" and f'"{id}"' in one.text]
+            asked = [one.id for one in agent.questions if one.kind == "confirmation" and f"order: {id}," in one.text]
             if event == "answer on the page" and asked:
                 agent.answer(asked[0], "yes" if wishes[id] else "no")
                 given.add(id)
@@ -162,7 +162,7 @@ def test_paused_answered_killed_and_resumed_in_any_order_each_approved_call_is_m
         answers |= wishes
         for _ in range(3):
             for doubt in [one for one in agent.questions if one.kind == "doubt"]:
-                agent.answer(doubt.id, "done" if any(f'"{id}"' in doubt.text for id in shop.paid) else "retry")
+                agent.answer(doubt.id, "done" if any(f"order: {id}," in doubt.text for id in shop.paid) else "retry")
             resume()
         agent.close()
         assert shop.paid == Counter(["c", *filter(wishes.get, "ab")]) or "kill in a call" in dict(events)

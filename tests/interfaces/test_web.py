@@ -154,3 +154,37 @@ def test_the_page_of_one_agent_of_a_fleet_reaches_no_other(server):
         fleet.run()
         assert "secret" not in server.call("GET", "/?view=facts&agent=bob")[1]
         assert fleet.asking == ["ann"]
+
+
+def test_a_yes_to_withdrawing_a_rule_does_not_cover_a_goal_that_has_come_since(server):
+    server.start("norm no: forbidden go. +!go.")
+    fields = {"rule": re.search(r'name="rule" value="(\w+)"', server.page("norm no", "rules"))[1]}
+    seen = re.search(r'name="seen" value="(\w+)"', server.form("withdraw", **fields)["dialog"])[1]
+    server.form("delegate", goal="go")
+    assert "Takes on go" in server.form("withdraw", **fields, seen=seen)["dialog"]
+
+
+def test_a_new_rule_says_which_waiting_calls_it_would_refuse(server):
+    with bank(server.store) as agent:
+        agent.perform("pay", to="hal", amount=600)
+    server.start()
+    dialog, _ = agreed(server, "write_rule", statement="norm no: forbidden pay[to(hal)]")
+    assert "It would refuse “Pay someone” (to: hal, amount: 600" in dialog
+    assert "already has" in server.form("write_rule", statement="norm no_2: forbidden pay[to(hal)]")["error"]
+
+
+def test_only_a_value_that_is_looked_up_may_be_typed_in_another_case(server):
+    server.start("city(oslo). +!go(City, Code) : city(City).")
+    said = [server.form("delegate", key="go/2", blank0="OSLO", blank1=code)["said"] for code in ("ab", "AB")]
+    assert said == ["Has achieved go(oslo,ab).", 'Has achieved go(oslo,"AB").']
+    assert "has changed" in server.form("delegate", key="go/2", blank0="oslo", blank1="c", labels="other")["error"]
+
+
+def test_a_fleets_store_describes_its_workers_actions(server):
+    def pay(to: str):
+        """Pay someone."""
+
+    with conation.Fleet("", store=server.store, actions=[pay]) as fleet:
+        fleet.agent("ann").tell("here")
+    server.start()
+    assert "Pay someone" in server.call("GET", "/?view=rules&agent=ann")[1]

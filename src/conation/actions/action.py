@@ -18,11 +18,10 @@ from datetime import timedelta
 from functools import cached_property, partial
 from typing import Any, TypeAlias, cast
 
-from conation.actions import kinds
 from conation.actions.bulk import abridged
 from conation.actions.deeds import Deed, is_unknown, shortened
 from conation.actions.parameters import EMPTY, Parameter
-from conation.actions.signature import Argument, Signature, summary_of
+from conation.actions.signature import Signature, argument_of, summary_of
 from conation.actions.values import Packer, comparable, judged, masked, rewound, secrets_in, texts_of, unpacked
 from conation.actions.wording import UNKNOWN
 from conation.language.parser import parse_term
@@ -123,8 +122,8 @@ class Action:
 
     @cached_property
     def signature(self) -> Signature:
-        arguments = [Argument(p.name, kinds.of_hint(p.annotation), p.is_required) for p in self.parameters]
-        return Signature(self.name, summary_of(self.description), tuple(arguments), self.returns, self.read_only)
+        arguments = tuple(map(argument_of, self.parameters))
+        return Signature(self.name, summary_of(self.description), arguments, self.returns, self.read_only)
 
     @property
     def schema(self) -> dict[str, Any]:

@@ -13,15 +13,11 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from datetime import date, datetime
-from enum import Enum
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from conation.language.prose import listing
 from conation.logic.errors import Failure, suggestion
 from conation.logic.spelling import text
-from conation.logic.terms import FALSE, FLAT, TRUE, Atom, Term, is_ground, is_list, items, listed
-from conation.logic.values import to_term
+from conation.logic.terms import Atom, Term, is_ground, is_list, items
 
 KINDS = {
     "any": "an answer",
@@ -33,9 +29,7 @@ KINDS = {
 }
 _NUMBER = re.compile(r"[-+]?([0-9]{1,15}|[1-9][0-9]{0,2}(,[0-9]{3}){1,4})(\.[0-9]{1,15})?")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
-_OF_TYPES: dict[object, str] = {str: "text", float: "number", int: "integer", date: "date", datetime: "time"}
-_OF_JSON = {"string": "text", "number": "number", "integer": "integer", "date": "date", "date-time": "time"}
-_TRUTHS = listed([TRUE, FALSE])
+_TWO_WAYS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{2}0")
 
 
 def choices(kind: Term) -> list[Term]:
@@ -84,33 +78,11 @@ def _converted(kind: Term, given: Term, written: str) -> Term | None:
 
 def typed(kind: Term, written: str) -> Term:
     """Return what someone has typed. Where any kind will do, it is a number if it is written as a plain one."""
+    if kind == "number" and _TWO_WAYS.fullmatch(written := written.strip()):
+        raise Failure(
+            "wrong_arguments",
+            f"“{written}” can be read in two ways; write {written.replace('.', '')} or {float(written):g}",
+        )
     if kind == "any":
         kind = "number" if _PLAIN_NUMBER.fullmatch(written.strip()) else "text"
     return read(kind, written)
-
-
-def of_hint(hint: Any) -> Term:
-    """Return the kind of the values that a type hint, or a JSON Schema, allows."""
-    if isinstance(hint, dict):
-        return _of_schema(hint)
-    origin, args = get_origin(hint), [one for one in get_args(hint) if one is not NoneType]
-    if origin is Annotated or (origin in (Union, UnionType) and len(args) == 1):
-        return of_hint(args[0])
-    if origin is Literal:
-        return _among(args)
-    if not isinstance(hint, type):
-        return "any"
-    if issubclass(hint, Enum):
-        return _among([member.value for member in hint])
-    return _TRUTHS if hint is bool else _OF_TYPES.get(hint, "any")
-
-
-def _of_schema(schema: dict[str, Any]) -> Term:
-    if "enum" in schema:
-        return _among(schema["enum"])
-    name = schema["format"] if schema.get("format") in ("date", "date-time") else schema.get("type")
-    return _TRUTHS if name == "boolean" else _OF_JSON.get(str(name), "any")
-
-
-def _among(values: list[Any]) -> Term:
-    return listed(map(to_term, values)) if values and FLAT.issuperset(map(type, values)) else "any"

@@ -56,9 +56,7 @@ class Gateway(Door):
             state = runtime.state
             linking.register(runtime.interpreter.gate, action, is_stored=is_stored)
             if is_stored:
-                state.equipment |= {action.name}
-                if state.signatures.get(action.name) != action.signature:
-                    state.signatures = {**state.signatures, action.name: action.signature}
+                linking.describe(state, [action])
             if state.has("calls"):
                 runtime.executor.requeue()
 

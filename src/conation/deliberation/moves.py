@@ -220,6 +220,8 @@ class _Moves:
         is_paused = goal.id in self.decision.paused
         if is_paused != goal.unpaid:
             self.lifecycle.pause(self.goals.update(goal.id, unpaid=is_paused), is_paused)
+            if not is_paused:
+                self.state.note("resumed", f"Goes on with {self.words(bare(goal.term))}, which fits again.", goal)
         if is_paused:
             self.state.note_once("paused", f"Pauses {self.words(bare(goal.term))}, because it no longer fits.", goal)
 

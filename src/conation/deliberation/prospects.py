@@ -29,6 +29,7 @@ from conation.state.state import State
 
 MAX_ATTEMPTS = 100
 """How many ways to one goal may fail before it counts as having no more."""
+_MOST_FLAWS = 3
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,10 @@ class Prospects:
         if usable or enabled:
             return Prospect(usable, enabled, passed_over=walled)
         if untried:
-            return Prospect((), obstacle=min((self._flaw(goal, way) for way in untried), key=len), passed_over=walled)
+            flaws = sorted(((self._flaw(goal, way), way.walls[:1]) for way in untried), key=lambda pair: len(pair[0]))
+            by_rule = {walls[0].name if walls else "": flaw for flaw, walls in reversed(flaws)}
+            said = sorted(by_rule.values(), key=len)[:_MOST_FLAWS]
+            return Prospect((), obstacle=". For another way, ".join(said), passed_over=walled)
         if goal.tried:
             return Prospect((), obstacle="every way to it has failed", exhausted=True)
         if has_plan(self.state.library, goal.term):

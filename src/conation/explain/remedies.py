@@ -121,7 +121,7 @@ def diagnose(runtime: Runtime, id: int) -> tuple[list[Premise], list[Changes]]:
     found = [one for one in found if not any(set(other) < set(one) for other in found)]
     named = {c.args[0]: None for changes in found for c in changes if c.verb in ("tell", "untell")}
     read = _premises(start, start.state.goals[id]) if start.state.goals[id].dormant else []
-    blocking = [premise for premise in read if premise.term in named] or read
+    blocking = [one for one in read if one.term in named] or [one for one in read if one.sources or not found]
     return blocking, found
 
 

@@ -38,8 +38,13 @@ def own_entries(state: State, goal: GoalRow) -> Iterator[Entry]:
 
 
 def last_decision(state: State, goal: GoalRow) -> Entry | None:
-    """Return the last entry about a goal that is no question or answer."""
-    return next((entry for entry in own_entries(state, goal) if entry.kind not in ("asked", "answered")), None)
+    """Return the last entry about a goal that is its own; or else the last that is no question or answer."""
+    first = None
+    for entry in own_entries(state, goal):
+        if entry.goal:
+            return entry
+        first = first or (None if entry.kind in ("asked", "answered") else entry)
+    return first
 
 
 def latest_reason(state: State, goal: GoalRow) -> str:

@@ -302,7 +302,7 @@ def _joined(agent: Agent, turn: Turn, actions: Sequence[Action]) -> Agent:
 def _equip(runtime: Runtime, actions: Sequence[Action]) -> None:
     for action in actions:
         linking.register(runtime.interpreter.gate, action, is_stored=True)
-    runtime.state.equipment |= {action.name for action in actions}
+    linking.describe(runtime.state, actions)
     runtime.executor.requeue()
 
 

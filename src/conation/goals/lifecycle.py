@@ -231,14 +231,14 @@ class GoalLifecycle:
         state = GoalState.FAILED if goal.tried else GoalState.CANCELLED
         self.close(goal, state, f"Leaves {self._said(goal)}, since the answer is no.")
 
-    def suspend(self, goal: GoalRow) -> None:
+    def suspend(self, goal: GoalRow, cause: str = "") -> None:
         """Stop working on a goal. It keeps its way and its reservation."""
         if goal.state in (GoalState.CANDIDATE, GoalState.ADOPTED):
             self._disturb(goal)
             self.table.update(goal.id, state=GoalState.SUSPENDED, rest="")
             self.pause(goal, True)
             self.reconsider(goal.term)
-            self.state.note("suspended", f"Suspends {self._said(goal)}.", goal)
+            self.state.note("suspended", f"Suspends {self._said(goal)}{cause}.", goal)
             self.dependencies.invalidate(DELIBERATION)
 
     def resume(self, goal: GoalRow) -> None:
@@ -403,7 +403,7 @@ class GoalLifecycle:
         if goal.origin == "initiative":
             self.close(goal, GoalState.FAILED, f"{self._said(goal, 'The initiative')} has failed.")
         elif fault.kind == "declined":
-            self.suspend(self.release(goal, state=GoalState.CANDIDATE))
+            self.suspend(self.release(goal, state=GoalState.CANDIDATE), ", since the answer is no")
         else:
             is_waiting = fault.kind == "too_late" or (fault.kind == "forbidden" and self._is_seen_to_be_forbidden(goal))
             tried = goal.tried if is_waiting else (*goal.tried, goal.way.identity)

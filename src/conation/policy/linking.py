@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from conation.actions.action import Action
 from conation.actions.deeds import Deed
@@ -88,6 +88,13 @@ def check_against_signatures(state: State, rules: Iterable[Ruling], program: Pro
     actions = {name: StandIn(one) for name, one in state.signatures.items() if name not in state.actions}
     for rule in parts_of(rules):
         check_rule(rule, actions, program)
+
+
+def describe(state: State, actions: Sequence[Action]) -> None:
+    """Have a store know of some actions."""
+    state.equipment |= {action.name for action in actions}
+    if new := {one.name: one.signature for one in actions if state.signatures.get(one.name) != one.signature}:
+        state.signatures = {**state.signatures, **new}
 
 
 def forget_missing(state: State) -> None:

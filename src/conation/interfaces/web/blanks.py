@@ -10,8 +10,9 @@ from itertools import islice
 from conation.actions import kinds
 from conation.actions.wording import GAP, capitalised
 from conation.goals.blanks import kind_taken
+from conation.interfaces.web.rendering import digest
 from conation.language.statements import PLACEHOLDER
-from conation.language.survey import is_lookup, literals
+from conation.language.survey import external_actions, is_lookup, literals
 from conation.language.syntax import Plan, Saying
 from conation.language.traps import Reader
 from conation.logic.errors import ConationError
@@ -28,6 +29,12 @@ class Blank:
     label: str
     kind: Term
     known: list[Term]
+    """The values that are looked up. One of those may be typed in any case."""
+    earlier: Sequence[Term] = ()
+
+    @property
+    def offered(self) -> list[Term]:
+        return _flat([*self.known, *self.earlier])
 
     def read(self, written: str) -> Term:
         """Return what has been typed as a value. It is never read as AgentSpeak."""
@@ -46,6 +53,11 @@ class Outline:
     is_worded: bool
     blanks: list[Blank]
 
+    @property
+    def id(self) -> str:
+        """It changes if an edit of the program moves the fields."""
+        return digest(self.key, [blank.label for blank in self.blanks])
+
     def filled(self, values: Sequence[Term]) -> Term:
         return literal(self.key.rpartition("/")[0], tuple(values))
 
@@ -63,7 +75,8 @@ def belief_keys(state: State) -> list[str]:
     if not (state.program.sayings or state.program.inputs):
         return []
     vocabulary, goals = Reader.of(state.program).vocabulary, goal_keys(state)
-    said = (key for key in (*vocabulary.defined, *sorted(vocabulary.read)) if _saying(state, key))
+    actions = {predicate(step.term) for step in external_actions(state.program.plans)}
+    said = (key for key in (*vocabulary.defined, *sorted(vocabulary.read - actions)) if _saying(state, key))
     return list({key: None for key in (*vocabulary.inputs, *said) if key not in vocabulary.rules and key not in goals})
 
 
@@ -79,7 +92,7 @@ def goal_outline(state: State, key: str) -> Outline:
         is_fixed = FLAT.issuperset(map(type, heads))
         found = {_kind(state, plan, at) for plan, head in zip(plans, heads, strict=True) if type(head) is Var}
         kind = listed(known) if is_fixed else found.pop() if len(found) == 1 else "any"
-        blanks.append(Blank(label, kind, _flat([*known, *(parts(term)[1][at] for term in given if not is_fixed)])))
+        blanks.append(Blank(label, kind, known, [parts(term)[1][at] for term in given if not is_fixed]))
     return _outline(state, key, blanks)
 
 

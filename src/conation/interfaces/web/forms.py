@@ -14,6 +14,7 @@ from conation.api.views import Forecast
 from conation.interfaces.web.blanks import Outline
 from conation.interfaces.web.presence import has_taken_in
 from conation.interfaces.web.rendering import digest, render, without_places
+from conation.language.source import ProgramError
 from conation.logic.terms import Term
 from conation.state.state import State
 
@@ -28,6 +29,10 @@ class Mistake(ConationError):
     def __init__(self, cause: str, field: str = "") -> None:
         super().__init__(cause)
         self.field = field
+
+
+def _cause(error: ConationError) -> str:
+    return error.message if isinstance(error, ProgramError) else str(error)
 
 
 class Button(NamedTuple):
@@ -61,7 +66,7 @@ class Form:
         try:
             return reader(self[name])
         except ConationError as error:
-            raise Mistake(str(error), name) from None
+            raise Mistake(_cause(error), name) from None
 
     def choice(self, name: str, among: Collection[str]) -> str:
         if self[name] not in among:
@@ -69,6 +74,8 @@ class Form:
         return self[name]
 
     def filled(self, outline: Outline) -> Term:
+        if self["labels"] not in ("", outline.id):
+            raise Mistake("its program has changed since this form was shown, so fill it in again")
         return outline.filled([self.read(f"blank{at}", blank.read) for at, blank in enumerate(outline.blanks)])
 
     def again(self, label: str, **changes: str) -> Button:
@@ -117,6 +124,6 @@ def outcome(work: Callable[[], str]) -> dict[str, Any]:
     except Dialog as dialog:
         return {"dialog": render("dialog", dialog=dialog)}
     except ConationError as error:
-        cause = capitalised(without_places(str(error)).strip())
+        cause = capitalised(without_places(_cause(error)).strip())
         return {"error": cause + "." * (cause[-1:] not in ".?"), "field": getattr(error, "field", "")}
     return {"said": said, "waits": said == WAITING}

@@ -13,13 +13,14 @@ from conation.api.views import pursuit, schedule_of
 from conation.explain.why import latest_reason
 from conation.goals import budgets
 from conation.interfaces.web import blanks
-from conation.interfaces.web.look import Look
+from conation.interfaces.web.look import SCREENFUL, Look
 from conation.language.quantities import local
 from conation.language.recurrence import midnight
 from conation.logic.terms import bare
 from conation.runtime.runtime import Runtime
 from conation.state.bookings import FOREVER, Booked
 from conation.state.goals import RECENT, GoalRow
+from conation.state.journal import Entry
 from conation.state.state import State
 
 PROBLEMS = ("error", "failed", "expired", "violated", "missed", "warning")
@@ -32,23 +33,31 @@ class Card(NamedTuple):
     reason: str
 
 
+def is_problem(entry: Entry) -> bool:
+    """The user's own no is none."""
+    return entry.kind in PROBLEMS and entry.to_dict().get("error") != "declined"
+
+
 def cards(state: State, goals: Sequence[GoalRow]) -> list[Card]:
     return [Card(goal, latest_reason(state, goal)) for goal in goals]
 
 
 def now(runtime: Runtime, look: Look) -> dict[str, Any]:
+    def shown(group: str) -> tuple[int, list[Card]]:
+        found = [one for one in goals.latest(group) if not look.find or look.has(one.term, state.words(bare(one.term)))]
+        return len(found), cards(state, found[: look.most])
+
     state, goals = runtime.state, runtime.state.goals
-    asked = list(islice(state.questions.read("open", None), look.most))
+    asked = [one for one in state.questions.read("open", None) if look.has(one.text, one.purpose)]
     recent = takewhile(lambda entry: entry.time > state.now() - RECENT, state.journal.every(backwards=True))
-    problems = (entry for entry in islice(recent, _ENTRIES_READ) if entry.kind in PROBLEMS)
+    problems = (entry for entry in islice(recent, _ENTRIES_READ) if is_problem(entry))
     duties = state.instances.read("obliged", None)
     return {
-        "questions": [(question, state.calls.find(("question", question.id))) for question in asked],
+        "questions": [(question, state.calls.find(("question", question.id))) for question in asked[: look.most]],
+        "question_count": len(asked),
         "problems": list(islice(problems, _MOST_PROBLEMS)),
-        "goals": {
-            group: (goals.size(group), cards(state, list(islice(goals.latest(group), look.most))))
-            for group in ("adopted", "candidate", "suspended")
-        },
+        "goals": {group: shown(group) for group in ("adopted", "candidate", "suspended")},
+        "is_crowded": max(goals.size("open"), state.questions.size("open")) > SCREENFUL,
         "duties": nsmallest(look.most + 1, duties, key=lambda duty: duty.deadline or math.inf),
         "schedules": [schedule_of(runtime, row) for row in islice(state.schedules, look.most + 1)],
         "stocks": [(stock, budgets.renewal(state, stock)) for stock in state.ledger.amounts],

@@ -16,7 +16,9 @@ from conation.actions.wording import capitalised, value_in_words
 from conation.logic.spelling import spell, text, visible
 from conation.logic.terms import bare, predicate
 
-_PLACES = re.compile(r"""(?m)(^|(?<=: ))\S+:\d+:\d+: (warning: )?| at \S[^\n"]*\.py:\d+|\n  (in plan|for) .*""")
+_PLACES = re.compile(
+    r"""(?m)(^|(?<=: ))\S+:\d+:\d+: (warning: )?| at \S[^\n"]*\.py:\d+| at \S+\.asl:\d+:\d+|\n  (in plan|for) .*"""
+)
 _LONGEST_END = 150
 
 

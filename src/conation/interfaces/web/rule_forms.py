@@ -8,12 +8,14 @@ from functools import partial
 from conation import Agent, ConationError
 from conation.actions.deeds import shortened
 from conation.api.door import give, handle_of
-from conation.api.replaying import impact
-from conation.interfaces.web import rulebook
+from conation.api.replaying import RECENT, impact
+from conation.execution.admission import walls
+from conation.interfaces.web import common_rules, rulebook
 from conation.interfaces.web.forms import Dialog, Form, Handler, Mistake, given, lines_of, reading
 from conation.interfaces.web.rendering import digest, when
 from conation.language.formulas import atoms
 from conation.language.lints import names_in
+from conation.language.prose import listing
 from conation.language.syntax import Advice, Autonomy, Node, Norm, Ruling, Strategy, name_of
 from conation.logic.builtins import is_internal
 from conation.logic.errors import suggestion
@@ -21,20 +23,34 @@ from conation.policy.linking import check_against_signatures
 from conation.policy.rules import one_line
 from conation.runtime import commands
 from conation.runtime.commands import Command
+from conation.runtime.runtime import Runtime
 from conation.runtime.tickets import OWN_TOOLS
+from conation.state.calls import CallState
 from conation.state.state import State
 
 _MOST_CALLS = 10
 
 
-def _preview(agent: Agent, command: Command, title: str, exact: str) -> Dialog:
-    forecast = agent.what_if(lambda copy: give(copy, command))
-    about_goals = [entry for entry in forecast.entries if entry.kind not in ("enacted", "advised", "repealed")]
-    lines = lines_of(replace(forecast, entries=about_goals)) if about_goals else []
+def _preview(agent: Agent, command: Command, title: str, exact: str) -> tuple[Dialog, object]:
+    """Return what a change of rules would do, and the part of that which the user's yes is for."""
+    lines, waiting = list[str](), list[str]()
+
+    def tried(copy: Agent) -> None:
+        before = handle_of(copy).look(_refusable)
+        give(copy, command)
+        waiting.extend(words for id, words in handle_of(copy).look(_refusable).items() if id not in before)
+
+    forecast = agent.what_if(tried)
+    if about_goals := [entry for entry in forecast.entries if entry.kind not in ("enacted", "advised", "repealed")]:
+        lines += lines_of(replace(forecast, entries=about_goals))
+    lines += [f"It would refuse {listing(waiting)}, even after a yes."] if waiting else []
+    stake = forecast.adopts, forecast.drops
     try:
         count, changed = handle_of(agent).look(impact, command)
     except ConationError:
-        return Dialog(title, [*lines, "It cannot work out what this would have changed among its calls."], exact=exact)
+        return Dialog(
+            title, [*lines, "It cannot work out what this would have changed among its calls."], exact=exact
+        ), stake
     if count:
         calls = f"the last {count:,} calls" if count > 1 else "the last call"
         lines.append(f"Of {calls}, {f'{len(changed):,}' if changed else 'none'} would have gone another way.")
@@ -42,7 +58,14 @@ def _preview(agent: Agent, command: Command, title: str, exact: str) -> Dialog:
         f"{when(call.time) if call.time else ''}: {shortened(call.words)} would be {would_be}, not {was}"
         for call, was, would_be, _ in changed[::-1][:_MOST_CALLS]
     ]
-    return Dialog(title, lines or ["It has made no calls yet to try this on."], items=items, exact=exact)
+    return Dialog(title, lines or ["It has no earlier calls to try this on."], items=items, exact=exact), stake
+
+
+def _refusable(runtime: Runtime) -> dict[int, str]:
+    """By id, the calls that wait and that a rule now forbids, in words."""
+    gate, calls = runtime.interpreter.gate, runtime.state.calls.open(CallState.HELD)[:RECENT]
+    forbidden = (call for call in calls if walls(None, gate.judge([call.deed], call.conversation)))
+    return {call.id: shortened(runtime.state.words.call(call.deed.term)) for call in forbidden}
 
 
 def _read(state: State, statement: str) -> Ruling | Strategy | Autonomy:
@@ -55,6 +78,8 @@ def _read(state: State, statement: str) -> Ruling | Strategy | Autonomy:
     if others:
         raise ConationError("give one rule at a time")
     if isinstance(rule, Norm | Advice):
+        if one_line(rule).partition(":")[2] in (one_line(one).partition(":")[2] for one in rulebook.in_force(state)):
+            raise ConationError("it already has this rule")
         check_against_signatures(state, [rule], state.program)
         known = {*names_in(state.program), *state.words.signatures, "_"}
         known |= {name_of(plan.head) for plan in state.library.plans()}
@@ -70,14 +95,20 @@ def _add(agent: Agent, form: Form, statement: str) -> str:
     old = reading(agent, lambda state: [one_line(one) for one in rulebook.in_force(state) if one.name == rule.name])
     kind = commands.Enact if isinstance(rule, Norm) else commands.Advise
     command, told = kind(statement, may_replace=bool(old)), reading(agent, partial(rulebook.told, rule=rule))
-    dialog = _preview(agent, command, "Replace a rule?" if old else "Add this rule?", told.exact)
+    dialog, stake = _preview(agent, command, "Replace a rule?" if old else "Add this rule?", told.exact)
     dialog.lines = [f"{told.title}.", *(f"This would replace `{one}`" for one in old), *dialog.lines]
-    form.confirm(dialog, "Replace it" if old else "Add the rule", old)
+    form.confirm(dialog, "Replace it" if old else "Add the rule", (old, stake))
     return given(agent, partial(give, agent, command), f"This rule is now in force: {told.title}.")
 
 
 def build_rule(agent: Agent, form: Form) -> str:
-    return _add(agent, form, reading(agent, partial(rulebook.built, form=form)))
+    def built(state: State) -> str:
+        if (signature := state.words.signatures.get(form["action"])) is None:
+            raise Mistake("it no longer has that action")
+        taken = {rule.name for rule in rulebook.in_force(state)}
+        return common_rules.statement(signature, rulebook.title_of(state.words, signature), form, taken)
+
+    return _add(agent, form, reading(agent, built))
 
 
 def write_rule(agent: Agent, form: Form) -> str:
@@ -90,9 +121,9 @@ def withdraw(agent: Agent, form: Form) -> str:
     if not rules:
         raise Mistake("that rule is no longer in force")
     told, command = reading(agent, partial(rulebook.told, rule=rules[0])), commands.Repeal(rules[0].name)
-    dialog = _preview(agent, command, "Withdraw this rule?", told.exact)
+    dialog, stake = _preview(agent, command, "Withdraw this rule?", told.exact)
     dialog.lines = [f"{told.title}.", *dialog.lines, "It stays withdrawn after a restart, until you add it again."]
-    form.confirm(dialog, "Yes, withdraw it", ())
+    form.confirm(dialog, "Yes, withdraw it", stake)
     return given(agent, partial(give, agent, command), f"This rule is withdrawn: {told.title}.")
 
 

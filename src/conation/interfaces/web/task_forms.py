@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from conation import Agent, ConationError, Goal, Schedule
 from conation.actions import kinds
-from conation.actions.wording import capitalised
+from conation.actions.wording import capitalised, value_in_words
 from conation.api.door import give, handle_of
 from conation.interfaces.terminal import answer_typed
 from conation.interfaces.web import blanks
@@ -85,13 +85,13 @@ def delegate(agent: Agent, form: Form) -> str:
     if form["try"]:
         lines = lines_of(agent.what_if(hand_over))
         raise Dialog(f"If you gave it {agent.in_words(term)}", lines, [form.again("Give this task", **{"try": ""})])
-    return given(agent, partial(hand_over, agent), lambda: _standing(agent, found[0]))
+    return given(agent, partial(hand_over, agent), lambda: _standing(agent, found[0], form["by"]))
 
 
-def _standing(agent: Agent, task: Goal | Schedule) -> str:
+def _standing(agent: Agent, task: Goal | Schedule, end: str) -> str:
     if isinstance(task, Schedule):
         first = f", first on {when(task.next)}" if task.next else ""
-        return f"It will take on {task.words} {task.timing}{first}."
+        return f"It will take on {task.words} {task.timing}{first}{end and f', until {value_in_words(end)}'}."
 
     def newest(state: State) -> int | None:
         """A copy may have given the task another number than its runner has."""
@@ -162,7 +162,19 @@ def remedy(agent: Agent, form: Form) -> str:
             "Yes, do it",
             stake,
         )
-    return given(agent, partial(found, agent), lambda: _standing(agent, goal))
+    before = goal.reason
+
+    def success() -> str:
+        def reason() -> str:
+            return Goal(handle_of(agent), goal.id).reason
+
+        return (
+            reason()
+            if waited_for(lambda: reason() != before)
+            else f"That is done. It has yet to weigh {goal.words} again."
+        )
+
+    return given(agent, partial(found, agent), success)
 
 
 def end_schedule(agent: Agent, form: Form) -> str:
@@ -216,11 +228,10 @@ def _amount(form: Form, name: str) -> float:
 def set_amount(agent: Agent, form: Form) -> str:
     name, amount = form["resource"], _amount(form, "amount")
     forecast, said = agent.what_if(resources={name: amount}), agent.in_words(Atom(name))
-    title = f"If {said} went to {figure(amount)}"
-    if form["try"]:
-        raise Dialog(title, lines_of(forecast), [form.again("Set this amount", **{"try": ""})])
-    if forecast.drops:
-        form.confirm(Dialog(title, lines_of(forecast)), "Set this amount", forecast.drops)
+    stock = next(one for one in agent.resources if one.name == name)
+    dialog = Dialog(f"If {said} went from {figure(stock.amount)} to {figure(amount)}", lines_of(forecast))
+    if form["try"] or form["seen"] or forecast.drops or amount < stock.reserved:
+        form.confirm(dialog, "Set this amount", (stock.amount, forecast.drops))
     return given(agent, partial(agent.set_resource, name, amount), f"The amount of {said} is now {figure(amount)}.")
 
 
