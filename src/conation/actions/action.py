@@ -21,7 +21,7 @@ from typing import Any, TypeAlias, cast
 from conation.actions.bulk import abridged
 from conation.actions.deeds import Deed, is_unknown, shortened
 from conation.actions.parameters import EMPTY, Parameter
-from conation.actions.signature import Signature, argument_of, summary_of
+from conation.actions.signature import Signature, summary_of
 from conation.actions.values import Packer, comparable, judged, masked, rewound, secrets_in, texts_of, unpacked
 from conation.actions.wording import UNKNOWN
 from conation.language.parser import parse_term
@@ -122,6 +122,8 @@ class Action:
 
     @cached_property
     def signature(self) -> Signature:
+        from conation.actions.hints import argument_of
+
         arguments = tuple(map(argument_of, self.parameters))
         return Signature(self.name, summary_of(self.description), arguments, self.returns, self.read_only)
 

@@ -19,7 +19,7 @@ def is_bulky(term: Term) -> bool:
 
 def abridged(term: Term, but: Container[int | str] = ()) -> Term:
     """Return a literal with its large arguments cut short, but for those of some positions or names."""
-    if not (is_literal(term) and is_bulky(term)):
+    if type(term) is not Struct or not (is_literal(term) and is_bulky(term)):
         return term
     name, args, annots = parts(term)
     named = [one.name if isinstance(one, Struct) else "" for one in annots]

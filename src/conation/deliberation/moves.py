@@ -61,9 +61,9 @@ def subscribe(state: State, by_region: Mapping[int, Collection[Read]], reads: Co
 def passed_over(words: Wording, ways: Iterable[Way]) -> str:
     """Return a sentence about the first way that meets a wall, if any does."""
     for way in ways:
-        if way.objections and (walls := way.walls):
+        if way.objections and (wall := way.wall(words)):
             name = words(way.name) if way.is_labelled else "another plan"
-            return f" It passes over {name}, because {walls[0].told(words)}."
+            return f" It passes over {name}, because {wall}."
     return ""
 
 

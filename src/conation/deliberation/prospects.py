@@ -174,8 +174,8 @@ class Prospects:
         return course.view
 
     def _flaw(self, goal: GoalRow, way: Way) -> str:
-        if way.objections and (walls := way.walls):
-            return walls[0].told(self.words)
+        if way.objections and (wall := way.wall(self.words)):
+            return wall
         if way.stuck is not None:
             return f"it needs {self.words(way.stuck)}, for which no plan applies now"
         if not (way.takes or way.slots or way.window):

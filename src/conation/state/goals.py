@@ -11,6 +11,7 @@ from itertools import repeat
 from typing import Literal, TypeAlias
 
 from conation.actions.deeds import Objection, filled
+from conation.actions.wording import Wording
 from conation.language.quantities import SECONDS, local
 from conation.language.syntax import Attitude
 from conation.logic.decimals import Exact
@@ -121,6 +122,12 @@ class Way:
         against = repr(self.objections) if self.breaches else bool(self.objections)
         figures = self.quality, self.chance, self.bonus, self.preference, self.takes
         return f"{self.plan} {self.name} {figures} {self.effects} {self.stuck} {against}"
+
+    def wall(self, words: Wording) -> str:
+        """Return the first wall that it meets, in words; or nothing. All agents that share a way have the same words."""
+        if (said := vars(self).get("_wall")) is None:
+            said = vars(self)["_wall"] = next((wall.told(words) for wall in self.walls), "")
+        return said
 
     @property
     def walls(self) -> list[Objection]:
