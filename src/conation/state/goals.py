@@ -124,7 +124,7 @@ class Way:
         return f"{self.plan} {self.name} {figures} {self.effects} {self.stuck} {against}"
 
     def wall(self, words: Wording) -> str:
-        """Return the first wall that it meets, in words; or nothing. All agents that share a way have the same words."""
+        """Return the first wall that it meets, in words; or nothing. Agents that share a way share their words."""
         if (said := vars(self).get("_wall")) is None:
             said = vars(self)["_wall"] = next((wall.told(words) for wall in self.walls), "")
         return said
