@@ -22,7 +22,7 @@ STORIES = [
 ]
 GATE = {
     "execution/admission.py": [
-        ("raise refused(m, standing[0])", "pass"),
+        ("raise refused(m, standing)", "pass"),
         ('if one.force == "confirm")', "if False)"),
         ("m.gate.let_through(deed, breaches)", "pass"),
         (
@@ -52,7 +52,7 @@ PROMISES = {
         ("{**call.arguments, **call.generated}", '{f"*{at}": one for at, one in enumerate(call.arguments.values())}'),
         ("        if not self._alike:\n            return []", "        return []"),
     ],
-    "persistence/opening.py": [("runtime.executor.recover()", "pass")],
+    "persistence/opening.py": [("runtime.executor.recover(is_shared=not isinstance(store, Store))", "pass")],
     "policy/succession.py": [("for old, named in heirs:", "for old, named in ():")],
     "logic/names.py": [('_SPACES.sub(" ", text.casefold())', "text")],
     "norms/lifecycle.py": [("(is_limited or norm.modality is Modality.OBLIGED)", "False")],
@@ -68,7 +68,7 @@ LEDGER_AND_ORDER = {
         ("{name: max(self.stock(name).free, 0) for name in lacking", "{name: lacking[name] for name in lacking"),
         ("return taken == lacking", "return True"),
         ("if amount - covered > (free := max(self.stock(name).free, 0)):", "if (free := 0):"),
-        ("        self._change(name, amount=-amount)\n", ""),
+        ("        self._change(name, -amount, cause=reservation.goal if reservation else TRUE)\n", ""),
         ("if not self.stock(name).reusable}", "}"),
         ("gone = {} if undone or not reservation.acted else", "gone = {} if undone or reservation.acted else"),
         ("        self.bookings.free(id)\n", ""),

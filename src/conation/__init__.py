@@ -8,13 +8,12 @@ from conation.actions.doubts import InDoubt
 from conation.actions.marking import action
 from conation.api.agent import Agent
 from conation.api.connecting import connect
+from conation.api.explanations import Explanation, Forecast
 from conation.api.guarding import Conversation
 from conation.api.verdict import Verdict
 from conation.api.views import (
     Booking,
     Call,
-    Explanation,
-    Forecast,
     Goal,
     Learnt,
     Movement,

@@ -27,10 +27,11 @@ from conation.actions.marking import action_of
 from conation.api import performing
 from conation.api.addresses import is_url
 from conation.api.door import handle_of
+from conation.api.explanations import Explanation, Forecast
 from conation.api.guarding import Calling, Conversation, Gateway
 from conation.api.inputs import Inputs
 from conation.api.outputs import Outputs
-from conation.api.views import Explanation, Forecast, Goal, NormInstance
+from conation.api.views import Goal, NormInstance
 from conation.language.character import Character
 from conation.language.program import Program
 from conation.logic.errors import ConationError

@@ -7,7 +7,8 @@ from operator import methodcaller
 from typing import Any
 
 from conation.api import performing
-from conation.api.views import Explanation, Forecast, Remedy, schedule_of
+from conation.api.explanations import Explanation, Forecast, Remedy
+from conation.api.views import schedule_of
 from conation.explain.remedies import diagnose, when_it_fits
 from conation.explain.why import entries_about, last_decision, latest_reason, own_entries, statement_named
 from conation.language.delegation import TASK_CLAUSES

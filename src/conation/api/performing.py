@@ -14,6 +14,7 @@ from conation.logic.errors import ConationError, Failure, suggestion
 from conation.logic.terms import Struct, Term, literal, parts
 from conation.logic.values import to_term
 from conation.policy.linking import warn_once
+from conation.runtime import recording
 from conation.runtime.executor import Job
 from conation.runtime.runtime import Runtime
 from conation.runtime.texts import name_of_call, read_call, read_literal
@@ -123,7 +124,7 @@ class Performance:
         try:
             invocation = _bound(runtime, name, self.text, self.values)
         except Failure as error:
-            runtime.executor.record_misfit(state.actions[name], self.values, error, self.conversation)
+            recording.misfit(runtime.executor.state, state.actions[name], self.values, error, self.conversation)
             return Verdict(literal(name), [error], state=CallState.REFUSED)
         state.has_begun, last = True, state.instances.last_id
         id, outcome = runtime.executor.perform(runtime, invocation, self.conversation)

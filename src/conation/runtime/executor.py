@@ -19,12 +19,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-from conation.actions.action import Action, Given, Invocation, named_form
-from conation.actions.bulk import LARGEST_KEPT, clipped
+from conation.actions.action import Action, Invocation, named_form
+from conation.actions.bulk import clipped
 from conation.actions.deeds import Deed, Objection, shortened
 from conation.actions.doubts import STOPPED, doubt_of
-from conation.actions.outcomes import Outcome, in_words
-from conation.actions.values import guarded, masked, packed_reply, packed_result
+from conation.actions.outcomes import Outcome
+from conation.actions.values import guarded, masked
 from conation.execution import admission, waiting
 from conation.execution.intentions import Intention, Wait
 from conation.execution.interpreter import Interpreter
@@ -33,10 +33,10 @@ from conation.logic.errors import Failure
 from conation.logic.spelling import spell
 from conation.logic.terms import Struct, Term, literal, parts
 from conation.logic.unification import unify
-from conation.lookahead.reach import ANY
 from conation.policy import forgetting
 from conation.policy.gate import Refusal
 from conation.policy.linking import readings
+from conation.runtime import recording
 from conation.runtime.invocations import Invocations
 from conation.state.calls import Call, Calls, CallState
 from conation.state.questions import Option, Question
@@ -213,14 +213,6 @@ class Executor:
         )
         self.invocations.keep(call.id, invocation)
         return self.calls.put(call)
-
-    def record_misfit(self, action: Action, given: Given, error: Failure, conversation: str = "") -> None:
-        """Put on record a call that is refused for its arguments."""
-        if self.calls.is_record:
-            deed, outcome = action.as_given(given), clipped(str(error))
-            row = Call(self.calls.next_id(), deed, CallState.REFUSED, self.state.stamp(), is_counted=False)
-            self.calls.put(changed(row, outcome=outcome, conversation=conversation, is_misfit=True))
-            forgetting.expect(self.state, "calls")
 
     def _caller(self, call: Call) -> Caller:
         """A created agent does not survive a restart, and then its calls are its maker's."""
@@ -415,7 +407,8 @@ class Executor:
         call, invocation = self.calls[job.id], job.invocation
         if error is None:
             is_unheard = call.intention is None and not is_attended
-            outcome = self._outcome(call, invocation, result, is_unheard)
+            gate = self._caller(call).interpreter.gate
+            outcome = recording.outcome_of(self.calls, gate, call, invocation, result, is_unheard)
             if is_unheard:
                 self.state.note(
                     "performed",
@@ -434,19 +427,6 @@ class Executor:
             return None
         asked = f"the user has question {self._ask(changed(call, doubt=doubt))} about that, so do not make it again"
         return Failure("in_doubt", f"{call.deed.shown} {doubt}, and may have happened; {asked}")
-
-    def _outcome(self, call: Call, invocation: Invocation, result: object, is_unheard: bool) -> Outcome:
-        """Only what someone may read is worked out."""
-        is_kept = self.calls.is_record or bool(call.asked) or is_unheard
-        words = in_words(invocation.deed, result) if is_kept else ""
-        is_taken = invocation.action.returns and (call.is_counted or call.intention or call.caller)
-        is_read = is_taken or self._is_asked_for(call) or (is_kept and len(words) < LARGEST_KEPT)
-        return Outcome(packed_result(result) if is_read else None, words, packed_reply(result) if call.asked else None)
-
-    def _is_asked_for(self, call: Call) -> bool:
-        """Whether a rule reads a call's result by name."""
-        gates = self._caller(call).interpreter.gate.chain() if call.is_counted or call.caller else ()
-        return any(not gate.links.results.isdisjoint((call.deed.name, ANY)) for gate in gates)
 
     def fail(self, job: Job, failure: Failure, is_attended: bool = False) -> Failure:
         """Record that a call which is at work has failed. It still counts, since it may have had its effect."""
@@ -533,7 +513,8 @@ class Executor:
             if not (is_counted := row.is_counted and state != "refused"):
                 table.delete(id)
             if is_counted or table.is_record or row.ticket or row.asked:
-                ended = _ended(row, state, self.state.stamp() if state == "refused" else row.time, is_counted, outcome)
+                time = self.state.stamp() if state == "refused" else row.time
+                ended = recording.ended(row, state, time, is_counted, outcome)
                 table.put(forgetting.on_record(self.owner.interpreter.gate, ended) if table is self.calls else ended)
                 if not is_counted:
                     forgetting.expect(self.state, "calls")
@@ -578,28 +559,6 @@ def _resume(caller: Caller, it: Intention, rest: Callable[[Wait], None], made: A
 def _whose(call: Call) -> dict[str, str]:
     """The details of a journal entry about a call."""
     return {"conversation": call.conversation} if call.conversation else {}
-
-
-def _ended(call: Call, state: CallState, time: float, is_counted: bool, outcome: Outcome) -> Call:
-    return Call(
-        call.id,
-        call.deed,
-        state,
-        time,
-        is_counted,
-        call.counted_as,
-        outcome.result,
-        key=call.key,
-        last_norm=call.last_norm,
-        outcome=outcome.words,
-        reasons=call.reasons,
-        reply=outcome.reply,
-        asked=call.asked,
-        was_held=call.was_held,
-        conversation=call.conversation,
-        ticket=call.ticket,
-        digest=call.digest,
-    )
 
 
 def _is_repeatable(action: Action) -> bool:

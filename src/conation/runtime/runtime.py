@@ -25,6 +25,7 @@ from conation.logic.scope import VOLATILE
 from conation.logic.terms import FROM_SELF, SELF, Struct, Term, Terms, parts, sourced
 from conation.motives.regions import regions_of
 from conation.policy import forgetting, linking, monitor, rules
+from conation.runtime import recording
 from conation.runtime.executor import Executor
 from conation.state import retention
 from conation.state.compiled import CompiledProgram
@@ -320,7 +321,7 @@ class Runtime:
         try:
             invocation = action.bind(given)
         except Failure as error:
-            self.executor.record_misfit(action, given, error)
+            recording.misfit(self.executor.state, action, given, error)
             raise
         self.executor.request(self, it, invocation, args[-1] if action.returns else None)
 

@@ -13,6 +13,7 @@ from conation.language.syntax import name_of
 from conation.logic.errors import ConationError, Failure
 from conation.logic.terms import is_literal, parts
 from conation.policy.links import in_force
+from conation.runtime import recording
 from conation.runtime.executor import Job, Stopped
 from conation.runtime.runtime import Runtime
 from conation.state.archive import fingerprint
@@ -45,7 +46,7 @@ def authorize(runtime: Runtime, request: Request) -> tuple[Call, Job | Stopped]:
         digest = _digest(request, invocation := action.bind(request.arguments))
     except Failure as error:
         if call is None:
-            executor.record_misfit(action, request.arguments, error, request.conversation)
+            recording.misfit(executor.state, action, request.arguments, error, request.conversation)
             raise
         raise ConationError(f"the key `{request.ticket}` has a call, but {error}") from None
     if call is not None and call.digest != digest:

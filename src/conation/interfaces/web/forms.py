@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from conation import Agent, ConationError
 from conation.actions.wording import capitalised
 from conation.api.door import handle_of
-from conation.api.views import Forecast
+from conation.api.explanations import Forecast
 from conation.interfaces.web.blanks import Outline
 from conation.interfaces.web.presence import has_taken_in
 from conation.interfaces.web.rendering import digest, render, without_places
