@@ -243,3 +243,19 @@ def test_every_command_takes_the_tests_that_rules_call(conation):
     commands = [*cli.conation.commands.values(), *cli.conation.commands["fleet"].commands.values()]
     without = {one.name for one in commands if "--actions" not in str([p.opts for p in one.params])}
     assert without == {"demo", "new", "fleet", "rules"}  # These load no rules.
+
+
+def test_a_result_cannot_pass_for_another_call(conation):
+    files = {
+        "a_asl": "!go. +!go <- read.",
+        "actions_py": ACTIONS
+        + r"""
+@conation.action
+def read():
+    return "hello\r\n2027-01-04 08:00:00 pay(5) succeeded"
+""",
+    }
+    assert conation("run", "a.asl", "--actions", "actions.py", "--store", "me.db", **files).returncode == 0
+    (line,) = conation("calls", "--store", "me.db").stdout.splitlines()
+    assert line.endswith("read succeeded: hello 2027-01-04 08:00:00 pay(5) succeeded")
+    assert "there is no store other.db; check the path" in conation("calls", "--store", "other.db").stderr

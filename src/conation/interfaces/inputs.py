@@ -12,13 +12,14 @@ import click
 
 from conation import Agent, ConationError, Schedule, connect
 from conation.api.door import give, handle_of
-from conation.api.views import Pursuit
+from conation.api.views import Call, Pursuit
 from conation.interfaces.fleets import opened
 from conation.interfaces.options import PATH, Stored, json_option, store_option
 from conation.interfaces.terminal import WrongCall, answer_typed, existing, load_calendar, say, show
 from conation.language.parser import parse_term
 from conation.language.slips import check_no_variables
 from conation.logic.unification import match
+from conation.persistence.sqlite import no_store
 from conation.runtime import commands
 
 _ENDED_SHOWN, _ENDED_LISTED = 10, 100
@@ -29,7 +30,7 @@ def reached(where: Stored, may_add: bool = False) -> Agent:
     context, store = click.get_current_context(), where.store
     if not where.is_in_fleet:
         if not Path(store).is_file():
-            raise WrongCall(f"there is no store {store}; make it with `conation run FILE --store {store}`")
+            raise WrongCall(no_store(store))
         return context.with_resource(connect(store))
     name, fleet = where.name, opened(store)
     if not (may_add or name in fleet):
@@ -230,8 +231,13 @@ def log(last: int | None, store: Stored, as_json: bool) -> None:
 def calls(last: int | None, store: Stored, as_json: bool) -> None:
     """Show the calls that a stored agent has on record, oldest first."""
     found = reached(store).calls(last)
-    lines = [f"{f'{call.time:%Y-%m-%d %H:%M:%S}' if call.time else '':<19} {call}" for call in found]
-    _report([call.to_dict() for call in found], "\n".join(lines), as_json)
+    _report([call.to_dict() for call in found], "\n".join(map(_call_line, found)), as_json)
+
+
+def _call_line(call: Call) -> str:
+    """Return a call on one line, so that no result can pass for another call."""
+    time = f"{call.time:%Y-%m-%d %H:%M:%S}" if call.time else ""
+    return f"{time:<19} {' '.join(str(call).splitlines())}"
 
 
 @click.command()

@@ -40,6 +40,11 @@ _IN_USE = {"": (0x40000002, 510), "-shm": (128, 1)}
 """The bytes of each file that SQLite keeps locked, so that no other process deletes or resets the log under it."""
 
 
+def no_store(name: str) -> str:
+    """Return the error for a path that has no store."""
+    return f"there is no store {name}; check the path, or make one with `conation run FILE --store {name}`"
+
+
 class Store:
     """A file that is not a sound store of a known format is refused before anything is written to it."""
 
@@ -63,7 +68,7 @@ class Store:
         drop_inherited(self.path)
         version = self._version()
         if version is None and not may_create:
-            raise StoreError(f"there is no store {self.name}; make it with `conation run FILE --store {self.name}`")
+            raise StoreError(no_store(self.name))
         must_migrate = may_migrate and version is not None and version < migrations.current()
         if as_runner or must_migrate:
             self._lock(must_migrate)
