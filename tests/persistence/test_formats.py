@@ -165,3 +165,42 @@ def test_a_store_of_format_1_whose_rules_have_traps_opens_and_refuses(tmp_path):
         "norm receipt: obliged mail(T) after .done(pay(T, _), _) within 9 days. norm more: obliged gift(T) after .done(pay(T, _), _)."
     ) as agent:
         assert sorted(duties(agent)) == ['mail("bob")', "mail(cat)"]
+
+
+def test_a_stored_for_loop_writes_as_much_for_each_of_400_turns_as_for_each_of_50(tmp_path, monkeypatch):
+    def written(turns):
+        sizes = []
+        with Subject(
+            f"!go. +!go <- for (.range(N, 1, {turns})) {{ act(N) }}.", store=tmp_path / f"{turns}.db"
+        ) as agent:
+            store = handle_of(agent).checkpointer.store
+
+            def write(records, taken, real=store.write):
+                sizes.append(len(json.dumps(records)))
+                real(records, taken)
+
+            monkeypatch.setattr(store, "write", write)
+            agent.run()
+            assert len(agent.printed) == turns
+        return sum(sizes) / turns
+
+    assert written(400) < 1.2 * written(50)
+
+
+@pytest.mark.parametrize("step", ["!note(N, Free)", "(!note(N, Free) |&| true)", "!deep(10, N, Free)"])
+def test_a_long_for_loop_goes_on_after_a_restart_at_any_turn(tmp_path, step):
+    program = f"""item(N, f(X, X)) :- .range(N, 1, 30).
+        !go. +!go <- for (item(N, f(Free, Same))) {{ Same = N * 2; {step} }}; +ended.
+        +!note(N, Twice) <- .wait(turn(N)); +noted(N, Twice).
+        +!deep(0, N, Twice) <- !note(N, Twice). +!deep(D, N, Twice) <- !deep(D - 1, N, Twice); true."""
+    for turn in range(31):
+        with Subject(program, store=tmp_path / "me.db") as agent:
+            agent.what_if(lambda copy: [copy.tell("turn(N)", N=n) for n in range(31)])
+            agent.tell("turn(N)", N=turn)
+            agent.run()
+            assert sorted((one["N"], one["T"]) for one in agent.query("noted(N, T)")) == [
+                (n, 2 * n) for n in range(1, turn + 1)
+            ]
+            assert agent.believes("ended") == (turn == 30)
+    with closing(sqlite3.connect(tmp_path / "me.db")) as db:
+        assert db.execute("SELECT count(*) FROM records WHERE kind = 'collection'").fetchone() == (0,)

@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from conation.execution import branches, failure, revision, selection, steps
-from conation.execution.intentions import MAX_DEPTH, Enter, Frame, Intention, too_deep
+from conation.execution.intentions import MAX_DEPTH, Enter, Frame, Intention, Turns, too_deep
 from conation.language.quantities import exact
 from conation.language.survey import ADDS, chosen_start
 from conation.language.syntax import Body, Fork, If, Loop, Plan, Simple, Step, name_of, steps_of, trigger_key
@@ -158,6 +158,7 @@ class Code:
         self.priority = next((float(exact(n, "a priority")) for (n,) in plan.declared("priority", 1)), None)
         needed = (
             Frame,
+            Turns,
             Incalculable,
             literal,
             parts,
@@ -346,7 +347,7 @@ class _PlanCompiler(Compiler):
         holes = {"N": self.unit.constant(self.code.loops[number]), "OUTER": self.build_all(self.loaded)}
         leave = block("vs[N] = None", N=holes["N"]) + self._go(after)
         if step.kind == "while":
-            start = block("if vs[N] is None: vs[N] = (variables(*OUTER), [()])\nsteps.unbind(vs[N][0])", **holes)
+            start = block("if vs[N] is None: vs[N] = Turns(variables(*OUTER), [])\nsteps.unbind(vs[N].cells)", **holes)
             return start + self.apart(step.term, lambda: self._branch(step.body, number)) + leave
         taken: list[Var] = []
 
@@ -357,7 +358,7 @@ class _PlanCompiler(Compiler):
 
         search = self.apart(step.term, collect)
         start = block(
-            "if vs[N] is None: cells = variables(*OUTER); rows = []; SEARCH; vs[N] = (cells, rows[::-1])",
+            "if vs[N] is None: cells = variables(*OUTER); rows = []; SEARCH; vs[N] = Turns(cells, rows[::-1])",
             SEARCH=search,
             **holes,
         )
@@ -365,7 +366,7 @@ class _PlanCompiler(Compiler):
         turn = [statement for var, value in zip(taken, values, strict=True) for statement in self.assign(var, value)]
         turn += self._branch(step.body, number)
         self.known = set(self.stored)
-        return start + block("if (row := steps.next_turn(*vs[N])) is not None: TURN", N=holes["N"], TURN=turn) + leave
+        return start + block("if (row := steps.next_turn(vs[N])) is not None: TURN", N=holes["N"], TURN=turn) + leave
 
     def _simple(self, step: Simple, after: int) -> Block:
         term, kind, constant = step.term, step.kind, self.unit.constant

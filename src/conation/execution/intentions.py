@@ -9,7 +9,7 @@ from conation.actions.deeds import Objection
 from conation.language.syntax import Plan
 from conation.logic.errors import Failure
 from conation.logic.scope import Scope
-from conation.logic.terms import Parts, Term, Terms, Var, copied, literal, resolve
+from conation.logic.terms import Collection, Parts, Term, Terms, Var, copied, literal, resolve
 from conation.state.goals import Way
 from conation.state.table import frozen
 
@@ -50,6 +50,17 @@ class CompiledPlan(Protocol):
     def frame(self, goal: Parts, parent: Frame | None, step: int, values: dict[str, Any]) -> Frame: ...
 
 
+class Turns:
+    """The state of a loop. Each turn begins with `cells` unbound, and a `for` takes its last row."""
+
+    __slots__ = ("cells", "first_rows", "rows")
+
+    def __init__(self, cells: list[Var], rows: list[Terms], first_rows: Collection | None = None) -> None:
+        self.cells, self.rows = cells, rows
+        self.first_rows = first_rows
+        """A long loop's rows as they were when it was first saved. Later saves only say how many are left."""
+
+
 class Frame:
     """A plan in progress. Compiled code makes frames, and sets every field."""
 
@@ -59,7 +70,7 @@ class Frame:
     step: int
     """The position of the next step in `plan.steps`."""
     vars: list[Any]
-    """The values of the plan's variables, then the state of each of its loops."""
+    """The values of the plan's variables, then the `Turns` of each of its loops."""
     goal: Parts
     """The event that it serves, as it was posted."""
     parent: Frame | None

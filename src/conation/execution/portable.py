@@ -6,8 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from conation.execution.compiler import Code
-from conation.execution.intentions import Frame, Intention
+from conation.execution.intentions import Frame, Intention, Turns
+from conation.logic.terms import Collection, copied
 
+_LONG_LOOP = 16
+"""With more turns left than this, a loop's rows are described apart."""
 _FIELDS = (
     "acted",
     "answers",
@@ -32,12 +35,26 @@ def described_frames(it: Intention, frames: Iterable[Frame]) -> list[tuple[Any, 
             frame.step,
             frame.goal,
             {var.name: value for var, value in frame.bindings().items()},
-            {step: frame.vars[slot] for step, slot in frame.code.loops.items() if frame.vars[slot]},
+            {step: _described_turns(frame.vars[slot]) for step, slot in frame.code.loops.items() if frame.vars[slot]},
             frame.hold,
             frame is it.atomic,
         )
         for frame in frames
     ]
+
+
+def _described_turns(turns: Turns) -> tuple[Any, ...]:
+    if len(turns.rows) <= _LONG_LOOP:
+        return turns.cells, turns.rows
+    if turns.first_rows is None:
+        turns.first_rows = Collection("fixed", map(copied, turns.rows))
+    return turns.cells, turns.first_rows, len(turns.rows)
+
+
+def _rebuilt_turns(cells: Iterable[Any], rows: Any, left: int | None = None) -> Turns:
+    if left is None:
+        return Turns(list(cells), list(rows))
+    return Turns(list(cells), list(map(copied, rows.content[:left])), rows)
 
 
 def described(it: Intention, frames: Iterable[Frame] | None = None) -> tuple[Any, ...]:
@@ -53,6 +70,6 @@ def rebuilt(id: int, frames: Iterable[Any], fields: dict[str, Any]) -> Intention
         code = Code.of(plan)
         it.top = frame = code.frame(goal, it.top, step, variables)
         frame.hold, it.atomic = hold, frame if is_atomic else it.atomic
-        for loop, (cells, rows) in loops.items():
-            frame.vars[code.loops[loop]] = list(cells), list(rows)
+        for loop, turns in loops.items():
+            frame.vars[code.loops[loop]] = _rebuilt_turns(*turns)
     return it

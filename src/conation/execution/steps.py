@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from conation.actions.deeds import Deed
 from conation.execution import admission, failure, selection, waiting
-from conation.execution.intentions import Frame, Intention, Wait, detached
+from conation.execution.intentions import Frame, Intention, Turns, Wait, detached
 from conation.execution.machine import Machine
 from conation.language.checks import check
 from conation.language.quoting import change_of_code, is_code, quote_trigger, unquote_plan
@@ -99,8 +99,9 @@ def unbind(cells: list[Var]) -> None:
         cell.ref = None
 
 
-def next_turn(cells: list[Var], rows: list[Terms]) -> Terms | None:
+def next_turn(turns: Turns) -> Terms | None:
     """The next solution of a `for` loop. Its first values are for the variables that were unbound."""
+    cells, rows = turns.cells, turns.rows
     unbind(cells)
     if not rows:
         return None

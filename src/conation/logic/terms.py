@@ -86,14 +86,15 @@ class Struct:
 
 
 class Collection:
-    """One of Jason's sets, maps and queues: the only kind of term that changes."""
+    """One of Jason's sets, maps and queues: the only kind of term that changes. It is stored apart."""
 
     __slots__ = ("__weakref__", "content", "kind")
 
     def __init__(self, kind: str, content: Any = ()) -> None:
         self.kind = kind
-        self.content: Any = {"queue": deque, "priority": list}.get(kind, dict)(content)
-        """A dict for a `set` or a `map`, a deque for a `queue`, a sorted list for a `priority` queue."""
+        self.content: Any = {"queue": deque, "priority": list, "fixed": tuple}.get(kind, dict)(content)
+        """A dict for a `set` or a `map`, a deque for a `queue`, a sorted list for a `priority` queue; or a tuple, which
+        is `fixed`, and so is stored only once."""
 
     def elements(self) -> list[Term]:
         return sorted(self.content, key=order) if self.kind == "set" else list(self.content)

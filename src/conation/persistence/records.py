@@ -214,10 +214,13 @@ class Records:
         return [*subscriber, self.codec.encode(changes)] if subscriber[0] == "norm" and changes else [*subscriber]
 
     def _shared(self) -> Iterator[Record]:
-        """A collection changes without being marked, so each is compared with what was saved."""
+        """A collection changes without being marked, so each that can is compared with what was saved."""
         known, self._collections = self._collections, {}
         while new := [(n, one) for n, one in self.codec.collections.items() if n not in self._collections]:
             for number, collection in new:
+                if collection.kind == "fixed" and number in known:
+                    self._collections[number] = known.pop(number)
+                    continue
                 self._collections[number] = data = [collection.kind, self.codec.encode(collection.content)]
                 if known.pop(number, None) != data:
                     yield "collection", number, data
