@@ -188,7 +188,8 @@ def test_a_stored_for_loop_writes_as_much_for_each_of_400_turns_as_for_each_of_5
 
 
 @pytest.mark.parametrize("step", ["!note(N, Free)", "(!note(N, Free) |&| true)", "!deep(10, N, Free)"])
-def test_a_long_for_loop_goes_on_after_a_restart_at_any_turn(tmp_path, step):
+def test_a_long_for_loop_goes_on_after_a_restart_at_any_turn(tmp_path, monkeypatch, step):
+    monkeypatch.setattr("conation.execution.portable._BLOCK", 7)
     program = f"""item(N, f(X, X)) :- .range(N, 1, 30).
         !go. +!go <- for (item(N, f(Free, Same))) {{ Same = N * 2; {step} }}; +ended.
         +!note(N, Twice) <- .wait(turn(N)); +noted(N, Twice).

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 from conation.actions.deeds import Objection
@@ -53,11 +53,11 @@ class CompiledPlan(Protocol):
 class Turns:
     """The state of a loop. Each turn begins with `cells` unbound, and a `for` takes its last row."""
 
-    __slots__ = ("cells", "first_rows", "rows")
+    __slots__ = ("blocks", "cells", "rows")
 
-    def __init__(self, cells: list[Var], rows: list[Terms], first_rows: Collection | None = None) -> None:
+    def __init__(self, cells: list[Var], rows: list[Terms], blocks: Sequence[Collection] = ()) -> None:
         self.cells, self.rows = cells, rows
-        self.first_rows = first_rows
+        self.blocks = blocks
         """A long loop's rows as they were when it was first saved. Later saves only say how many are left."""
 
 

@@ -11,6 +11,8 @@ from conation.logic.terms import Collection, copied
 
 _LONG_LOOP = 16
 """With more turns left than this, a loop's rows are described apart."""
+_BLOCK = 1024
+"""How many of those go together. SQLite reads a whole record whenever a search passes it, so none should be huge."""
 _FIELDS = (
     "acted",
     "answers",
@@ -44,17 +46,19 @@ def described_frames(it: Intention, frames: Iterable[Frame]) -> list[tuple[Any, 
 
 
 def _described_turns(turns: Turns) -> tuple[Any, ...]:
-    if len(turns.rows) <= _LONG_LOOP:
+    if (left := len(turns.rows)) <= _LONG_LOOP:
         return turns.cells, turns.rows
-    if turns.first_rows is None:
-        turns.first_rows = Collection("fixed", map(copied, turns.rows))
-    return turns.cells, turns.first_rows, len(turns.rows)
+    if not turns.blocks:
+        turns.blocks = [Collection("fixed", map(copied, turns.rows[at : at + _BLOCK])) for at in range(0, left, _BLOCK)]
+    return turns.cells, turns.blocks, left
 
 
-def _rebuilt_turns(cells: Iterable[Any], rows: Any, left: int | None = None) -> Turns:
+def _rebuilt_turns(cells: Iterable[Any], parts: Any, left: int | None = None) -> Turns:
+    """`parts` has the rows; or, if `left` is given, the blocks that begin with them."""
     if left is None:
-        return Turns(list(cells), list(rows))
-    return Turns(list(cells), list(map(copied, rows.content[:left])), rows)
+        return Turns(list(cells), list(parts))
+    rows = [copied(row) for block in parts for row in block.content]
+    return Turns(list(cells), rows[:left], parts)
 
 
 def described(it: Intention, frames: Iterable[Frame] | None = None) -> tuple[Any, ...]:
