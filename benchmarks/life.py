@@ -1,4 +1,4 @@
-"""What an old agent costs beside a young one. Their lives take half an hour, unless a scale below 1 is given."""
+"""What an old agent costs beside a young one. Their lives take most of an hour, unless a scale below 1 is given."""
 
 import sys
 import tempfile
