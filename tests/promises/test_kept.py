@@ -4,10 +4,12 @@ import os
 import random
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -195,16 +197,45 @@ def test_the_log_of_a_crash_is_replayed_only_over_its_own_file(tmp_path, db, res
     assert facts_in(tmp_path / "crashed.db") == expected[restored]
 
 
-@pytest.mark.parametrize("command", [["run", "--stay"], ["serve", "--port", "0"], ["mcp"]])
-def test_sigterm_closes_the_store(db, command):
-    Agent("!g. +!g <- .print(ready).", store=db).close()
+@contextmanager
+def terminated(*command):
+    """Give a process that began as a background job does. It must end after the block, with its store closed."""
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([CONATION, *command, "--store", db], **streams) as process:
+    with subprocess.Popen(["sh", "-c", 'trap "" INT; exec "$@"', "-", CONATION, *command], **streams) as process:
         try:
-            next(line for line in process.stdout if "ready" in line)
-            process.terminate()
+            yield process
             process.wait(30)
             assert "Traceback" not in process.stdout.read()
         finally:
             process.kill()
-    assert not Path(f"{db}-wal").exists()
+    assert not Path(f"{command[command.index('--store') + 1]}-wal").exists()
+
+
+STAYING = [["run", "--stay"], ["serve", "--port", "0"], ["mcp"]]
+
+
+@pytest.mark.parametrize("command", STAYING)
+def test_sigterm_closes_the_store(db, command):
+    Agent("!g. +!g <- .print(ready).", store=db).close()
+    with terminated(*command, "--store", db) as process:
+        next(line for line in process.stdout if "ready" in line)
+        process.terminate()
+
+
+@pytest.mark.parametrize("command", STAYING)
+@pytest.mark.parametrize("member", [[], ["--agent", "ann"]])
+def test_sigterm_closes_a_store_that_is_still_being_opened(db, tmp_path, command, member):
+    (program := tmp_path / "me.asl").write_text("resource work calendar.")
+    (actions := tmp_path / "actions.py").touch()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        calendar = f"work=http://127.0.0.1:{server.getsockname()[1]}/"
+        server.settimeout(30)
+        with (
+            terminated(
+                *command, program, "--actions", actions, "--calendar", calendar, "--store", db, *member
+            ) as process,
+            server.accept()[0] as fetch,
+        ):
+            fetch.recv(4096)
+            process.terminate()
+            fetch.sendall(b"HTTP/1.0 200 OK\r\n\r\nBEGIN:VCALENDAR\r\nEND:VCALENDAR\r\n")

@@ -145,14 +145,14 @@ def run(
 @click.option("--renew-token", is_flag=True, help="Make a new link, and have the old one stop working.")
 @quiet_option
 @notify_options
-def serve(port: int, **options: Any) -> None:
+def serve(**options: Any) -> None:
     """Show an agent, or a fleet, on a live page. It runs the agent, or joins one that is running on the store."""
     if not (options["file"] or options["member"] or (options["store"] and existing(options["store"]))):
         raise click.UsageError("give a FILE to run, or a --store")
     with extra("web"):
         from conation.interfaces.web.server import serve
 
-    serve(port, **options)
+    serve(**options)
 
 
 @conation.command()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import signal
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -14,6 +13,7 @@ import click
 
 from conation import Program
 from conation.interfaces.options import PATH, Stored, actions_option, quiet_option, tests_option, where_option
+from conation.interfaces.signals import interrupt_on_sigterm, stopping
 from conation.interfaces.terminal import actions_in, existing, load_calendars, say, show, tell
 
 if TYPE_CHECKING:
@@ -61,16 +61,13 @@ def work(
 ) -> None:
     """Run a fleet, or one of its agents, until it is done or a signal comes. The options are a `Fleet`'s."""
     hooks = {"output": lambda name, text: show(f"[{name}] {text}"), "told": partial(tell, quiet=quiet)}
+    interrupt_on_sigterm()
     whole = opened(where.store, file, actions=actions_in(actions), **hooks, **options)
     runner = whole if where.agent is None else whole.agent(where.agent)
     if calendars:
         load_calendars(whole.agent(where.name), calendars)
-    before = {number: signal.signal(number, lambda *_: runner.stop()) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    with stopping(lambda _: runner.stop()):
         runner.run(duration)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 @fleet.command("list")

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 import shlex
-import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import partial
@@ -18,6 +17,7 @@ import click
 
 from conation import Agent, ConationError, Entry, Program, Question, Society, VirtualClock
 from conation.actions.wording import capitalised
+from conation.interfaces.signals import interrupt_on_sigterm, stopping
 from conation.interfaces.terminal import (
     Notices,
     action_names,
@@ -74,7 +74,7 @@ class Run:
                 if self.duration != math.inf and sys.stdin.isatty() and sys.stderr.isatty():
                     _run_and_ask(society, self.duration)
                 else:
-                    with self._stopping(society):
+                    with stopping(lambda _: self._stop(society)) if self.store else nullcontext():
                         society.run(self.duration)
             except (KeyboardInterrupt, click.Abort):
                 self.code = _INTERRUPTED
@@ -99,7 +99,7 @@ class Run:
         if self.store is not None:
             from conation.persistence.claims import claiming
 
-            signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+            interrupt_on_sigterm()
             program = Program.load(existing(self.files[0][0])) if self.files else None
             name = (self.files[0][0] if self.files else existing(self.store)).stem
             output, told = partial(self._output, name), partial(self._told, name)
@@ -142,21 +142,10 @@ class Run:
                 f"Answer with: conation answer {question} ANSWER --store {store} (`status` lists any options)", dim=True
             )
 
-    @contextmanager
-    def _stopping(self, society: Society) -> Iterator[None]:
-        """With a store, the first Ctrl-C lets the round end, and gives an action a moment to."""
-
-        def stop(number: int, frame: object) -> None:
-            self.code = _INTERRUPTED
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            society.stop()
-
-        before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM) if self.store}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+    def _stop(self, society: Society) -> None:
+        """Let the round end, and give an action a moment to."""
+        self.code = _INTERRUPTED
+        society.stop()
 
 
 def _traced(name: str, text: str) -> None:

@@ -15,6 +15,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import click
 from mcp.server import NotificationOptions, Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
@@ -28,6 +29,7 @@ from conation.interfaces.mcp.catalogue import Catalogue
 from conation.interfaces.mcp.settings import Settings
 from conation.interfaces.mcp.tools import Tools
 from conation.interfaces.mcp.upstream import PROGRESS, first, started
+from conation.interfaces.signals import stopping
 from conation.interfaces.terminal import WrongCall, action_names, actions_in, say
 from conation.persistence.claims import claiming
 
@@ -132,6 +134,9 @@ async def _serve(options: Options, functions: list[Callable[..., Any]], hosting:
         listener = None if options.port is None else stack.enter_context(listening(options.port))
         upstreams = await stack.enter_async_context(started(options.servers, has_changed := asyncio.Event()))
         catalogue = Catalogue(upstreams, own := action_names(functions), options.timeout)
+        signals: asyncio.Queue[int] = asyncio.Queue()
+        loop = asyncio.get_running_loop()
+        stack.enter_context(stopping(lambda number: loop.call_soon_threadsafe(signals.put_nowait, number)))
         agent = stack.enter_context(_opened(functions + catalogue.functions, hosting))
         agent.verify()
         for remark in agent.review():
@@ -146,9 +151,7 @@ async def _serve(options: Options, functions: list[Callable[..., Any]], hosting:
             serving = http.serve(gate, listener)
         with redirect_stdout(sys.stderr):
             running = asyncio.create_task(_run(agent))
-            with suppress(NotImplementedError):
-                for number in (signal.SIGTERM, signal.SIGINT):
-                    asyncio.get_running_loop().add_signal_handler(number, _terminate, agent, running, number)
+            stack.callback(asyncio.create_task(_terminate(agent, running, signals)).cancel)
             try:
                 await serving
             finally:
@@ -156,16 +159,15 @@ async def _serve(options: Options, functions: list[Callable[..., Any]], hosting:
                 await running
 
 
-def _terminate(agent: Agent, running: asyncio.Task[None], number: int) -> None:
-    """Close the store, and then let the signal end the process, since nothing can end a read of standard input."""
-
-    def close(_: object) -> None:
-        agent.close()
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-
+async def _terminate(agent: Agent, running: asyncio.Task[None], signals: asyncio.Queue[int]) -> None:
+    """At a signal, close the store, and then let it end the process, since nothing can end a read of standard input."""
+    number = await signals.get()
     agent.stop()
-    running.add_done_callback(close)
+    await asyncio.wait([running])
+    agent.close()
+    click.get_current_context().close()  # It holds the fleet, if there is one.
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
 
 
 async def _run(agent: Agent) -> None:

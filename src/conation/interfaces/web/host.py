@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -21,20 +22,23 @@ _POLL = 0.1
 class Host:
     agent: Agent
 
-    def __init__(self, file: Path | None, actions: Path | None, store: Path | None, **options: Any) -> None:
+    def __init__(self, actions: Path | None, store: Path | None, **options: Any) -> None:
         """The options are those of `hosted`."""
-        self.store, self.options = store, options
+        self.store, self.options, self.has_actions = store, options, actions is not None
         self.functions = actions_in(actions)
         self.names = action_names(self.functions)
         self.faults: list[ConationError] = []
         self._runner: threading.Thread | None = None
         self._holdings = ExitStack()
-        self._is_closing = threading.Event()
-        if options["member"] is not None and not actions:
+        self._is_closing = False
+
+    def open(self, file: Path | None) -> None:
+        store, options = self.store, self.options
+        if options["member"] is not None and not self.has_actions:
             self.agent = hosted(file, (), None, **options)
             say(f"Joining {self.agent.name}, which is run by its fleet's workers.")
             return
-        if store is not None and not actions and (needed := claims.equipment(store)):
+        if store is not None and not self.has_actions and (needed := claims.equipment(store)):
             say(f"Joining the agent in {store}. It is run by whoever has its actions: {', '.join(sorted(needed))}.")
             self._join(store)
             return
@@ -84,7 +88,7 @@ class Host:
         """
         store = self.store
         try:
-            while not self._is_closing.wait(_POLL) and (self._runner is None or self._runner.is_alive()):
+            while not self._is_closing and (self._runner is None or self._runner.is_alive()):
                 if store is not None and self._runner is not None:
                     if (theirs := claims.claimed(store)) is not None and theirs >= self.names:
                         say("Another process, which has the actions, now runs the agent.", dim=True)
@@ -94,6 +98,7 @@ class Host:
                 ):
                     with suppress(AlreadyRunning):
                         self._run(None)
+                time.sleep(_POLL)
         except ConationError as error:
             self.faults.append(error)
         finally:
@@ -101,5 +106,5 @@ class Host:
             stop()
 
     def close(self) -> None:
-        """Have `watch` stop the agent, close it, and return."""
-        self._is_closing.set()
+        """Have `watch` stop the agent, close it, and return. A signal handler may call this."""
+        self._is_closing = True
