@@ -7,7 +7,6 @@ import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from itertools import count, islice
 from pathlib import Path
 from statistics import median
@@ -91,12 +90,11 @@ HISTORY = {
     "a watched `.done`": "norm n: forbidden mail(To) after .done(pay(To, _), _) until .succeeded(mail(To), _).",
     "`.done` and a belief": "norm n: forbidden pay(To, _) when .done(pay(To, _), _) & flagged(To).",
     "`.done` and a test": 'norm n: forbidden mail when .done(pay(To, _), _) & .suffix(".env", To).',
+    "`.done` and a path": 'norm n: forbidden mail when .done(pay(To, _), _) & .glob(To, "*.env").',
     "`.succeeded` with a result": "norm n: forbidden mail(_, R) unless .succeeded(pay[result(R)], _).",
     "a duty": "norm n: obliged mail(To, N) after .succeeded(pay(To, N), _) within 1 day.",
     "a duty through a rule": "big(N) :- N > 0. norm n: obliged mail(To, N) after .done(pay(To, N), _) & big(N).",
 }
-PATHS = 'norm n: forbidden mail when .done(pay(To, _), _) & .glob(To, "*.env").'
-"""It resolves the links of every earlier path for each verdict, so 100,000 calls are out of its reach."""
 
 
 def history():
@@ -124,8 +122,6 @@ def history():
         young, old, crowded = map(median, zip(*times, strict=True))
         report(f"{name}: after 100,000 calls, over 100", old / young, most=1.5, note=f"{old * 10:.2f} ms a turn")
         report(f"{name}: among 10,000 held calls, over none", crowded / young, most=1.5)
-    young, old = (seconds(lambda calls=calls: partial(aged(PATHS, calls, 0), 5), 1) for calls in (30, 300))
-    report("`.done` and a path: after 300 calls, over 30", old / young, most=1.5, note=f"{old * 200:.0f} ms a turn")
 
 
 def audit():

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from conation.actions import paths
 from conation.judging.bench import Bench, Frame, nested
 from conation.judging.budget import Budget, Runaway
 from conation.judging.search import Search
@@ -25,6 +26,7 @@ from conation.logic.errors import Failure
 from conation.logic.scope import View
 from conation.logic.terms import Bindings, Term, Terms, Var, bound, copied, instantiate, variables
 from conation.logic.unification import Trail, undo, unify_all
+from conation.state.calls import Call
 
 T = TypeVar("T")
 
@@ -43,14 +45,18 @@ class Judge(Bench):
     Its text does not say which of them errs towards refusing. So where they differ, the condition is judged with each.
     """
 
-    __slots__ = ("_narrow", "_rule", "_undecided", "has_overheard")
+    __slots__ = ("_narrow", "_rule", "_undecided", "has_deed", "has_overheard", "led")
 
-    def __init__(self, view: View, program: Program, rule: Ruling) -> None:
+    def __init__(self, view: View, program: Program, rule: Ruling, has_deed: bool = True) -> None:
         self.tables, self.host, self.reads, self.strict = view.tables, view.host, view.reads, True
         self.predicting, self.assumed, self.conversation = view.predicting, view.assumed, view.conversation
         self._rule, self.reading = rule, reading(program, rule)
         self.has_overheard = False
         """Whether it has read a call of another conversation, which its cause must not show."""
+        self.has_deed = has_deed
+        """Whether a value in the condition may be one of a deed that is still to be done."""
+        self.led: dict[str, set[str]] = {}
+        """Where the texts of the earlier calls that it has read led, as paths."""
         self.nesting, self.point, self.recursing, self.values = 0, 0, "", {}
 
     @property
@@ -58,11 +64,19 @@ class Judge(Bench):
         """Whether its rule has a deadline, so that each call begins an instance of its own."""
         return isinstance(self._rule, Norm) and (self._rule.within is not None or self._rule.by is not None)
 
+    def hear(self, call: Call) -> None:
+        """Take note that the condition reads an earlier call."""
+        self.has_overheard |= self.conversation not in ("", call.conversation)
+        if self.reading.tests_paths:
+            for text, places in paths.led(call.counted.term, call.detours).items():
+                self.led.setdefault(text, set()).update(places)
+
     def decide(self, condition: Term, bindings: Bindings, bans: bool) -> Outcome:
         """Return whether a condition holds, in whichever reading goes most against the deed."""
         for frame in self._readings(bindings):
             search = Search(self, bans)
             try:
+                self._recall_occasion(frame)
                 holds = search.holds(condition, frame)
             except Failure as error:
                 return Outcome(bans, (), self._worded(error))
@@ -70,6 +84,13 @@ class Judge(Bench):
                 cause = search.proved() if holds else search.misses
                 return Outcome(holds, () if self.has_overheard else cause)
         return Outcome(not bans)
+
+    def _recall_occasion(self, frame: Frame) -> None:
+        """Read the calls that began an instance, since a path that its condition tests may be one of theirs."""
+        rule = self._rule
+        if self.reading.tests_paths and isinstance(rule, Norm) and frame.cells.keys() & variables(rule.after):
+            for _ in Search(self, bans=True, is_counting=True).solutions((rule.after, frame, None)):
+                pass
 
     def every(self, condition: Term, bindings: Bindings, wanted: Sequence[Var], bans: bool) -> list[Terms]:
         """Return the values of each solution: in any reading if it bans, and else in all. Raise a Failure in doubt."""

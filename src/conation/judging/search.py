@@ -252,7 +252,10 @@ class Search:
         read = [arg for arg in args if isinstance(arg, str) or is_list(arg)]
         bench.budget.spend(sum(map(bench.budget.weigh, read)) / _PARTS_PER_STEP)
         bench.bans = self.bans
-        asks_whether = name in QUESTIONS and not self.is_counting and all(var.name == "_" for var in variables(*args))
+        told_apart = written if bench.reading.tests_paths else args  # Equal paths may have led to different places.
+        asks_whether = (
+            name in QUESTIONS and not self.is_counting and all(var.name == "_" for var in variables(*told_apart))
+        )
         for _ in islice(bench.call(name, args, self.trail), 1 if asks_whether else None):
             for arg in args:
                 if type(arg) is Var:

@@ -63,6 +63,7 @@ class Reading:
     """The predicates that it looks up."""
     is_personal: bool = False
     """Whether its conditions may differ between conversations in which nothing has been told."""
+    tests_paths: bool = False
 
 
 def whereabouts(rule: Rule | None, part: Term) -> tuple[str, str]:
@@ -176,6 +177,7 @@ class _Walk:
             is_allowing = is_a(part, ".succeeded", 2) and not where.bans
             is_collecting = any(is_a(one, ".succeeded", 2) for inner in inner_conditions(part) for one in calls(inner))
             self.found.is_personal |= is_allowing or is_collecting or is_a(part, ".conversation", 1)
+            self.found.tests_paths |= is_a(part, ".within", 2) or is_a(part, ".glob", 2)
             self._todo += [(inner, where._replace(bans=True, is_decisive=False)) for inner in inner_conditions(part)]
             if (pattern := past_action(part)) is not None:
                 self._past(part, pattern, where)

@@ -12,6 +12,7 @@ from itertools import takewhile
 from typing import Protocol
 from weakref import WeakValueDictionary
 
+from conation.actions import paths
 from conation.actions.deeds import Deed, Objection, terms_of
 from conation.actions.wording import UNKNOWN
 from conation.commitment import advice
@@ -247,6 +248,11 @@ class Gate:
             return False
         return deed.name in recorded or ANY in recorded or (ANY_ACTION in recorded and not is_internal(deed.name))
 
+    def detours(self, deed: Deed, earlier: paths.Detours | None = None) -> paths.Detours | None:
+        """Return where the paths of a call that starts now lead, if a rule may ask that later."""
+        is_followed = self.state.recorded and not self.links.followed.isdisjoint((deed.name, ANY))
+        return paths.detours(deed.term, earlier) if is_followed else earlier
+
     def record_causes(self) -> None:
         """Count the actions whose effects a prohibition pairs. It is stored, so it holds before they are registered."""
         if any(action.effects for action in self.state.actions.values()) and self.links.causes - self.state.recorded:
@@ -259,7 +265,8 @@ class Gate:
             return None
         calls, deed = self.state.calls, deed.public
         deed = replace(deed, term=copied((deed.term,))[0])
-        return calls.put(Call(calls.next_id(), deed, state, self.state.stamp(), last_norm=self.last_norm))
+        time, detours = self.state.stamp(), self.detours(deed)
+        return calls.put(Call(calls.next_id(), deed, state, time, last_norm=self.last_norm, detours=detours))
 
     def succeeded(self, deed: Deed) -> None:
         """Fulfil the obligations that a goal or an action meets by ending well."""

@@ -27,6 +27,8 @@ class Links:
     """By action, the rules that add up its calls."""
     results: set[str] = field(default_factory=set)
     """The actions whose results some condition asks for by name."""
+    followed: set[str] = field(default_factory=set)
+    """The actions whose earlier calls are read by a rule that tests paths."""
     paired: set[str] = field(default_factory=set)
     """The names of the literals that some prohibition forbids together with others."""
     causes: set[str] = field(default_factory=set)
@@ -61,6 +63,8 @@ def links(state: State) -> Links:
         summed = {name: None for _, one in reading(program, rule).totals for name in expanded(program, one)}
         for name in summed:
             found.limits.setdefault(name, []).append(rule)
+        if (read := reading(program, rule)).tests_paths:
+            found.followed.update(name for _, pattern in read.past for name in expanded(program, pattern))
         if isinstance(rule, Norm) and rule.restricts:
             found.paired.update(name for other in rule.beside for name in expanded(program, other))
         if rule.restricts and is_about_deeds(rule):

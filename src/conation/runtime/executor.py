@@ -300,16 +300,18 @@ class Executor:
                 f"Calls {self.state.words(deed.shown)} again, with the same key, because it {call.doubt}.",
                 deed.shown,
             )
+        keeper = self.owner.interpreter.gate
         started = changed(
             call,
             deed=deed,
             counted_as=None,
             state=CallState.STARTED,
             time=self.state.stamp(),
-            is_counted=self.owner.interpreter.gate.counts(deed),
+            is_counted=keeper.counts(deed),
             key=call.key or os.urandom(16).hex(),
             attempts=call.attempts + 1,
-            last_norm=call.last_norm if call.attempts else self.owner.interpreter.gate.last_norm,
+            last_norm=call.last_norm if call.attempts else keeper.last_norm,
+            detours=keeper.detours(deed, call.detours),
             is_repeatable=_is_repeatable(action),
             doubt="",
         )

@@ -14,6 +14,7 @@ from ipaddress import ip_address
 from typing import Any
 
 from conation.actions.deeds import shortened
+from conation.actions.paths import is_path, normal, targets
 from conation.execution.stdlib.register import bans, internal, text_of
 from conation.judging.judge import Judge
 from conation.logic.arithmetic import is_calculated
@@ -24,7 +25,6 @@ from conation.logic.scope import VOLATILE, Scope
 from conation.logic.spelling import spell, visible
 from conation.logic.terms import Term, Var, is_ground
 
-_LONGEST_PATH = 4096
 _STEPS_PER_FOLDER = 3
 _HOST = r"(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\])"
 _URL = re.compile(rf"[A-Za-z][A-Za-z0-9+.-]*://([\w.~%!$&'*+=:-]*@)?{_HOST}(:[0-9]*)?([/?#][^\s\\]*)?")
@@ -47,8 +47,7 @@ def _is_written(term: Term) -> bool:
 
 
 def _path(term: Term) -> str:
-    path = text_of(term)
-    if not path or "\0" in path or len(path) > _LONGEST_PATH or path.encode(errors="replace").decode() != path:
+    if not is_path(path := text_of(term)):
         raise _unjudgeable(term, "is not a path")
     return path
 
@@ -59,20 +58,31 @@ def _absolute(term: Term) -> str:
     return path
 
 
-def _normal(path: str) -> str:
-    return re.sub("^//", "/", os.path.normpath(path))
+def _recalled(scope: Scope, path: str) -> set[str]:
+    """Where a path led, if it is that of an earlier call which the condition has read."""
+    return scope.led.get(path, set()) if isinstance(scope, Judge) else set()
 
 
-def _targets(scope: Scope, path: str) -> set[str]:
-    """Where a path may lead. The system follows a link before the `..` after it, and some tools do not."""
-    scope.note(VOLATILE)
-    if isinstance(scope, Judge):
+def _is_past(scope: Scope, path: str) -> bool:
+    """Whether a path can only be an earlier call's. A deed that is still to be done may have the same one."""
+    return isinstance(scope, Judge) and not scope.has_deed and path in scope.led
+
+
+def _places(scope: Scope, path: str) -> set[str]:
+    return _recalled(scope, path) | (set() if _is_past(scope, path) else targets(path))
+
+
+def _followed(scope: Scope, path: str) -> set[str]:
+    """The places of the path that is tested. Unless that is past, a link may change them at any time."""
+    if not _is_past(scope, path):
+        scope.note(VOLATILE)
+    if isinstance(scope, Judge) and not _recalled(scope, path):
         scope.budget.spend(_STEPS_PER_FOLDER * (1 + path.count(os.sep)))
-    return {_normal(os.path.realpath(one)) for one in {path, _normal(path)}}
+    return _places(scope, path)
 
 
 def _loosely(path: str) -> str:
-    return _normal(plainly(path).strip())
+    return normal(plainly(path).strip())
 
 
 def _is_inside(path: str, folder: str) -> bool:
@@ -87,9 +97,10 @@ def _check_within(path: Term, folder: Term) -> None:
 @internal(".within", check=_check_within)
 def _within(scope: Scope, path: Term, folder: Term) -> Answers:
     path, folder = _absolute(path), _absolute(folder)
+    paths, folders = _followed(scope, path), _places(scope, folder)
     if not bans(scope):
-        return all(_is_inside(one, _normal(os.path.realpath(folder))) for one in _targets(scope, path))
-    paths, folders = ({_loosely(form) for form in (one, *_targets(scope, one))} for one in (path, folder))
+        return all(_is_inside(one, other) for one in paths for other in folders)
+    paths, folders = {_loosely(one) for one in (path, *paths)}, {_loosely(one) for one in (folder, *folders)}
     return any(_is_inside(one, other) for one in paths for other in folders)
 
 
@@ -103,11 +114,11 @@ def _check_glob(path: Term, pattern: Term) -> None:
 def _glob(scope: Scope, path: Term, pattern: Term) -> Answers:
     path, pattern = _path(path), text_of(pattern)
     if not bans(scope):
-        return fnmatchcase(_normal(path), pattern)
+        return fnmatchcase(normal(path), pattern)
     pattern = plainly(pattern)
     if os.path.isabs(pattern):
         _absolute(path)
-    forms = {_loosely(form) for form in (path, *_targets(scope, path))}
+    forms = {_loosely(form) for form in (path, *_followed(scope, path))}
     patterns = [pattern, f"*/{pattern}"]
     patterns += [f"{one}/*" for one in patterns if "*" not in pattern]
     return any(fnmatchcase(form, wanted) for form in forms for wanted in patterns)

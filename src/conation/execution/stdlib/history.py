@@ -50,8 +50,8 @@ def _asked(scope: Scope, pattern: Term, kind: Kind, conversation: str | None) ->
 
 
 def _answer(scope: Scope, call: Call, pattern: Term) -> Terms:
-    if isinstance(scope, Judge) and scope.conversation not in ("", call.conversation):
-        scope.has_overheard = True
+    if isinstance(scope, Judge):
+        scope.hear(call)
     return *copied((call.seen_by(pattern),)), call.time
 
 

@@ -1,0 +1,152 @@
+"""Rules about the paths of earlier calls, while links come and go."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import attempt, guard
+
+import conation
+
+
+def read(path):
+    pass
+
+
+def write(path):
+    pass
+
+
+def send(to):
+    pass
+
+
+def point(link, target):
+    """With no target, there is no link."""
+    link.unlink(missing_ok=True)
+    if target:
+        link.symlink_to(link.parent / target)
+
+
+LEAKS = [
+    "norm n: forbidden send when .done(read[path(P)], _) & TEST.",
+    "norm n: forbidden send after .succeeded(read(P), _) & TEST.",
+    "norm n: forbidden send after .done(read(P), _) when TEST.",
+    "norm n: forbidden send after .done(read(P), _) when TEST within 1 day.",
+    "norm n: forbidden send(To) when .done(read(P), _) & TEST & To \\== me.",
+    "norm n: forbidden send(To) after .done(read(P), _) when TEST & To \\== me.",
+    "norm n: forbidden send when .done(write, _) & .done(read(P), _) & TEST.",
+    "norm n: forbidden send when .findall(Q, .done(read(Q), _), All) & .member(P, All) & TEST.",
+    "seen :- .done(read(P), _) & TEST. norm n: forbidden send when seen.",
+    "advice n: never do send when .done(read(P), _) & TEST.",
+]
+TESTS = ['.within(P, "ROOT/private")', '.glob(P, "*/private/*")', 'not .within(P, "ROOT")']
+TARGETS = {TESTS[0]: "private/x", TESTS[1]: "private/x", TESTS[2]: "../x"}
+
+
+def policy(rules, test, root):
+    return rules.replace("TEST", test).replace("ROOT", str(root))
+
+
+@pytest.mark.parametrize("rules", LEAKS)
+@pytest.mark.parametrize("test", TESTS)
+def test_taking_a_link_away_lifts_no_ban(tmp_path, rules, test):
+    link, store = tmp_path / "link", tmp_path / "me.db"
+    with guard(policy(rules, test, tmp_path), read, write, send, store=store) as agent:
+        assert agent.perform("write", path="a") and agent.perform("read", path=str(link))
+        assert agent.check("send", to="ann")
+        point(link, TARGETS[test])
+        assert agent.perform("read", path=str(link))
+        point(link, None)
+        assert not agent.check("send", to="ann")
+    with guard(policy(rules, test, tmp_path), read, write, send, store=store) as agent:
+        assert agent.perform("read", path=str(link))
+        assert not agent.check("send", to="ann")
+        agent.repeal("n")
+        is_renewable = rules.startswith("norm") and "1 day" not in rules
+        agent.enact(policy(rules if is_renewable else LEAKS[0], test, tmp_path))
+        assert not agent.check("send", to="ann")
+
+
+NAMES = st.sampled_from("ab")
+STEPS = st.lists(st.tuples(NAMES, st.sampled_from(["read", None, "private/x", "public/x"])), max_size=8)
+
+
+@given(st.sampled_from(LEAKS), STEPS)
+def test_a_ban_holds_once_a_read_has_led_to_the_folder(rules, steps):
+    """Only a rule that is judged for each deed may also go by where a path leads now."""
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder).resolve()
+        agent, links, were_read, has_leaked = guard(policy(rules, TESTS[0], root), read, write, send), {}, set(), False
+        attempt(agent, "write", "a")
+        for name, step in steps:
+            if step == "read":
+                attempt(agent, "read", str(root / name))
+                were_read.add(name)
+                has_leaked |= links.get(name) == "private/x"
+            else:
+                links[name] = step
+                point(root / name, step)
+            may_be_cautious = ("To" in rules or "advice" in rules) and "private/x" in map(links.get, were_read)
+            assert agent.check("send", to="ann").allowed != has_leaked or (may_be_cautious and not has_leaked)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "norm n: forbidden write(P) unless .succeeded(read(P), _) & TEST.",
+        "norm n: forbidden write(P) unless .succeeded(read(_), _) & TEST.",
+        "norm n: forbidden write(P) after .done(read(P), _) when not TEST.",
+        "norm n: forbidden write. norm p: permitted write(P) after .succeeded(read(P), _) when TEST despite n.",
+    ],
+)
+def test_a_path_that_was_harmless_when_it_was_read_is_followed_again_for_a_new_call(tmp_path, rules):
+    agent, link = guard(policy(rules, '.within(P, "ROOT")', tmp_path), read, write), tmp_path / "link"
+    assert attempt(agent, "read", str(link)) and agent.check("write", path=str(link))
+    point(link, "../x")
+    assert not agent.check("write", path=str(link))
+
+
+def test_a_folder_that_was_opened_gives_nothing_more_by_becoming_a_link(tmp_path):
+    agent = guard("norm n: forbidden write(P) unless .succeeded(read(Folder), _) & .within(P, Folder).", read, write)
+    assert attempt(agent, "read", f"{tmp_path}/out") and agent.check("write", path=f"{tmp_path}/out/x")
+    point(tmp_path / "out", "..")
+    assert not agent.check("write", path=f"{tmp_path}/y")
+
+
+def test_a_call_in_doubt_that_is_tried_again_has_led_to_both_places(tmp_path):
+    @conation.action(idempotent=True)
+    def read(path):
+        if (tmp_path / "link").is_symlink():
+            point(tmp_path / "link", None)
+            raise KeyboardInterrupt
+
+    point(tmp_path / "link", "private/x")
+    source = policy(LEAKS[0], TESTS[0], tmp_path) + f' !go. +!go <- read("{tmp_path}/link"); +finished.'
+    with guard(source, read, send, store=tmp_path / "me.db") as agent, pytest.raises(KeyboardInterrupt):
+        agent.run()
+    with guard(source, read, send, store=tmp_path / "me.db") as agent:
+        agent.run()
+        assert agent.believes("finished") and not agent.check("send", to="ann")
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_a_call_resolves_no_more_paths_after_many_than_after_few(tmp_path, monkeypatch, is_new):
+    def resolved_in_a_turn(earlier):
+        rule = policy(LEAKS[0], TESTS[0], tmp_path)
+        with guard("" if is_new else rule, read, send, store=tmp_path / f"{earlier}.db") as agent:
+            for number in range(earlier):
+                agent.perform("read", path=f"{tmp_path}/{number}")
+            if is_new:
+                agent.enact(rule)
+            assert agent.check("send", to="ann")
+            seen.clear()
+            assert agent.perform("read", path=f"{tmp_path}/last") and agent.perform("send", to="ann")
+            return len(seen)
+
+    seen, realpath = [], os.path.realpath
+    monkeypatch.setattr(os.path, "realpath", lambda path, **options: seen.append(path) or realpath(path, **options))
+    assert resolved_in_a_turn(40) == resolved_in_a_turn(2) > 0
