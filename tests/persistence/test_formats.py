@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from dataclasses import fields, is_dataclass
 
@@ -102,6 +103,18 @@ def test_no_stored_name_is_lost():
         assert set(names) <= set(stored), tag
 
 
+def bytes_written(agent, monkeypatch):
+    """From now on, by the number of lines that it has printed."""
+    store, sizes = handle_of(agent).checkpointer.store, Counter()
+
+    def write(records, taken, real=store.write):
+        sizes[len(agent.printed)] += len(json.dumps(records))
+        real(records, taken)
+
+    monkeypatch.setattr(store, "write", write)
+    return sizes
+
+
 @pytest.mark.parametrize(
     "loop",
     [
@@ -113,17 +126,10 @@ def test_a_stored_loop_writes_as_much_at_its_300th_turn_as_at_its_30th(tmp_path,
     program = (
         f"resource funds = 999. !loop(0). +!loop(320) <- .wait(go). {loop} @p[cost(funds, 1)] +!settle(N) <- act(N)."
     )
-    written = [0] * 321
     with Subject(program, store=tmp_path / "me.db") as agent:
-        store = handle_of(agent).checkpointer.store
-
-        def write(records, taken, real=store.write):
-            written[len(agent.printed)] += len(json.dumps(records))
-            real(records, taken)
-
-        monkeypatch.setattr(store, "write", write)
+        sizes = bytes_written(agent, monkeypatch)
         agent.run()
-    assert sum(written[284:300]) < 1.2 * sum(written[28:44])
+    assert sum(sizes[turn] for turn in range(284, 300)) < 1.2 * sum(sizes[turn] for turn in range(28, 44))
     with Subject(None, store=tmp_path / "me.db") as agent:
         agent.tell("go")
         agent.run()
@@ -169,20 +175,13 @@ def test_a_store_of_format_1_whose_rules_have_traps_opens_and_refuses(tmp_path):
 
 def test_a_stored_for_loop_writes_as_much_for_each_of_400_turns_as_for_each_of_50(tmp_path, monkeypatch):
     def written(turns):
-        sizes = []
         with Subject(
             f"!go. +!go <- for (.range(N, 1, {turns})) {{ act(N) }}.", store=tmp_path / f"{turns}.db"
         ) as agent:
-            store = handle_of(agent).checkpointer.store
-
-            def write(records, taken, real=store.write):
-                sizes.append(len(json.dumps(records)))
-                real(records, taken)
-
-            monkeypatch.setattr(store, "write", write)
+            sizes = bytes_written(agent, monkeypatch)
             agent.run()
             assert len(agent.printed) == turns
-        return sum(sizes) / turns
+        return sizes.total() / turns
 
     assert written(400) < 1.2 * written(50)
 

@@ -44,7 +44,9 @@ def cards(state: State, goals: Sequence[GoalRow]) -> list[Card]:
 
 def now(runtime: Runtime, look: Look) -> dict[str, Any]:
     def shown(group: str) -> tuple[int, list[Card]]:
-        found = [one for one in goals.latest(group) if not look.find or look.has(one.term, state.words(bare(one.term)))]
+        if not look.find:
+            return goals.size(group), cards(state, list(islice(goals.latest(group), look.most)))
+        found = [one for one in goals.latest(group) if look.has(one.term, state.words(bare(one.term)))]
         return len(found), cards(state, found[: look.most])
 
     state, goals = runtime.state, runtime.state.goals

@@ -164,15 +164,12 @@ def remedy(agent: Agent, form: Form) -> str:
         )
     before = goal.reason
 
-    def success() -> str:
-        def reason() -> str:
-            return Goal(handle_of(agent), goal.id).reason
+    def reason() -> str:
+        return Goal(handle_of(agent), goal.id).reason
 
-        return (
-            reason()
-            if waited_for(lambda: reason() != before)
-            else f"That is done. It has yet to weigh {goal.words} again."
-        )
+    def success() -> str:
+        is_weighed = waited_for(lambda: reason() != before)
+        return reason() if is_weighed else f"That is done. It has yet to weigh {goal.words} again."
 
     return given(agent, partial(found, agent), success)
 
