@@ -2,6 +2,7 @@
 
 import os
 import random
+import shlex
 import shutil
 import signal
 import socket
@@ -239,3 +240,30 @@ def test_sigterm_closes_a_store_that_is_still_being_opened(db, tmp_path, command
             fetch.recv(4096)
             process.terminate()
             fetch.sendall(b"HTTP/1.0 200 OK\r\n\r\nBEGIN:VCALENDAR\r\nEND:VCALENDAR\r\n")
+
+
+@pytest.mark.parametrize("has_started", [False, True])
+def test_sigterm_ends_an_upstream_server_that_would_stay(db, tmp_path, has_started):
+    (program := tmp_path / "me.asl").write_text("!g. +!g <- .print(ready).")
+    standin = shlex.join([sys.executable, str(Path(__file__).parents[1] / "standin.py")])
+    script = f"echo $$ >&2; {standin if has_started else 'true'}; exec sleep 60"
+    with terminated("mcp", program, "--upstream", shlex.join(["sh", "-c", script]), "--store", db) as process:
+        server = int(process.stdout.readline())
+        if has_started:
+            next(line for line in process.stdout if "ready" in line)
+        process.terminate()
+        process.wait(30)
+        with pytest.raises(ProcessLookupError):
+            os.kill(server, signal.SIGKILL)
+
+
+def test_a_second_ctrl_c_does_not_keep_the_gate_from_ending(db, tmp_path):
+    (program := tmp_path / "me.asl").write_text("!g. +!g <- slow.")
+    (actions := tmp_path / "actions.py").write_text(
+        "import conation, time\n@conation.action\ndef slow():\n    print('ready', flush=True)\n    time.sleep(60)"
+    )
+    with terminated("mcp", program, "--actions", actions, "--store", db) as process:
+        next(line for line in process.stdout if "ready" in line)
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.3)
+        process.send_signal(signal.SIGINT)

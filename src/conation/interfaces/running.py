@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import shlex
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -59,6 +60,13 @@ class Run:
 
     def go(self) -> int:
         """Gives the exit code."""
+        try:
+            return self._go()
+        except KeyboardInterrupt:
+            say("Stopped.")
+            return _INTERRUPTED
+
+    def _go(self) -> int:
         world = environment_in(existing(self.environment)) if self.environment else None
         clock = self.clock or Clock()
         if self.zone is not None:
@@ -143,7 +151,8 @@ class Run:
             )
 
     def _stop(self, society: Society) -> None:
-        """Let the round end, and give an action a moment to."""
+        """Let the round end, and give an action a moment to. A Ctrl-C after this does not wait."""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         self.code = _INTERRUPTED
         society.stop()
 

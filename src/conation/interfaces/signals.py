@@ -15,16 +15,11 @@ def interrupt_on_sigterm() -> None:
 
 @contextmanager
 def stopping(stop: Callable[[int], object]) -> Iterator[None]:
-    """Have either signal call `stop` with its number, and break nothing off. A Ctrl-C after that interrupts.
+    """Have either signal call `stop` with its number, and break nothing off.
 
     `stop` may be called between any two steps of the main thread, so it must take no lock.
     """
-
-    def handle(number: int, frame: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        stop(number)
-
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    before = {one: signal.signal(one, lambda number, _: stop(number)) for one in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:

@@ -7,7 +7,7 @@ import math
 import secrets
 import signal
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -56,7 +56,7 @@ def serve(options: Options, actions: Path | None, **hosting: Any) -> None:
     with redirect_stdout(sys.stderr):
         functions = actions_in(actions)
     try:
-        asyncio.run(_serve(options, functions, hosting))
+        asyncio.run(_until_signalled(partial(_serve, options, functions, hosting)))
     except* ConationError as errors:
         raise first(errors) from None
 
@@ -129,14 +129,40 @@ class Gate(Server[Any]):
                         await context.session.send_tool_list_changed()
 
 
-async def _serve(options: Options, functions: list[Callable[..., Any]], hosting: dict[str, Any]) -> None:
+async def _until_signalled(serve: Callable[[AsyncExitStack, asyncio.Future[int]], Awaitable[None]]) -> None:
+    """A signal ends the process once all but the streams is closed, since nothing can end a read of standard input."""
+    loop = asyncio.get_running_loop()
+    signalled: asyncio.Future[int] = loop.create_future()
+
+    def note(number: int) -> None:
+        if not signalled.done():
+            signalled.set_result(number)
+
+    with stopping(lambda number: loop.call_soon_threadsafe(note, number)):
+        async with AsyncExitStack() as streams:
+            await serve(streams, signalled)
+            if signalled.done():
+                click.get_current_context().close()  # It holds the fleet, if there is one.
+                signal.signal(signalled.result(), signal.SIG_DFL)
+                signal.raise_signal(signalled.result())
+
+
+async def _serve(
+    options: Options,
+    functions: list[Callable[..., Any]],
+    hosting: dict[str, Any],
+    streams: AsyncExitStack,
+    signalled: asyncio.Future[int],
+) -> None:
     async with AsyncExitStack() as stack:
         listener = None if options.port is None else stack.enter_context(listening(options.port))
-        upstreams = await stack.enter_async_context(started(options.servers, has_changed := asyncio.Event()))
-        catalogue = Catalogue(upstreams, own := action_names(functions), options.timeout)
-        signals: asyncio.Queue[int] = asyncio.Queue()
-        loop = asyncio.get_running_loop()
-        stack.enter_context(stopping(lambda number: loop.call_soon_threadsafe(signals.put_nowait, number)))
+        has_changed = asyncio.Event()
+        starting = asyncio.create_task(stack.enter_async_context(started(options.servers, has_changed)))
+        await _any_of(starting, signalled)
+        if starting.cancel():
+            await _any_of(starting)
+            return
+        catalogue = Catalogue(starting.result(), own := action_names(functions), options.timeout)
         agent = stack.enter_context(_opened(functions + catalogue.functions, hosting))
         agent.verify()
         for remark in agent.review():
@@ -145,29 +171,21 @@ async def _serve(options: Options, functions: list[Callable[..., Any]], hosting:
         gate = Gate(Tools(agent, catalogue, own, options.allowed), options.conversation)
         stack.callback(asyncio.create_task(gate.follow(has_changed)).cancel)
         if listener is None:
-            reading, writing = await stack.enter_async_context(stdio_server())
-            serving = gate.run(reading, writing, gate.create_initialization_options())
+            reading, writing = await streams.enter_async_context(stdio_server())
+            serving = asyncio.create_task(gate.run(reading, writing, gate.create_initialization_options()))
         else:
-            serving = http.serve(gate, listener)
+            serving = asyncio.create_task(http.serve(gate, listener))
         with redirect_stdout(sys.stderr):
             running = asyncio.create_task(_run(agent))
-            stack.callback(asyncio.create_task(_terminate(agent, running, signals)).cancel)
-            try:
-                await serving
-            finally:
-                agent.stop()
-                await running
+            await _any_of(serving, signalled)
+            agent.stop()
+            await running
+        if serving.done():
+            serving.result()
 
 
-async def _terminate(agent: Agent, running: asyncio.Task[None], signals: asyncio.Queue[int]) -> None:
-    """At a signal, close the store, and then let it end the process, since nothing can end a read of standard input."""
-    number = await signals.get()
-    agent.stop()
-    await asyncio.wait([running])
-    agent.close()
-    click.get_current_context().close()  # It holds the fleet, if there is one.
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
+async def _any_of(*futures: asyncio.Future[Any]) -> None:
+    await asyncio.wait(futures, return_when=asyncio.FIRST_COMPLETED)
 
 
 async def _run(agent: Agent) -> None:
