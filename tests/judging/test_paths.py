@@ -40,6 +40,7 @@ LEAKS = [
     "norm n: forbidden send(To) after .done(read(P), _) when TEST & To \\== me.",
     "norm n: forbidden send when .done(write, _) & .done(read(P), _) & TEST.",
     "norm n: forbidden send when .findall(Q, .done(read(Q), _), All) & .member(P, All) & TEST.",
+    "norm n: forbidden send unless not (.done(read(P), _) & TEST).",
     "seen :- .done(read(P), _) & TEST. norm n: forbidden send when seen.",
     "advice n: never do send when .done(read(P), _) & TEST.",
 ]
@@ -77,7 +78,7 @@ STEPS = st.lists(st.tuples(NAMES, st.sampled_from(["read", None, "private/x", "p
 
 @given(st.sampled_from(LEAKS), STEPS)
 def test_a_ban_holds_once_a_read_has_led_to_the_folder(rules, steps):
-    """Only a rule that is judged for each deed may also go by where a path leads now."""
+    """A rule that reads the new call, or hides where its path comes from, may also go by where that leads now."""
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
         agent, links, were_read, has_leaked = guard(policy(rules, TESTS[0], root), read, write, send), {}, set(), False
@@ -90,7 +91,7 @@ def test_a_ban_holds_once_a_read_has_led_to_the_folder(rules, steps):
             else:
                 links[name] = step
                 point(root / name, step)
-            may_be_cautious = ("To" in rules or "advice" in rules) and "private/x" in map(links.get, were_read)
+            may_be_cautious = ("findall" in rules or "To" in rules) and "private/x" in map(links.get, were_read)
             assert agent.check("send", to="ann").allowed != has_leaked or (may_be_cautious and not has_leaked)
 
 
@@ -99,6 +100,7 @@ def test_a_ban_holds_once_a_read_has_led_to_the_folder(rules, steps):
     [
         "norm n: forbidden write(P) unless .succeeded(read(P), _) & TEST.",
         "norm n: forbidden write(P) unless .succeeded(read(_), _) & TEST.",
+        "norm n: forbidden write(Q) unless .succeeded(read(P), _) & P == Q & TEST.",
         "norm n: forbidden write(P) after .done(read(P), _) when not TEST.",
         "norm n: forbidden write. norm p: permitted write(P) after .succeeded(read(P), _) when TEST despite n.",
     ],
@@ -115,6 +117,65 @@ def test_a_folder_that_was_opened_gives_nothing_more_by_becoming_a_link(tmp_path
     assert attempt(agent, "read", f"{tmp_path}/out") and agent.check("write", path=f"{tmp_path}/out/x")
     point(tmp_path / "out", "..")
     assert not agent.check("write", path=f"{tmp_path}/y")
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        'norm n: forbidden send when .done(read(_), _) & outbox(P) & .within(P, "ROOT/private").',
+        'norm n: forbidden send when (.done(write(P), _) | .done(read(_), _)) & outbox(P) & .within(P, "ROOT/private").',
+        'norm n: forbidden send unless outbox(P) & .succeeded(read(P), _) & not .within(P, "ROOT/private").',
+    ],
+)
+def test_a_path_from_a_belief_is_followed_anew_though_a_call_has_had_it(tmp_path, rules):
+    agent = guard(f'outbox("{tmp_path}/link"). {policy(rules, "", tmp_path)}', read, write, send)
+    assert attempt(agent, "read", f"{tmp_path}/link") and agent.check("send", to="ann")
+    point(tmp_path / "link", "private")
+    assert not agent.check("send", to="ann")
+
+
+def test_a_rules_folder_leads_where_it_did_for_an_earlier_call_and_where_it_does_for_a_new_one(tmp_path):
+    rules = """norm inside: forbidden write(P) unless .succeeded(read(_), _) & .within(P, "ROOT/current").
+        norm leak: forbidden send(ann) when .done(read(P), _) & .within(P, "ROOT/private").
+        advice stray: never do send(bob) when .done(read(P), _) & not .within(P, "ROOT/current")."""
+    for version in ("v1", "v2"):
+        point(tmp_path / "current", version)
+        point(tmp_path / "private", "v1" if version == "v1" else None)
+        with guard(policy(rules, "", tmp_path), read, write, send, store=tmp_path / "me.db") as agent:
+            assert attempt(agent, "read", f"{tmp_path}/current") and agent.check("write", path=f"{tmp_path}/current/a")
+            agent.enact(policy(rules, "", tmp_path).splitlines()[1].replace("leak", f"leak_{version}"))
+            assert f"leak_{version}" in agent.check("send", to="ann").norms and agent.check("send", to="bob")
+
+
+@pytest.mark.parametrize("pattern", ["read[path(P)]", "read[result(P)]"])
+def test_a_path_is_followed_when_its_call_ends_too(tmp_path, pattern):
+    agent = guard(f'norm n: forbidden send when .done({pattern}, _) & .within(P, "{tmp_path}/private").', read, send)
+    verdict = agent.authorize("read", {"path": f"{tmp_path}/link"}, key="k")
+    point(tmp_path / "link", "private/x")
+    verdict.finish(f"{tmp_path}/link")
+    point(tmp_path / "link", None)
+    assert not agent.check("send", to="ann")
+
+
+def test_a_ban_outlasts_both_the_link_and_the_belief_that_began_it(tmp_path):
+    rules = f'input go. norm n: forbidden send after go & .done(read(P), _) when .within(P, "{tmp_path}/private").'
+    agent = guard(rules, read, send)
+    point(tmp_path / "link", "private/x")
+    agent.tell("go")
+    attempt(agent, "read", f"{tmp_path}/link")
+    agent.untell("go")
+    point(tmp_path / "link", None)
+    agent.enact("norm other: forbidden read(nothing).")
+    assert not agent.check("send", to="ann")
+
+
+def test_a_path_that_cannot_be_followed_bans_and_breaks_nothing(tmp_path, monkeypatch):
+    agent = guard('norm n: forbidden send when .done(read(P), _) & .glob(P, "*.env").', read, send)
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    assert attempt(agent, "read", "/notes") and agent.check("send", to="ann")
+    assert attempt(agent, "read", "notes") and "cannot be followed" in str(agent.check("send", to="ann"))
 
 
 def test_a_call_in_doubt_that_is_tried_again_has_led_to_both_places(tmp_path):

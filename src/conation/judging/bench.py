@@ -27,11 +27,24 @@ from conation.logic.terms import (
 class Bench(View):
     """The scope in which the searches for one verdict run. Internal actions see it."""
 
-    __slots__ = ("bans", "budget", "complete", "nesting", "point", "reading", "recursing", "values", "worded")
+    __slots__ = (
+        "bans",
+        "budget",
+        "complete",
+        "nesting",
+        "point",
+        "reading",
+        "recursing",
+        "values",
+        "worded",
+        "written",
+    )
 
     is_exact = True
     bans: bool
     """That of the search in hand."""
+    written: Terms
+    """The arguments of the internal action in hand, as the rule has them."""
     budget: Budget
     reading: Reading
     complete: dict[bool, dict[Hashable, Answers]]

@@ -13,13 +13,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from conation.actions import paths
+from conation.actions.paths import Leads
 from conation.judging.bench import Bench, Frame, nested
 from conation.judging.budget import Budget, Runaway
 from conation.judging.search import Search
 from conation.language.mistakes import mentioned
 from conation.language.program import Program
 from conation.language.statements import PLACEHOLDER
+from conation.language.survey import calls, is_question
 from conation.language.syntax import Norm, Ruling
 from conation.language.traps import Reader, reading
 from conation.logic.errors import Failure
@@ -45,18 +46,17 @@ class Judge(Bench):
     Its text does not say which of them errs towards refusing. So where they differ, the condition is judged with each.
     """
 
-    __slots__ = ("_narrow", "_rule", "_undecided", "has_deed", "has_overheard", "led")
+    __slots__ = ("_heard", "_narrow", "_rule", "_undecided", "has_overheard", "led")
 
-    def __init__(self, view: View, program: Program, rule: Ruling, has_deed: bool = True) -> None:
+    def __init__(self, view: View, program: Program, rule: Ruling) -> None:
         self.tables, self.host, self.reads, self.strict = view.tables, view.host, view.reads, True
         self.predicting, self.assumed, self.conversation = view.predicting, view.assumed, view.conversation
         self._rule, self.reading = rule, reading(program, rule)
         self.has_overheard = False
         """Whether it has read a call of another conversation, which its cause must not show."""
-        self.has_deed = has_deed
-        """Whether a value in the condition may be one of a deed that is still to be done."""
-        self.led: dict[str, set[str]] = {}
-        """Where the texts of the earlier calls that it has read led, as paths."""
+        self.led: dict[str, list[Leads]] = {}
+        """By path, the places of the earlier calls that it has read and that had that path."""
+        self._heard: set[object] = set()
         self.nesting, self.point, self.recursing, self.values = 0, 0, "", {}
 
     @property
@@ -67,16 +67,18 @@ class Judge(Bench):
     def hear(self, call: Call) -> None:
         """Take note that the condition reads an earlier call."""
         self.has_overheard |= self.conversation not in ("", call.conversation)
-        if self.reading.tests_paths:
-            for text, places in paths.led(call.counted.term, call.detours).items():
-                self.led.setdefault(text, set()).update(places)
+        if call.places and call.places not in self._heard:
+            self._heard.add(call.places)
+            for path in (leads := dict(call.places)):
+                self.led.setdefault(path, []).append(leads)
 
     def decide(self, condition: Term, bindings: Bindings, bans: bool) -> Outcome:
         """Return whether a condition holds, in whichever reading goes most against the deed."""
         for frame in self._readings(bindings):
             search = Search(self, bans)
             try:
-                self._recall_occasion(frame)
+                if self.reading.tests_paths:
+                    self._recall_occasion(frame)
                 holds = search.holds(condition, frame)
             except Failure as error:
                 return Outcome(bans, (), self._worded(error))
@@ -87,10 +89,10 @@ class Judge(Bench):
 
     def _recall_occasion(self, frame: Frame) -> None:
         """Read the calls that began an instance, since a path that its condition tests may be one of theirs."""
-        rule = self._rule
-        if self.reading.tests_paths and isinstance(rule, Norm) and frame.cells.keys() & variables(rule.after):
-            for _ in Search(self, bans=True, is_counting=True).solutions((rule.after, frame, None)):
-                pass
+        for part in calls(self._rule.after) if isinstance(self._rule, Norm) else ():
+            if is_question(part) and frame.cells.keys() & variables(part):
+                for _ in Search(self, bans=True, is_counting=True).solutions((part, frame, None)):
+                    pass
 
     def every(self, condition: Term, bindings: Bindings, wanted: Sequence[Var], bans: bool) -> list[Terms]:
         """Return the values of each solution: in any reading if it bans, and else in all. Raise a Failure in doubt."""

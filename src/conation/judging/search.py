@@ -251,11 +251,9 @@ class Search:
         args = tuple([instantiate(arg, frame.cells) if is_quoted else self._value(arg, frame) for arg in written])
         read = [arg for arg in args if isinstance(arg, str) or is_list(arg)]
         bench.budget.spend(sum(map(bench.budget.weigh, read)) / _PARTS_PER_STEP)
-        bench.bans = self.bans
-        told_apart = written if bench.reading.tests_paths else args  # Equal paths may have led to different places.
-        asks_whether = (
-            name in QUESTIONS and not self.is_counting and all(var.name == "_" for var in variables(*told_apart))
-        )
+        bench.bans, bench.written = self.bans, written
+        asked = written if bench.reading.tests_paths else args  # Equal paths may have led to different places.
+        asks_whether = name in QUESTIONS and not self.is_counting and all(var.name == "_" for var in variables(*asked))
         for _ in islice(bench.call(name, args, self.trail), 1 if asks_whether else None):
             for arg in args:
                 if type(arg) is Var:

@@ -19,7 +19,20 @@ from conation.language.syntax import (
 )
 from conation.logic.arithmetic import CONNECTIVES, is_calculated, signature
 from conation.logic.builtins import BUILTINS, is_internal
-from conation.logic.terms import FALSE, TRUE, Struct, Term, is_a, is_literal, is_variable, parts, subterms, variables
+from conation.logic.terms import (
+    FALSE,
+    TRUE,
+    Struct,
+    Term,
+    Var,
+    is_a,
+    is_literal,
+    is_variable,
+    operands,
+    parts,
+    subterms,
+    variables,
+)
 
 ADDS = ("+", "+>", "++", "-+")
 DELETES = ("-", "--", "-+")
@@ -52,6 +65,29 @@ def inner_conditions(leaf: Term) -> list[Term]:
 def literals(condition: Term) -> Iterator[Term]:
     """The beliefs and internal actions that a condition asks for."""
     return (term for term in leaves(condition) if signature(term) not in CONNECTIVES)
+
+
+def is_question(term: Term) -> bool:
+    return any(is_a(term, name, 2) for name in QUESTIONS)
+
+
+def recalled(condition: Term, given: Iterable[Var]) -> set[Var]:
+    """The variables of a condition that surely take their values from earlier calls.
+
+    There are none if it has any that is given, since it may take an earlier value to stand for that one.
+    """
+    seen, found = set(given), set[Var]()
+    if not seen.isdisjoint(variables(condition)):
+        return found
+    for at, part in enumerate(conjuncts := operands(condition, "&")):
+        branches, new = operands(part, "|"), set(variables(part)) - seen
+        is_member = is_a(part, ".member", 2) and type(members := parts(part)[1][1]) is Var and members in found
+        if is_member or all(map(is_question, branches)):
+            found |= new.intersection(*map(variables, branches))
+        elif is_a(part, "not", 1):
+            found |= recalled(parts(part)[1][0], seen.union(variables(*conjuncts[at + 1 :])))
+        seen |= new
+    return found
 
 
 def is_lookup(term: Term) -> bool:

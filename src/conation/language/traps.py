@@ -16,7 +16,16 @@ from conation.language.absence import Absence, bound_by, given_to, is_absence_of
 from conation.language.mistakes import Trap
 from conation.language.program import Program
 from conation.language.source import Place
-from conation.language.survey import calls, conditions, deeds, inner_conditions, is_lookup, leaves, past_action
+from conation.language.survey import (
+    calls,
+    conditions,
+    deeds,
+    inner_conditions,
+    is_lookup,
+    leaves,
+    past_action,
+    recalled,
+)
 from conation.language.syntax import Derivation, Modality, Node, Norm, Ruling, name_of
 from conation.language.vocabulary import Vocabulary, any_of, is_confusable
 from conation.logic.arithmetic import signature
@@ -64,6 +73,10 @@ class Reading:
     is_personal: bool = False
     """Whether its conditions may differ between conversations in which nothing has been told."""
     tests_paths: bool = False
+    folders: set[str] = field(default_factory=set)
+    """Those that it names in `.within`."""
+    recalled: set[Var] = field(default_factory=set)
+    """The variables that only an earlier call can give a value."""
 
 
 def whereabouts(rule: Rule | None, part: Term) -> tuple[str, str]:
@@ -127,6 +140,8 @@ class _Walk:
     def through_rule(self) -> Reading:
         rule, found = self.rule, self.found
         given, bans = frozenset(variables(rule.pattern, getattr(rule, "other", None) or TRUE)), rule.restricts
+        after, beside = (rule.after, rule.beside) if isinstance(rule, Norm) else (TRUE, ())
+        found.recalled = recalled(conjunction(after, rule.when), given.union(variables(*beside)))
         if isinstance(rule, Norm):
             self._todo.append((rule.after, _Where(rule, bans, frozenset(), is_decisive=not bans)))
             given |= frozenset(variables(rule.after, *rule.beside))
@@ -178,6 +193,8 @@ class _Walk:
             is_collecting = any(is_a(one, ".succeeded", 2) for inner in inner_conditions(part) for one in calls(inner))
             self.found.is_personal |= is_allowing or is_collecting or is_a(part, ".conversation", 1)
             self.found.tests_paths |= is_a(part, ".within", 2) or is_a(part, ".glob", 2)
+            if is_a(part, ".within", 2) and isinstance(folder := parts(part)[1][1], str):
+                self.found.folders.add(folder)
             self._todo += [(inner, where._replace(bans=True, is_decisive=False)) for inner in inner_conditions(part)]
             if (pattern := past_action(part)) is not None:
                 self._past(part, pattern, where)
@@ -220,6 +237,7 @@ class _Walk:
             if inside[:-1] not in self._seen:
                 self._seen.add(inside[:-1])
                 self._todo.append((node.rule.body, inside))
+                self.found.recalled |= recalled(node.rule.body, variables(node.rule.head))
 
     def _unknown(self, lookup: Term, place: Place, is_ban: bool) -> None:
         meant = self.vocabulary.meant(key := predicate(lookup))

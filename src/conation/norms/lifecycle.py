@@ -67,8 +67,6 @@ class Conditions:
         ]
         self.variables = {var.name: var for var in named}
         """Those whose values tell one instance from another."""
-        self.names_deed = any(var.name in self.variables for var in variables(norm.content))
-        """Whether its content takes a value from them."""
         has_sums = any(map(is_calculated, subterms(norm.content)))
         shared = [var for var in variables(norm.content) if all(var in variables(one) for one in atoms(norm.content))]
         self.about = [] if has_sums else [var for var in shared if var.name in self.variables]
@@ -121,7 +119,7 @@ def occasions(program: Program, norm: Norm, view: View, seeds: Sequence[Bindings
         solutions = [one for seed in seeds for one in view.solutions(rules.begins, seed)]
         rows = [tuple([one.get(var, var) for var in wanted]) for one in solutions]
     else:
-        judge = Judge(view, program, norm, rules.names_deed)
+        judge = Judge(view, program, norm)
         rows = [row for seed in seeds for row in judge.every(rules.begins, seed, wanted, norm.restricts)]
     named = [
         {
@@ -140,7 +138,7 @@ def holds(program: Program, norm: Norm, condition: Term, instance: Instance, vie
         return True
     bindings = bindings_of(norm, instance.bindings)
     if norm.modality is not Modality.OBLIGED:
-        return Judge(view, program, norm, conditions(norm).names_deed).decide(condition, bindings, norm.restricts).holds
+        return Judge(view, program, norm).decide(condition, bindings, norm.restricts).holds
     try:
         return view.holds(condition, bindings)
     except Failure:

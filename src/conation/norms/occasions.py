@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import Protocol, cast
 
-from conation.language.survey import CALL_OF, QUESTIONS
+from conation.language.survey import CALL_OF, is_question
 from conation.language.syntax import name_of
 from conation.language.triggers import Changes, Triggers
 from conation.logic.scope import Read
@@ -46,7 +46,7 @@ def pinned(condition: Term, call: Var, *, awaits_end: bool) -> tuple[Term, list[
             conjuncts[at], patterns = pinned(conjunct, call, awaits_end=awaits_end)
             if patterns:
                 return conjunction(*conjuncts), patterns
-    elif any(is_a(condition, question, 2) for question in QUESTIONS):
+    elif is_question(condition):
         name, args, _ = parts(condition)
         question = "ended" if awaits_end and name == ".succeeded" else name
         return Struct(CALL_OF, (Atom(question), call, *args)), [args[0]]

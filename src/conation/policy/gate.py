@@ -12,7 +12,6 @@ from itertools import takewhile
 from typing import Protocol
 from weakref import WeakValueDictionary
 
-from conation.actions import paths
 from conation.actions.deeds import Deed, Objection, terms_of
 from conation.actions.wording import UNKNOWN
 from conation.commitment import advice
@@ -45,6 +44,7 @@ from conation.norms import verdicts
 from conation.policy import pairs
 from conation.policy.links import Links, expanded, in_force, links
 from conation.policy.monitor import Believer, NormMonitor
+from conation.policy.places import with_places
 from conation.state.calls import Call, CallState
 from conation.state.memo import Memo
 from conation.state.state import State
@@ -248,11 +248,6 @@ class Gate:
             return False
         return deed.name in recorded or ANY in recorded or (ANY_ACTION in recorded and not is_internal(deed.name))
 
-    def detours(self, deed: Deed, earlier: paths.Detours | None = None) -> paths.Detours | None:
-        """Return where the paths of a call that starts now lead, if a rule may ask that later."""
-        is_followed = self.state.recorded and not self.links.followed.isdisjoint((deed.name, ANY))
-        return paths.detours(deed.term, earlier) if is_followed else earlier
-
     def record_causes(self) -> None:
         """Count the actions whose effects a prohibition pairs. It is stored, so it holds before they are registered."""
         if any(action.effects for action in self.state.actions.values()) and self.links.causes - self.state.recorded:
@@ -265,8 +260,8 @@ class Gate:
             return None
         calls, deed = self.state.calls, deed.public
         deed = replace(deed, term=copied((deed.term,))[0])
-        time, detours = self.state.stamp(), self.detours(deed)
-        return calls.put(Call(calls.next_id(), deed, state, time, last_norm=self.last_norm, detours=detours))
+        call = Call(calls.next_id(), deed, state, self.state.stamp(), last_norm=self.last_norm)
+        return calls.put(with_places(call, self.links))
 
     def succeeded(self, deed: Deed) -> None:
         """Fulfil the obligations that a goal or an action meets by ending well."""

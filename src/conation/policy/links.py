@@ -27,8 +27,8 @@ class Links:
     """By action, the rules that add up its calls."""
     results: set[str] = field(default_factory=set)
     """The actions whose results some condition asks for by name."""
-    followed: set[str] = field(default_factory=set)
-    """The actions whose earlier calls are read by a rule that tests paths."""
+    followed: dict[str, list[tuple[Term, set[str]]]] = field(default_factory=dict)
+    """By action, the patterns through which rules that test paths read its earlier calls, with their folders."""
     paired: set[str] = field(default_factory=set)
     """The names of the literals that some prohibition forbids together with others."""
     causes: set[str] = field(default_factory=set)
@@ -60,11 +60,13 @@ def _is_permission(rule: Ruling) -> bool:
 def links(state: State) -> Links:
     program, found, rules = state.program, Links(), in_force(state)
     for rule in rules:
-        summed = {name: None for _, one in reading(program, rule).totals for name in expanded(program, one)}
+        read = reading(program, rule)
+        summed = {name: None for _, one in read.totals for name in expanded(program, one)}
         for name in summed:
             found.limits.setdefault(name, []).append(rule)
-        if (read := reading(program, rule)).tests_paths:
-            found.followed.update(name for _, pattern in read.past for name in expanded(program, pattern))
+        for _, pattern in read.past if read.tests_paths else ():
+            for name in expanded(program, pattern):
+                found.followed.setdefault(name, []).append((pattern, read.folders))
         if isinstance(rule, Norm) and rule.restricts:
             found.paired.update(name for other in rule.beside for name in expanded(program, other))
         if rule.restricts and is_about_deeds(rule):

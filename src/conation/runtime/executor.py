@@ -36,6 +36,7 @@ from conation.logic.unification import unify
 from conation.policy import forgetting
 from conation.policy.gate import Refusal
 from conation.policy.linking import readings
+from conation.policy.places import with_places
 from conation.runtime import recording
 from conation.runtime.invocations import Invocations
 from conation.state.calls import Call, Calls, CallState
@@ -300,22 +301,20 @@ class Executor:
                 f"Calls {self.state.words(deed.shown)} again, with the same key, because it {call.doubt}.",
                 deed.shown,
             )
-        keeper = self.owner.interpreter.gate
         started = changed(
             call,
             deed=deed,
             counted_as=None,
             state=CallState.STARTED,
             time=self.state.stamp(),
-            is_counted=keeper.counts(deed),
+            is_counted=self.owner.interpreter.gate.counts(deed),
             key=call.key or os.urandom(16).hex(),
             attempts=call.attempts + 1,
-            last_norm=call.last_norm if call.attempts else keeper.last_norm,
-            detours=keeper.detours(deed, call.detours),
+            last_norm=call.last_norm if call.attempts else self.owner.interpreter.gate.last_norm,
             is_repeatable=_is_repeatable(action),
             doubt="",
         )
-        self.calls.put(started)
+        self.calls.put(with_places(started, self.owner.interpreter.gate.links))
         values = action.completed(invocation.values, readings(gate, action.name))
         return Job(self, call.id, caller.state.name, invocation, started.key, values)
 
@@ -517,7 +516,8 @@ class Executor:
             if is_counted or table.is_record or row.ticket or row.asked:
                 time = self.state.stamp() if state == "refused" else row.time
                 ended = recording.ended(row, state, time, is_counted, outcome)
-                table.put(forgetting.on_record(self.owner.interpreter.gate, ended) if table is self.calls else ended)
+                gate = self.owner.interpreter.gate
+                table.put(forgetting.on_record(gate, with_places(ended, gate.links)) if table is self.calls else ended)
                 if not is_counted:
                     forgetting.expect(self.state, "calls")
 

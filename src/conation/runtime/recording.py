@@ -52,7 +52,7 @@ def ended(call: Call, state: CallState, time: float, is_counted: bool, outcome: 
         conversation=call.conversation,
         ticket=call.ticket,
         digest=call.digest,
-        detours=call.detours,
+        places=call.places,
     )
 
 

@@ -11,7 +11,6 @@ from typing import Any, Self
 
 from conation.actions.action import Action
 from conation.actions.deeds import Deed
-from conation.actions.paths import Detours
 from conation.language.syntax import IN_CONVERSATION
 from conation.logic.names import folded
 from conation.logic.terms import ABSENT, FLAT, Struct, Term, is_a, literal, parts, unlisted
@@ -103,8 +102,8 @@ class Call(Lasting):
     """Whether it was refused for its arguments, before any rule saw it."""
     is_forgotten: bool = False
     """Whether only its ticket and its state are left."""
-    detours: Detours | None = None
-    """As they were when it started, if a rule then tested the paths of such calls."""
+    places: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Where its paths, and the folders that rules then tested them against, led when it started and ended."""
 
     @property
     def is_open(self) -> bool:

@@ -7,14 +7,16 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from ipaddress import ip_address
+from itertools import product
 from typing import Any
 
 from conation.actions.deeds import shortened
-from conation.actions.paths import is_path, normal, targets
+from conation.actions.paths import Leads, is_path, normal, targets
 from conation.execution.stdlib.register import bans, internal, text_of
 from conation.judging.judge import Judge
 from conation.logic.arithmetic import is_calculated
@@ -26,6 +28,7 @@ from conation.logic.spelling import spell, visible
 from conation.logic.terms import Term, Var, is_ground
 
 _STEPS_PER_FOLDER = 3
+_NOW: Leads = {}
 _HOST = r"(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\])"
 _URL = re.compile(rf"[A-Za-z][A-Za-z0-9+.-]*://([\w.~%!$&'*+=:-]*@)?{_HOST}(:[0-9]*)?([/?#][^\s\\]*)?")
 _MAIL = re.compile(rf"((?i:mailto):)?[\w.#$&'*+/=^`{{|}}~-]+@{_HOST}")
@@ -58,27 +61,21 @@ def _absolute(term: Term) -> str:
     return path
 
 
-def _recalled(scope: Scope, path: str) -> set[str]:
-    """Where a path led, if it is that of an earlier call which the condition has read."""
-    return scope.led.get(path, set()) if isinstance(scope, Judge) else set()
+def _places(leads: Leads, path: str) -> Collection[str]:
+    if not (found := leads.get(path) or targets(path)):
+        raise _unjudgeable(path, "is a path that cannot be followed")
+    return found
 
 
-def _is_past(scope: Scope, path: str) -> bool:
-    """Whether a path can only be an earlier call's. A deed that is still to be done may have the same one."""
-    return isinstance(scope, Judge) and not scope.has_deed and path in scope.led
-
-
-def _places(scope: Scope, path: str) -> set[str]:
-    return _recalled(scope, path) | (set() if _is_past(scope, path) else targets(path))
-
-
-def _followed(scope: Scope, path: str) -> set[str]:
-    """The places of the path that is tested. Unless that is past, a link may change them at any time."""
-    if not _is_past(scope, path):
-        scope.note(VOLATILE)
-    if isinstance(scope, Judge) and not _recalled(scope, path):
+def _moments(scope: Scope, path: str) -> list[Leads]:
+    """Where paths led at each earlier call that had this one; and now, unless only such a call can have given it."""
+    then = scope.led.get(path, []) if isinstance(scope, Judge) else []
+    if isinstance(scope, Judge) and type(written := scope.written[0]) is Var and written in scope.reading.recalled:
+        return then or [_NOW]
+    scope.note(VOLATILE)
+    if isinstance(scope, Judge) and not then:
         scope.budget.spend(_STEPS_PER_FOLDER * (1 + path.count(os.sep)))
-    return _places(scope, path)
+    return [*then, _NOW]
 
 
 def _loosely(path: str) -> str:
@@ -97,11 +94,14 @@ def _check_within(path: Term, folder: Term) -> None:
 @internal(".within", check=_check_within)
 def _within(scope: Scope, path: Term, folder: Term) -> Answers:
     path, folder = _absolute(path), _absolute(folder)
-    paths, folders = _followed(scope, path), _places(scope, folder)
+    moments = _moments(scope, path)
+    if isinstance(scope, Judge) and type(scope.written[1]) is Var:
+        moments = [*moments, *scope.led.get(folder, ())]
+    pairs = [(_places(leads, path), _places(leads, folder)) for leads in moments]
     if not bans(scope):
-        return all(_is_inside(one, other) for one in paths for other in folders)
-    paths, folders = {_loosely(one) for one in (path, *paths)}, {_loosely(one) for one in (folder, *folders)}
-    return any(_is_inside(one, other) for one in paths for other in folders)
+        return all(_is_inside(one, other) for paths, folders in pairs for one, other in product(paths, folders))
+    loose = [(set(map(_loosely, (path, *paths))), set(map(_loosely, (folder, *folders)))) for paths, folders in pairs]
+    return any(_is_inside(one, other) for paths, folders in loose for one, other in product(paths, folders))
 
 
 def _check_glob(path: Term, pattern: Term) -> None:
@@ -118,7 +118,7 @@ def _glob(scope: Scope, path: Term, pattern: Term) -> Answers:
     pattern = plainly(pattern)
     if os.path.isabs(pattern):
         _absolute(path)
-    forms = {_loosely(form) for form in (path, *_followed(scope, path))}
+    forms = {_loosely(form) for leads in _moments(scope, path) for form in (path, *_places(leads, path))}
     patterns = [pattern, f"*/{pattern}"]
     patterns += [f"{one}/*" for one in patterns if "*" not in pattern]
     return any(fnmatchcase(form, wanted) for form in forms for wanted in patterns)
