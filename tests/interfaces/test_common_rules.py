@@ -98,3 +98,11 @@ def test_a_rule_that_would_not_mean_what_it_says_is_refused(fields, field, is_by
     with pytest.raises(Mistake) as error:
         add(equipped(is_by_schema), **fields)
     assert error.value.field == field
+
+
+@pytest.mark.parametrize("written", ["0,123", "012,345", "1,000,000,000,000,000"])
+def test_a_doubtful_grouped_number_is_not_taken_for_text(written):
+    (agent := Subject("")).action(lambda amount: None, name="wire")
+    with pytest.raises(Mistake) as error:
+        add(agent, how="never", argument="amount", comparison="is", value=written)
+    assert error.value.field == "value"

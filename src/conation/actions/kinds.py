@@ -76,11 +76,6 @@ def _converted(kind: Term, given: Term, written: str) -> Term | None:
     return int(number) if number % 1 == 0 else number if kind == "number" else None
 
 
-def is_grouped(written: str) -> bool:
-    """Whether a text is a number with commas between its thousands."""
-    return "," in written and _NUMBER.fullmatch(written) is not None
-
-
 def typed(kind: Term, written: str) -> Term:
     """Return what someone has typed. Where any kind will do, it is a number if it is written as a plain one."""
     if kind == "number" and _TWO_WAYS.fullmatch(written := written.strip()):

@@ -74,7 +74,8 @@ def _case(signature: Signature, form: Form) -> tuple[str, str]:
 
 
 def _value(kind: Term, written: str) -> Term:
-    return kinds.typed("number" if kind == "any" and kinds.is_grouped(written) else kind, written)
+    is_grouped = re.fullmatch(r"[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?", written)
+    return kinds.typed("number" if kind == "any" and is_grouped else kind, written)
 
 
 def _test(argument: Argument, comparison: str, value: str) -> str:
