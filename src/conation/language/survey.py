@@ -168,6 +168,12 @@ def past_action(call: Term) -> Term | None:
     return args[name == ".total"] if name in (*QUESTIONS, ".total") and len(args) > 1 else None
 
 
+def arguments_read(pattern: Term) -> set[int | str]:
+    """The positions and names of the arguments that a literal pattern reads of a call."""
+    _, args, annots = parts(pattern)
+    return {*(at for at, arg in enumerate(args) if not (type(arg) is Var and arg.name == "_")), *map(name_of, annots)}
+
+
 def past_actions(nodes: Iterable[Node]) -> Iterator[tuple[Node, Term]]:
     """The patterns of earlier calls that some statements ask about, each with its statement."""
     for node in nodes:

@@ -11,9 +11,9 @@ from typing import TypeAlias, cast
 from conation.actions.bulk import abridged, is_bulky
 from conation.actions.deeds import Deed
 from conation.language.quantities import SECONDS, at_most, duration, later
-from conation.language.survey import past_actions, periods_asked
+from conation.language.survey import arguments_read, past_actions, periods_asked
 from conation.language.syntax import Derivation, Node, name_of
-from conation.logic.terms import Atom, Term, Var, bare, is_literal, parts
+from conation.logic.terms import Atom, Term, bare, is_literal
 from conation.norms.lifecycle import conditions
 from conation.policy.gate import Gate
 from conation.policy.links import in_force
@@ -56,9 +56,7 @@ def on_record(gate: Gate, call: Call) -> Call:
         if is_named(gate.state, name_of(pattern), call.deed.name):
             if not is_literal(pattern):
                 return call
-            _, args, annots = parts(pattern)
-            read.update(at for at, arg in enumerate(args) if not (type(arg) is Var and arg.name == "_"))
-            read.update(map(name_of, annots))
+            read |= arguments_read(pattern)
     deed, counted_as = (one and replace(one, term=abridged(one.term, read)) for one in (call.deed, call.counted_as))
     if call.counts and deed != call.deed:
         gate.state.calls.note_gap(call)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from conation.actions.paths import is_path, targets
+from conation.language.survey import arguments_read
 from conation.language.syntax import name_of
-from conation.logic.terms import Term, Var, is_literal, parts, subterms
+from conation.logic.terms import Term, is_literal, parts, subterms
 from conation.lookahead.reach import ANY
 from conation.policy.links import Links
 from conation.state.calls import Call
@@ -31,6 +32,6 @@ def _read(seen: Term, pattern: Term) -> Iterator[Term]:
     if not is_literal(pattern):
         yield seen
         return
-    (_, args, annots), (_, wanted, named) = parts(seen), parts(pattern)
-    yield from (arg for arg, one in zip(args, wanted, strict=False) if not (type(one) is Var and one.name == "_"))
-    yield from (annot for annot in annots if name_of(annot) in map(name_of, named))
+    (_, args, annots), read = parts(seen), arguments_read(pattern)
+    yield from (arg for at, arg in enumerate(args) if at in read)
+    yield from (annot for annot in annots if name_of(annot) in read)

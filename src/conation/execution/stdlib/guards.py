@@ -69,11 +69,14 @@ def _places(leads: Leads, path: str) -> Collection[str]:
 
 def _moments(scope: Scope, path: str) -> list[Leads]:
     """Where paths led at each earlier call that had this one; and now, unless only such a call can have given it."""
-    then = scope.led.get(path, []) if isinstance(scope, Judge) else []
-    if isinstance(scope, Judge) and type(written := scope.written[0]) is Var and written in scope.reading.recalled:
+    if not isinstance(scope, Judge):
+        scope.note(VOLATILE)
+        return [_NOW]
+    then, written = scope.led.get(path, []), scope.written[0]
+    if type(written) is Var and written in scope.reading.recalled:
         return then or [_NOW]
     scope.note(VOLATILE)
-    if isinstance(scope, Judge) and not then:
+    if not then:
         scope.budget.spend(_STEPS_PER_FOLDER * (1 + path.count(os.sep)))
     return [*then, _NOW]
 
