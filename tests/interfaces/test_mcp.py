@@ -329,7 +329,8 @@ def test_an_upstream_tool_gets_what_was_sent_and_its_result_is_passed_on_whateve
 
 @pytest.mark.parametrize("door", DOORS)
 def test_rules_see_results_and_the_client_sees_only_the_authors_words(tmp_path, door):
-    rules = """most(4711).
+    most = "4711471147"  # Too long to turn up by chance in a key or a time.
+    rules = f"""most({most}).
         norm cap: forbidden pay[amount(N)] unless most(M) & N <= M because "that is too much".
         norm paid: forbidden status unless .succeeded(pay[result("paid ann")], _)."""
 
@@ -338,13 +339,13 @@ def test_rules_see_results_and_the_client_sees_only_the_authors_words(tmp_path, 
             await client.call_tool("pay", {"to": to, "amount": 1})
             assert (await client.call_tool("status", {})).is_error != is_open
         for tool, arguments in (
-            ("pay", {"to": "a", "amount": 9999}),
+            ("pay", {"to": "a", "amount": 9999999999}),
             ("why", {"subject": "cap"}),
             ("conation_status", {}),
         ):
             told = (await client.call_tool(tool, arguments)).model_dump_json()
-            assert "that is too much" in told and "4711" not in told
+            assert "that is too much" in told and most not in told
 
     session(tmp_path, DOORS[door], story, rules)
     with conation.connect(tmp_path / "me.db") as agent:
-        assert "9999 <= 4711" in str(agent.why("cap"))
+        assert f"9999999999 <= {most}" in str(agent.why("cap"))

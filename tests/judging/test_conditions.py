@@ -270,12 +270,13 @@ def test_a_refusal_gives_its_cause(rules, said):
         'norm n: forbidden pay. norm p: permitted pay(_, N) when most(M) & N <= M because "too much".',
     ],
 )
-@pytest.mark.parametrize("amount", [9999, "lots"])
+@pytest.mark.parametrize("amount", [9999999999, "lots"])
 def test_the_authors_words_hide_the_values_from_the_caller_but_not_from_the_journal(rules, amount):
-    agent = guard(f"most(4711). {rules}")
+    most = "4711471147"  # Too long to turn up by chance in a key or a time.
+    agent = guard(f"most({most}). {rules}")
     told = str(agent.perform("pay", to="ann", amount=amount).to_dict())
-    assert "too much" in told and "4711" not in told
-    assert "too much" in agent.journal[-1].text and "4711" in agent.journal[-1].text
+    assert "too much" in told and most not in told
+    assert "too much" in agent.journal[-1].text and most in agent.journal[-1].text
 
 
 def test_a_question_has_the_authors_words():
@@ -288,11 +289,11 @@ def test_a_cause_tells_nothing_of_a_secret():
     def enter(pin: SecretStr):
         pass
 
-    agent = guard('norm n: forbidden enter(P) when .upper_case(P, U) & U == "ABCD" because "not {P}".', enter)
+    agent = guard('norm n: forbidden enter(P) when .upper_case(P, U) & U == "WXYZ" because "not {P}".', enter)
     agent.enact('norm m: forbidden enter(P) unless .lower_case(P, L) & .host(L, "a.example") because "{L} {P}"')
-    told = str(agent.perform("enter", pin="ABCD" * 99)) + agent.journal[-1].text
-    told += str(agent.perform("enter", pin="abcd")) + agent.journal[-1].text.replace('U == "ABCD"', "")
-    assert "abcd" not in told.lower()
+    told = str(agent.perform("enter", pin="WXYZ" * 99)) + agent.journal[-1].text
+    told += str(agent.perform("enter", pin="wxyz")) + agent.journal[-1].text.replace('U == "WXYZ"', "")
+    assert "wxyz" not in told.lower()
 
 
 def read(path):
