@@ -23,6 +23,12 @@ settings.register_profile("blunt", settings.get_profile("ci"), phases=[Phase.exp
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "ci"))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a server or the disk."""
+    return (yield) + 1
+
+
 @pytest.fixture(scope="session")
 def postgres():
     from servers import Postgres
