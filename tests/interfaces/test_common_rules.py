@@ -100,9 +100,16 @@ def test_a_rule_that_would_not_mean_what_it_says_is_refused(fields, field, is_by
     assert error.value.field == field
 
 
-@pytest.mark.parametrize("written", ["0,123", "012,345", "1,000,000,000,000,000"])
+@pytest.mark.parametrize("written", ["0,123", "-0,123", "012,345", "1,000,000,000,000,000"])
 def test_a_doubtful_grouped_number_is_not_taken_for_text(written):
     (agent := Subject("")).action(lambda amount: None, name="wire")
     with pytest.raises(Mistake) as error:
         add(agent, how="never", argument="amount", comparison="is", value=written)
     assert error.value.field == "value"
+
+
+@pytest.mark.parametrize(("written", "amount"), [("1,000", 1000), ("-1,000", -1000), ("+1,000.50", 1000.5)])
+def test_a_grouped_number_is_a_number_for_an_argument_of_any_kind(written, amount):
+    (agent := Subject("")).action(lambda amount: None, name="wire")
+    add(agent, how="never", argument="amount", comparison="is", value=written)
+    assert [agent.check("wire", amount=one).allowed for one in (amount, -amount)] == [False, True]

@@ -74,7 +74,7 @@ def _case(signature: Signature, form: Form) -> tuple[str, str]:
 
 
 def _value(kind: Term, written: str) -> Term:
-    is_grouped = re.fullmatch(r"[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?", written)
+    is_grouped = re.fullmatch(r"[-+]?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?", written)
     return kinds.typed("number" if kind == "any" and is_grouped else kind, written)
 
 
