@@ -61,12 +61,14 @@ class Run:
     def go(self) -> int:
         """Gives the exit code."""
         try:
-            return self._go()
+            self._go()
         except KeyboardInterrupt:
+            self.code = _INTERRUPTED
+        if self.code == _INTERRUPTED:
             say("Stopped.")
-            return _INTERRUPTED
+        return self.code
 
-    def _go(self) -> int:
+    def _go(self) -> None:
         world = environment_in(existing(self.environment)) if self.environment else None
         clock = self.clock or Clock()
         if self.zone is not None:
@@ -89,12 +91,10 @@ class Run:
             for name, path in self.exports:
                 _write(Path(path), next(iter(society.agents.values())).export_calendar(name))
             if self.code == _INTERRUPTED:
-                say("Stopped.")
-                return self.code
+                return
             for agent, question in _open_questions(society):
                 say(f"{agent.name} is waiting for an answer: {question}")
                 self._hint(question.id)
-        return self.code
 
     def _populate(self, society: Society) -> None:
         functions = actions_in(self.actions)
