@@ -32,6 +32,7 @@ nav:
       - testing.md
   - Reference:
       - language.md
+      - judging.md
       - python.md
       - jason.md
       - figures.md
