@@ -125,6 +125,37 @@ def test_history_goes_when_the_user_says_but_never_under_a_limit(life):
     assert len(warnings(agent)) == 1
 
 
+@pytest.mark.parametrize(
+    ("rules", "bans"),
+    [
+        ("norm n: forbidden pay(bob, _) when .done(pay(ann, _), _).", True),
+        ("norm n: forbidden pay(bob, _) when .done(pay(To, _), _) & To == ann.", True),
+        ("norm n: forbidden pay(bob, _) when .done(pay(ann, _), _) within 1 day.", True),
+        ("paid :- .done(pay(ann, _), _). norm n: forbidden pay(bob, _) when paid.", True),
+        ("advice n: never do pay(bob, _) when .done(pay(ann, _), _).", True),
+        ("norm n: forbidden pay(bob, _) unless .succeeded(pay(ann, _), _).", False),
+        ("norm n: forbidden pay(bob, _) until .succeeded(pay(ann, _), _).", False),
+        ("norm n: forbidden pay(bob, _). norm p: permitted pay when .succeeded(pay(ann, _), _) despite n.", False),
+    ],
+)
+def test_a_rule_goes_by_a_call_only_while_that_is_kept(life, rules, bans):
+    agent = life(program := f"keep history for 10 days. {rules}")
+    for _ in range(2):
+        assert agent.check("pay(bob, 1)").allowed == bans
+        agent.perform("pay(ann, 1)")
+        assert agent.check("pay(bob, 1)").allowed != bans
+        agent.run(12 * DAY)
+        assert agent.check("pay(bob, 1)").allowed == bans
+        agent = life(program)
+
+
+def test_a_ban_that_a_call_began_outlasts_that_call(life):
+    agent = life("keep history for 10 days. norm n: forbidden pay(bob, _) after .done(pay(ann, _), _).")
+    agent.perform("pay(ann, 1)")
+    agent.run(12 * DAY)
+    assert (agent.calls(), agent.check("pay(bob, 1)").norms) == ([], ["n"])
+
+
 def test_nothing_is_done_twice_once_history_has_gone(life):
     program = """keep history for 10 days.
         norm thank: obliged thanked(To) after .done(pay(To, _), _) within {} days.

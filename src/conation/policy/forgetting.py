@@ -12,7 +12,8 @@ from conation.actions.bulk import abridged, is_bulky
 from conation.actions.deeds import Deed
 from conation.language.quantities import SECONDS, at_most, duration, later
 from conation.language.survey import arguments_read, past_actions, periods_asked
-from conation.language.syntax import Derivation, Node, name_of
+from conation.language.syntax import Derivation, Modality, Node, name_of
+from conation.language.traps import reading
 from conation.logic.terms import Atom, Term, bare, is_literal
 from conation.norms.lifecycle import conditions
 from conation.policy.gate import Gate
@@ -24,7 +25,7 @@ from conation.state.dependencies import EXPIRY
 from conation.state.goals import RECENT
 from conation.state.history import is_named
 from conation.state.journal import FAILURES, Entry
-from conation.state.norms import CALL, Instance
+from conation.state.norms import CALL, Instance, active
 from conation.state.state import State
 from conation.state.table import Key, changed
 
@@ -152,10 +153,19 @@ class Expiry:
             self._entries(self._some(self._old(state.journal, ("call", name), span)))
 
     def _uncount(self, calls: list[Call]) -> None:
-        """All who have read calls look again, but for the norms that only a new call can begin."""
+        """All who have read calls look again, but for the norms that only a new call can begin.
+
+        A restriction or a permission that a call has proved does not subscribe to that call, so they are looked for.
+        """
         state = self.state
         state.calls.uncount({call.id for call in calls})
-        for kind, id in sorted(state.dependencies.subscribers(state.calls.topic)):
+        readers = state.dependencies.subscribers(state.calls.topic)
+        for enacted in state.norms:
+            if (norm := enacted.norm).modality is not Modality.OBLIGED and reading(state.program, norm).past:
+                standing = () if conditions(norm).is_per_call else state.instances.ever(("standing", enacted.id))
+                readers.update(("instance", one.id) for one in (*state.instances.group(active(enacted.id)), *standing))
+                readers.add(("norm", enacted.id))
+        for kind, id in sorted(readers):
             if not (kind == "norm" and conditions(state.norms[id].norm).is_per_call):
                 state.dependencies.invalidate((kind, id))
 
