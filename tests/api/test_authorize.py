@@ -283,6 +283,23 @@ def test_a_refusal_does_not_quote_another_conversations_call(clause):
     assert (verdict.norms, "/hr/ann" in str(verdict)) == (["leak"], False)
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "norm leak: forbidden mail when TEST.",
+        "norm leak: forbidden mail after TEST.",
+        "norm leak: forbidden mail[to(T)] when TEST & T \\== me.",
+        "advice leak: never do mail when TEST.",
+    ],
+)
+def test_a_rule_that_cannot_judge_another_conversations_call_does_not_quote_it(rule):
+    agent = Agent(rule.replace("TEST", '.done(read[path(P)], _) & .within(P, "/hr")'))
+    agent.conversation("a").authorize("read", {"path": "ann.txt"}, key="k").finish()
+    verdict = agent.conversation("b").check("mail", to="x")
+    assert (verdict.allowed, "ann.txt" in str(verdict.to_dict())) == (False, False)
+    assert '"ann.txt" is not an absolute path' in str(agent.check("mail", to="x"))
+
+
 def test_an_argument_cannot_pass_for_a_conversation():
     chat = Agent(DESK).conversation("a")
     chat.authorize("read", {"in_conversation": "b"}, key="k").finish()

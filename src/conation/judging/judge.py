@@ -30,6 +30,7 @@ from conation.logic.unification import Trail, undo, unify_all
 from conation.state.calls import Call
 
 T = TypeVar("T")
+OVERHEARD = "the cause is withheld, since it may show another conversation's call"
 
 
 class Outcome(NamedTuple):
@@ -143,7 +144,7 @@ class Judge(Bench):
 
     def _worded(self, error: Failure) -> str:
         if not isinstance(error, Runaway):
-            return str(error)
+            return OVERHEARD if self.has_overheard else str(error)
         rules = Reader.of(self.reading.program).vocabulary.rules.get(self.recursing)
         culprit = f"; do the rules for {self.recursing} at {rules[0].place} ever end?" if rules else ""
         return f"its condition at {self._rule.place} {error}{culprit}"

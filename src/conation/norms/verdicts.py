@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 
 from conation.actions.deeds import Deed, Missed, Objection, filled, is_unknown
 from conation.judging import rulings
-from conation.judging.judge import Judge, Outcome
+from conation.judging.judge import OVERHEARD, Judge, Outcome
 from conation.judging.rulings import Finding
 from conation.language.quantities import amount
 from conation.language.syntax import UNDER_WAY, Modality, Norm, name_of
@@ -103,7 +103,8 @@ def breaches(
             if (missed := _unless_lifted(state, enacted, deed, view) if missed is None else missed) is None:
                 break
             if instance.doubt:
-                finding = finding._replace(outcome=Outcome(True, (), instance.doubt))
+                may_overhear = view.conversation and reading(state.program, norm).past
+                finding = finding._replace(outcome=Outcome(True, (), OVERHEARD if may_overhear else instance.doubt))
             found.append(Breach(norm, instance, finding, missed, given))
             if walls_once and not norm.breakable:
                 break
