@@ -199,6 +199,28 @@ def test_an_ordering_cannot_be_judged_if_python_has_no_answer():
     assert [reading("db.account(V, object[most(M)]) & M > 9", id)[0] for id in "abc"] == [False, None, None]
 
 
+@pytest.mark.parametrize(
+    ("test", "of_none"),
+    [
+        ("db.tier(V, _)", NEITHER),
+        ("db.tier(V, T) & T \\== gold", BAN_ONLY),
+        ("db.tier(V, _) & db.tier(V, T) & T < 5", NEITHER),
+        ("db.tier(V, T) & T < 5", (None, False)),
+        ("(db.tier(V, null) | db.tier(V, 0))", BOTH),
+    ],
+)
+def test_none_from_python_allows_only_what_asks_for_null(test, of_none):
+    conation.internal_action("db.tier", returns=True, pure=True)(lambda id: {"ann": 0}.get(id))
+    assert [reading(test, id) for id in ("ann", "nobody")] == [BOTH, of_none]
+    assert Subject("").query("db.tier(nobody, T)") == [{"T": None}]
+
+
+@pytest.mark.parametrize("rule", ["forbidden use(value(N)) when N > 5", "forbidden use when .done(use(value(5)), _)"])
+def test_an_argument_named_in_round_brackets_is_a_trap_with_no_type_hint(rule):
+    with pytest.raises(ConationError, match=r"square brackets, as in `use\[value"):
+        guard(f"norm n: {rule}.", use)
+
+
 def test_an_unless_is_not_met_by_leaving_its_key_out():
     agent = guard('norm n: forbidden use(object[path(P)]) unless .within(P, "/srv").', use)
     assert [agent.check("use", value={key: "/srv/a"}).allowed for key in ("path", "Path")] == [True, False]

@@ -98,6 +98,11 @@ def _check_pattern(node: Node, pattern: Term, action: Action, program: Program) 
             cause = f"cannot be {spell(value)}" if seen is None else f"is judged as {spell(seen)}, not {spell(value)}"
             raise ProgramError(place.at(name), f"{pattern} can never match {action}: its `{parameter.name}` {cause}")
     _Keys(action, program).check(node, given)
+    for key, arg in zip(keys, args, strict=False):
+        if any(is_a(arg, one, 1) for one in keys):
+            cause = f"in {pattern}, `{arg}` is a value, and does not name an argument of {action}"
+            way = f"name arguments in square brackets, as in `{name}[{arg}]`, or `{name}[{key}({arg})]` for that value"
+            raise Trap(place.at(name), f"{cause}; {way}")
 
 
 def _check_order(place: Place, pattern: Term, action: Action) -> None:

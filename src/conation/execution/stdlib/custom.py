@@ -19,11 +19,12 @@ from typing import Any, TypeVar
 from conation.actions.action import Action
 from conation.actions.deeds import Deed
 from conation.execution.stdlib.register import machine
+from conation.judging.judge import Judge
 from conation.logic.arithmetic import FUNCTIONS
 from conation.logic.builtins import BUILTINS, Builtin
 from conation.logic.errors import ConationError
 from conation.logic.scope import VOLATILE, Scope
-from conation.logic.terms import Term, Terms, literal
+from conation.logic.terms import Term, Terms, Var, literal
 from conation.logic.values import to_term
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -69,13 +70,21 @@ def _calling(is_pure: bool, work: Callable[..., Any], *args: Any) -> Any:
         IS_PURE.reset(token)
 
 
+def _takes_none(scope: Scope, wanted: Term) -> bool:
+    """Whether a result of None is `null`. In a rule it is no answer to `_`, nor to a variable where that allows."""
+    if not isinstance(scope, Judge) or type(wanted) is not Var:
+        return True
+    return scope.bans and not (type(written := scope.written[-1]) is Var and written.name == "_")
+
+
 def internal_action(name: str, *, returns: bool = False, pure: bool = False) -> Callable[[F], F]:
     """Register an internal action, such as `geo.distance`, before loading the programs that call it.
 
     It fails if it returns False. With `returns`, its result is unified with one more argument, and a
     generator gives one solution for each value. Only a `pure` one, which changes nothing,
     can be called by look-ahead and by the conditions of norms and motives. That is a test,
-    so it also fails on None and whatever else Python takes as false.
+    so it also fails on None and whatever else Python takes as false. A rule that asks
+    whether one with `returns` has an answer takes None for none.
     """
 
     def register(body: F) -> F:
@@ -86,9 +95,13 @@ def internal_action(name: str, *, returns: bool = False, pure: bool = False) -> 
                 scope.note(VOLATILE)
             else:
                 machine(scope).host.flush()
+            takes_none = returns and _takes_none(scope, args[-1])
             for result in _results(action, args, pure):
-                if returns or (result if pure else result is not False):
-                    yield (*args[:-1], to_term(result)) if returns else args
+                if not returns:
+                    if result if pure else result is not False:
+                        yield args
+                elif result is not None or takes_none:
+                    yield (*args[:-1], to_term(result))
 
         BUILTINS[name] = Builtin(name, answer, arities, "query" if pure else "effect")
         return body
