@@ -43,9 +43,16 @@ LEAKS = [
     "norm n: forbidden send unless not (.done(read(P), _) & TEST).",
     "seen :- .done(read(P), _) & TEST. norm n: forbidden send when seen.",
     "advice n: never do send when .done(read(P), _) & TEST.",
+    "bad(P) :- TEST. norm n: forbidden send when .done(read(P), _) & bad(P).",
+    "worse(P) :- TEST. bad(Q) :- worse(Q). norm n: forbidden send when .done(read(P), _) & bad(P).",
 ]
-TESTS = ['.within(P, "ROOT/private")', '.glob(P, "*/private/*")', 'not .within(P, "ROOT")']
-TARGETS = {TESTS[0]: "private/x", TESTS[1]: "private/x", TESTS[2]: "../x"}
+TARGETS = {
+    '.within(P, "ROOT/private")': "private/x",
+    '.glob(P, "*/private/*")': "private/x",
+    'not .within(P, "ROOT")': "../x",
+    'not .glob(P, "ROOT/*")': "../x",
+}
+TESTS = list(TARGETS)
 
 
 def policy(rules, test, root):
@@ -147,6 +154,48 @@ def test_a_rules_folder_leads_where_it_did_for_an_earlier_call_and_where_it_does
             assert f"leak_{version}" in agent.check("send", to="ann").norms and agent.check("send", to="bob")
 
 
+@pytest.mark.parametrize(
+    "rule",
+    ["norm n: forbidden send(To) when TEST & To \\== me.", "advice n: never do send when TEST."],
+)
+@pytest.mark.parametrize(
+    ("known", "test"),
+    [
+        ('secret("ROOT/vault").', "secret(F) & .within(P, F)"),
+        ('secret("ROOT/vault/*").', "secret(F) & .glob(P, F)"),
+        ("", '.member(F, ["ROOT/vault", "/etc"]) & .within(P, F)'),
+        ("inside(P, F) :- .within(P, F).", 'inside(P, "ROOT/vault")'),
+        ("", '.glob(P, "ROOT/vault/*")'),
+    ],
+)
+def test_a_folder_that_was_a_link_still_holds_what_was_read_in_it(tmp_path, rule, known, test):
+    agent = guard(policy(f"{known} {rule}", f".done(read(P), _) & {test}", tmp_path), read, send)
+    point(tmp_path / "vault", "private")
+    assert attempt(agent, "read", f"{tmp_path}/public/x") and agent.check("send", to="ann")
+    assert attempt(agent, "read", f"{tmp_path}/private/x")
+    point(tmp_path / "vault", None)
+    assert not agent.check("send", to="ann")
+
+
+@pytest.mark.parametrize("pattern", ["ROOT/out/*", "ROOT/out/*.txt", "ROOT/out/?.txt", "*.txt"])
+def test_a_glob_allows_through_a_link_only_what_it_would_allow_at_its_end(tmp_path, pattern):
+    agent = guard(policy(f'norm n: forbidden read(P) unless .glob(P, "{pattern}").', "", tmp_path), read)
+    (tmp_path / "real [1]").mkdir()
+    point(tmp_path / "out", "real [1]")
+    point(tmp_path / "out/b.txt", "a.txt")
+    point(tmp_path / "out/c.txt", "../secret")
+    assert [agent.check("read", path=f"{tmp_path}/out/{name}.txt").allowed for name in "abc"] == [True, True, False]
+
+
+def test_a_derived_rule_that_also_tests_a_believed_path_follows_that_anew(tmp_path):
+    rules = """outbox("ROOT/link"). bad(P) :- TEST.
+        norm n: forbidden send when .done(read(P), _) & (bad(P) | outbox(Q) & bad(Q))."""
+    agent = guard(policy(rules, TESTS[0], tmp_path), read, send)
+    assert attempt(agent, "read", f"{tmp_path}/link") and agent.check("send", to="ann")
+    point(tmp_path / "link", "private")
+    assert not agent.check("send", to="ann")
+
+
 @pytest.mark.parametrize("pattern", ["read[path(P)]", "read[result(P)]"])
 def test_a_path_is_followed_when_its_call_ends_too(tmp_path, pattern):
     agent = guard(f'norm n: forbidden send when .done({pattern}, _) & .within(P, "{tmp_path}/private").', read, send)
@@ -194,10 +243,10 @@ def test_a_call_in_doubt_that_is_tried_again_has_led_to_both_places(tmp_path):
         assert agent.believes("finished") and not agent.check("send", to="ann")
 
 
-@pytest.mark.parametrize("is_new", [False, True])
-def test_a_call_resolves_no_more_paths_after_many_than_after_few(tmp_path, monkeypatch, is_new):
+@pytest.mark.parametrize(("rules", "is_new"), [(LEAKS[0], False), (LEAKS[0], True), (LEAKS[-1], False)])
+def test_a_call_resolves_no_more_paths_after_many_than_after_few(tmp_path, monkeypatch, rules, is_new):
     def resolved_in_a_turn(earlier):
-        rule = policy(LEAKS[0], TESTS[0], tmp_path)
+        rule = policy(rules, TESTS[0], tmp_path)
         with guard("" if is_new else rule, read, send, store=tmp_path / f"{earlier}.db") as agent:
             for number in range(earlier):
                 agent.perform("read", path=f"{tmp_path}/{number}")

@@ -29,3 +29,9 @@ def targets(path: str) -> tuple[str, ...]:
         return tuple(sorted({normal(os.path.realpath(one)) for one in {path, normal(path)}}))
     except (OSError, RecursionError):
         return ()
+
+
+def fixed_folder(pattern: str) -> str:
+    """Return the folders of a glob that come before any wildcard, or all of one that has none."""
+    wildcard = re.search(r"[*?\[]", pattern)
+    return pattern[: pattern.rfind("/", 0, wildcard.start()) + 1].rstrip("/") if wildcard else pattern

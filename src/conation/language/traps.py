@@ -43,6 +43,7 @@ from conation.logic.terms import (
     parts,
     predicate,
     substitute,
+    subterms,
     variables,
 )
 
@@ -74,7 +75,9 @@ class Reading:
     """Whether its conditions may differ between conversations in which nothing has been told."""
     tests_paths: bool = False
     folders: set[str] = field(default_factory=set)
-    """Those that it names in `.within`."""
+    """The texts that may be the folder of a `.within`, or the pattern of a `.glob`."""
+    has_variable_folder: bool = False
+    """Whether one of those may also come from a belief."""
     recalled: set[Var] = field(default_factory=set)
     """The variables that only an earlier call can give a value."""
 
@@ -136,6 +139,8 @@ class _Walk:
         self.found = Reading(reader.program)
         self._seen: set[tuple[object, ...]] = set()
         self._todo: list[tuple[Term, _Where]] = []
+        self._passed: dict[Var, set[Term]] = {}
+        """By a variable in the head of a derived rule, the arguments that are given for it."""
 
     def through_rule(self) -> Reading:
         rule, found = self.rule, self.found
@@ -150,6 +155,7 @@ class _Walk:
             self._todo.append((rule.until, _Where(rule, not bans, given | bound_by(rule.when))))
         for condition, where in self._todo:
             self._conjunction(condition, where)
+        self._follow_paths()
         if self.is_guard:
             found.traps += mistakes.in_pattern(rule, rule.pattern)
             for node in {where.node: None for _, where in self._todo}:
@@ -192,12 +198,27 @@ class _Walk:
             is_allowing = is_a(part, ".succeeded", 2) and not where.bans
             is_collecting = any(is_a(one, ".succeeded", 2) for inner in inner_conditions(part) for one in calls(inner))
             self.found.is_personal |= is_allowing or is_collecting or is_a(part, ".conversation", 1)
-            self.found.tests_paths |= is_a(part, ".within", 2) or is_a(part, ".glob", 2)
-            if is_a(part, ".within", 2) and isinstance(folder := parts(part)[1][1], str):
-                self.found.folders.add(folder)
+            if is_a(part, ".within", 2) or is_a(part, ".glob", 2):
+                self._path_test(parts(part)[1][1])
             self._todo += [(inner, where._replace(bans=True, is_decisive=False)) for inner in inner_conditions(part)]
             if (pattern := past_action(part)) is not None:
                 self._past(part, pattern, where)
+
+    def _path_test(self, folder: Term) -> None:
+        self.found.tests_paths = True
+        if isinstance(folder, str):
+            self.found.folders.add(folder)
+        else:
+            self.found.has_variable_folder = True
+
+    def _follow_paths(self) -> None:
+        """A derived rule's variable is recalled too, if each call of that rule gives it one that is."""
+        found = self.found
+        while new := {var for var, args in self._passed.items() if args <= found.recalled} - found.recalled:
+            found.recalled |= new
+        if found.has_variable_folder:
+            terms = [term for node in {where.node for _, where in self._todo} for term in mistakes.mentioned(node)]
+            found.folders.update(term for term in subterms(*terms) if type(term) is str)
 
     def _leaf(self, part: Term, where: _Where) -> None:
         self.found.traps += mistakes.in_part(where.node, part, where.given)
@@ -232,6 +253,9 @@ class _Walk:
             self.found.traps += _stray_definitions(key, vocabulary)
         rules = vocabulary.rules.get(key, ())
         for node in rules:
+            for formal, arg in zip(parts(node.rule.head)[1], parts(lookup)[1], strict=True):
+                for var in variables(formal):
+                    self._passed.setdefault(var, set()).add(arg)
             handled = tuple([one for other in rules if other is not node for one in _negated_by(other.rule, node.rule)])
             inside = _Where(node, where.bans, given_to(node.rule.head, lookup, where.given), where.is_decisive, handled)
             if inside[:-1] not in self._seen:

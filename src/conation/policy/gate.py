@@ -261,7 +261,11 @@ class Gate:
         calls, deed = self.state.calls, deed.public
         deed = replace(deed, term=copied((deed.term,))[0])
         call = Call(calls.next_id(), deed, state, self.state.stamp(), last_norm=self.last_norm)
-        return calls.put(with_places(call, self.links))
+        return calls.put(self.placed(call))
+
+    def placed(self, call: Call) -> Call:
+        """Return a call with where its paths lead now, if a rule will ask."""
+        return with_places(call, self.links, self.state.beliefs.tables)
 
     def succeeded(self, deed: Deed) -> None:
         """Fulfil the obligations that a goal or an action meets by ending well."""

@@ -10,7 +10,7 @@ from conation.language.program import Program
 from conation.language.slips import slip_for
 from conation.language.survey import past_actions
 from conation.language.syntax import ANY_ACTION, Advice, Modality, Node, Norm, Ruling, name_of, parts_of
-from conation.language.traps import Reader, reading
+from conation.language.traps import Reader, Reading, reading
 from conation.language.vocabulary import any_of
 from conation.logic.terms import Term, is_a, is_literal, parts, predicate
 from conation.lookahead.reach import ANY
@@ -27,8 +27,8 @@ class Links:
     """By action, the rules that add up its calls."""
     results: set[str] = field(default_factory=set)
     """The actions whose results some condition asks for by name."""
-    followed: dict[str, list[tuple[Term, set[str]]]] = field(default_factory=dict)
-    """By action, the patterns through which rules that test paths read its earlier calls, with their folders."""
+    followed: dict[str, list[tuple[Term, Reading]]] = field(default_factory=dict)
+    """By action, the patterns through which rules that test paths read its earlier calls, with those rules."""
     paired: set[str] = field(default_factory=set)
     """The names of the literals that some prohibition forbids together with others."""
     causes: set[str] = field(default_factory=set)
@@ -66,7 +66,7 @@ def links(state: State) -> Links:
             found.limits.setdefault(name, []).append(rule)
         for _, pattern in read.past if read.tests_paths else ():
             for name in expanded(program, pattern):
-                found.followed.setdefault(name, []).append((pattern, read.folders))
+                found.followed.setdefault(name, []).append((pattern, read))
         if isinstance(rule, Norm) and rule.restricts:
             found.paired.update(name for other in rule.beside for name in expanded(program, other))
         if rule.restricts and is_about_deeds(rule):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator, Mapping
 
-from conation.actions.paths import is_path, targets
+from conation.actions.paths import fixed_folder, is_path, normal, targets
 from conation.language.survey import arguments_read
 from conation.language.syntax import name_of
+from conation.language.traps import Reading
+from conation.logic.beliefs import Table
 from conation.logic.terms import Term, is_literal, parts, subterms
 from conation.lookahead.reach import ANY
 from conation.policy.links import Links
@@ -14,17 +17,31 @@ from conation.state.calls import Call
 from conation.state.table import changed
 
 
-def with_places(call: Call, links: Links) -> Call:
-    """Return a call with where its paths lead now, beside where they have led before."""
+def with_places(call: Call, links: Links, beliefs: Mapping[str, Table]) -> Call:
+    """Return a call with where its paths and the rules' folders lead now, beside where they have led before."""
     if not (call.is_counted and links.followed):
         return call
     values: list[Term] = []
-    for pattern, folders in (*links.followed.get(call.deed.name, ()), *links.followed.get(ANY, ())):
-        values += *_read(call.seen_by(pattern), pattern), *folders
+    for pattern, read in (*links.followed.get(call.deed.name, ()), *links.followed.get(ANY, ())):
+        values += *_read(call.seen_by(pattern), pattern), *_folders(read.folders), *_believed_links(read, beliefs)
     places = dict(call.places)
     for path in {str(one) for one in subterms(*values) if isinstance(one, str) and is_path(one)}:
         places[path] = tuple(sorted({*targets(path), *places.get(path, ())}))
     return changed(call, places=tuple(sorted(places.items())))
+
+
+def _folders(terms: Iterable[Term]) -> set[str]:
+    """The absolute folders that some terms name, each as it is or as a glob."""
+    paths = [one for one in terms if isinstance(one, str) and is_path(one) and os.path.isabs(one)]
+    return {folder for path in paths for folder in (path, fixed_folder(path)) if folder and "*" not in folder}
+
+
+def _believed_links(read: Reading, beliefs: Mapping[str, Table]) -> list[str]:
+    """The folders that a rule may take from facts. There may be many, so only those with a link are noted."""
+    if not read.has_variable_folder:
+        return []
+    facts = (row for key in read.beliefs if key in beliefs for row in beliefs[key].rows)
+    return [one for one in _folders(term for row in facts for term in subterms(*row)) if targets(one) != (normal(one),)]
 
 
 def _read(seen: Term, pattern: Term) -> Iterator[Term]:

@@ -36,7 +36,6 @@ from conation.logic.unification import unify
 from conation.policy import forgetting
 from conation.policy.gate import Refusal
 from conation.policy.linking import readings
-from conation.policy.places import with_places
 from conation.runtime import recording
 from conation.runtime.invocations import Invocations
 from conation.state.calls import Call, Calls, CallState
@@ -314,7 +313,7 @@ class Executor:
             is_repeatable=_is_repeatable(action),
             doubt="",
         )
-        self.calls.put(with_places(started, self.owner.interpreter.gate.links))
+        self.calls.put(self.owner.interpreter.gate.placed(started))
         values = action.completed(invocation.values, readings(gate, action.name))
         return Job(self, call.id, caller.state.name, invocation, started.key, values)
 
@@ -517,7 +516,7 @@ class Executor:
                 time = self.state.stamp() if state == "refused" else row.time
                 ended = recording.ended(row, state, time, is_counted, outcome)
                 gate = self.owner.interpreter.gate
-                table.put(forgetting.on_record(gate, with_places(ended, gate.links)) if table is self.calls else ended)
+                table.put(forgetting.on_record(gate, gate.placed(ended)) if table is self.calls else ended)
                 if not is_counted:
                     forgetting.expect(self.state, "calls")
 

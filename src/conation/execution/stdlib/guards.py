@@ -11,12 +11,13 @@ from collections.abc import Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from glob import escape
 from ipaddress import ip_address
 from itertools import product
 from typing import Any
 
 from conation.actions.deeds import shortened
-from conation.actions.paths import Leads, is_path, normal, targets
+from conation.actions.paths import Leads, fixed_folder, is_path, normal, targets
 from conation.execution.stdlib.register import bans, internal, text_of
 from conation.judging.judge import Judge
 from conation.logic.arithmetic import is_calculated
@@ -113,18 +114,35 @@ def _check_glob(path: Term, pattern: Term) -> None:
             raise _unjudgeable(pattern, f"would match no path; {advice}")
 
 
+def _spellings(leads: Leads, pattern: str) -> list[str]:
+    """A glob, and the same through the links in its fixed folder."""
+    if not (os.path.isabs(folder := fixed_folder(pattern)) and is_path(folder)):
+        return [pattern]
+    return [pattern, *(escape(place).rstrip("/") + pattern[len(folder) :] for place in _places(leads, folder))]
+
+
+def _may_match(leads: Leads, path: str, pattern: str) -> bool:
+    patterns = [*map(plainly, _spellings(leads, pattern)), f"*/{plainly(pattern)}"]
+    patterns += [f"{one}/*" for one in patterns if "*" not in plainly(pattern)]
+    return any(fnmatchcase(_loosely(form), one) for form in (path, *_places(leads, path)) for one in patterns)
+
+
+def _stays_matching(leads: Leads, path: str, pattern: str) -> bool:
+    patterns = _spellings(leads, pattern)
+    return all(any(fnmatchcase(place, one) for one in patterns) for place in _places(leads, path))
+
+
 @internal(".glob", check=_check_glob)
 def _glob(scope: Scope, path: Term, pattern: Term) -> Answers:
+    """Where it allows, a relative path is matched as text, since the tool may start from any folder."""
     path, pattern = _path(path), text_of(pattern)
     if not bans(scope):
-        return fnmatchcase(normal(path), pattern)
-    pattern = plainly(pattern)
-    if os.path.isabs(pattern):
+        if not fnmatchcase(normal(path), pattern):
+            return False
+        return not os.path.isabs(path) or all(_stays_matching(leads, path, pattern) for leads in _moments(scope, path))
+    if os.path.isabs(plainly(pattern)):
         _absolute(path)
-    forms = {_loosely(form) for leads in _moments(scope, path) for form in (path, *_places(leads, path))}
-    patterns = [pattern, f"*/{pattern}"]
-    patterns += [f"{one}/*" for one in patterns if "*" not in pattern]
-    return any(fnmatchcase(form, wanted) for form in forms for wanted in patterns)
+    return any(_may_match(leads, path, pattern) for leads in _moments(scope, path))
 
 
 def _host_name(host: str, loosely: bool) -> str:
