@@ -300,6 +300,21 @@ def test_a_rule_that_cannot_judge_another_conversations_call_does_not_quote_it(r
     assert '"ann.txt" is not an absolute path' in str(agent.check("mail", to="x"))
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "norm n: forbidden mail[to(T)] after .done(read[path(P)], _) when T > P.",
+        "norm n: forbidden mail. norm p: permitted mail[to(T)] after READ when T == P despite n.",
+        "norm n: forbidden mail. norm p: permitted mail[to(P)] after READ despite n.",
+    ],
+)
+def test_a_norm_that_another_conversations_call_began_does_not_quote_it(rules):
+    agent = Agent(rules.replace("READ", ".succeeded(read[path(P), in_conversation(_)], _)"))
+    agent.conversation("a").authorize("read", {"path": "/hr/ann"}, key="k").finish()
+    verdict = agent.conversation("b").check("mail", to="x")
+    assert (verdict.norms, "/hr/ann" in str(verdict.to_dict())) == (["n"], False)
+
+
 def test_an_argument_cannot_pass_for_a_conversation():
     chat = Agent(DESK).conversation("a")
     chat.authorize("read", {"in_conversation": "b"}, key="k").finish()

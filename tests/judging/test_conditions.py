@@ -221,6 +221,11 @@ def test_an_argument_named_in_round_brackets_is_a_trap_with_no_type_hint(rule):
         guard(f"norm n: {rule}.", use)
 
 
+def test_a_structure_that_plans_pass_may_be_named_as_its_parameter_is():
+    agent = guard("norm n: forbidden use(value(N)) when N > 5. +wanted(N) <- use(value(N)).", use)
+    assert [agent.check(f"use(value({n}))").allowed for n in (5, 6)] == [True, False]
+
+
 def test_an_unless_is_not_met_by_leaving_its_key_out():
     agent = guard('norm n: forbidden use(object[path(P)]) unless .within(P, "/srv").', use)
     assert [agent.check("use", value={key: "/srv/a"}).allowed for key in ("path", "Path")] == [True, False]

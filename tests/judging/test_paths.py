@@ -187,6 +187,21 @@ def test_a_glob_allows_through_a_link_only_what_it_would_allow_at_its_end(tmp_pa
     assert [agent.check("read", path=f"{tmp_path}/out/{name}.txt").allowed for name in "abc"] == [True, True, False]
 
 
+def test_a_glob_that_names_one_file_does_not_allow_a_link_in_its_place(tmp_path):
+    agent = guard(f'norm n: forbidden write(P) unless .glob(P, "{tmp_path}/report").', write)
+    assert agent.check("write", path=f"{tmp_path}/report")
+    point(tmp_path / "report", "secret")
+    assert not agent.check("write", path=f"{tmp_path}/report")
+
+
+def test_a_call_resolves_no_folders_that_a_rule_looks_up_by_a_key(tmp_path, monkeypatch):
+    homes = "".join(f'home({number}, "{tmp_path}/{number}"). ' for number in range(50))
+    rule = "norm n: forbidden send(To) when .done(read(P), _) & home(To, F) & not .within(P, F)."
+    agent, seen, realpath = guard(homes + rule, read, send), [], os.path.realpath
+    monkeypatch.setattr(os.path, "realpath", lambda path, **options: seen.append(path) or realpath(path, **options))
+    assert attempt(agent, "read", f"{tmp_path}/x") and set(seen) == {f"{tmp_path}/x"}
+
+
 def test_a_derived_rule_that_also_tests_a_believed_path_follows_that_anew(tmp_path):
     rules = """outbox("ROOT/link"). bad(P) :- TEST.
         norm n: forbidden send when .done(read(P), _) & (bad(P) | outbox(Q) & bad(Q))."""

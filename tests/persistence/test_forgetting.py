@@ -149,11 +149,21 @@ def test_a_rule_goes_by_a_call_only_while_that_is_kept(life, rules, bans):
         agent = life(program)
 
 
-def test_a_ban_that_a_call_began_outlasts_that_call(life):
+def test_a_ban_that_a_call_began_outlasts_that_call_and_is_not_begun_twice(life):
     agent = life("keep history for 10 days. norm n: forbidden pay(bob, _) after .done(pay(ann, _), _).")
+    for _ in range(3):
+        agent.perform("pay(ann, 1)")
+        agent.run(12 * DAY)
+    assert (agent.calls(), agent.check("pay(bob, 1)").norms, len(agent.active_norms)) == ([], ["n"], 1)
+
+
+def test_a_doubt_that_goes_with_its_call_earns_no_reward(life):
+    rule = 'norm n: forbidden pay(bob, _) when .done(pay(To, _), _) & .within(To, "/a") reward bonus.'
+    agent = life(f"keep history for 10 days. {rule}")
     agent.perform("pay(ann, 1)")
+    assert not agent.check("pay(bob, 1)")
     agent.run(12 * DAY)
-    assert (agent.calls(), agent.check("pay(bob, 1)").norms) == ([], ["n"])
+    assert (agent.check("pay(bob, 1)").allowed, agent.believes("bonus")) == (True, False)
 
 
 def test_nothing_is_done_twice_once_history_has_gone(life):

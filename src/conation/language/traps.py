@@ -71,6 +71,8 @@ class Reading:
     """The names of those of its pattern that its conditions use."""
     beliefs: set[str] = field(default_factory=set)
     """The predicates that it looks up."""
+    listed: set[str] = field(default_factory=set)
+    """Those of them that it goes through, rather than looks into by a value that it has."""
     is_personal: bool = False
     """Whether its conditions may differ between conversations in which nothing has been told."""
     tests_paths: bool = False
@@ -247,6 +249,8 @@ class _Walk:
         key, vocabulary, is_ban = predicate(lookup), self.vocabulary, self.is_guard and where.bans
         place = where.node.place.at(name_of(lookup))
         self.found.beliefs.add(key)
+        if where.given.isdisjoint(variables(lookup)):
+            self.found.listed.add(key)
         if key not in vocabulary.known:
             self._unknown(lookup, place, is_ban)
         if is_ban and self.rule in self.reader.program.positions:

@@ -63,7 +63,7 @@ def objections(state: State, deed: Deed, view: View, begun: Sequence[Term] = ())
             lasts = rulings.applies(state, norm, rules.lasts, bindings_of(norm, instance.bindings), view.unwatched())
             finding = finding.after(lasts) if lasts else finding
         if view.conversation and rules.pinned and instance.bindings:  # They may be another conversation's values.
-            finding = finding._replace(outcome=finding.outcome._replace(cause=()))
+            finding = finding._replace(outcome=Outcome(True, (), finding.outcome.doubt and OVERHEARD))
         breach = instance.id if norm.breakable and instance.id else None
         objection = rulings.objection(norm, deed, finding, breach, rules.is_lasting, missed[:_MOST_MISSED])
         found.append(
@@ -258,6 +258,8 @@ def _misses(state: State, enacted: Enacted, rules: Conditions, deed: Deed, view:
         given = bindings_of(norm, instance.bindings)
         if (finding := rulings.misses(state, norm, rules.applies, deed, view, given)) is None:
             return None
+        if view.conversation and given and any(map(asks_conversation, rules.pinned)):
+            finding = finding._replace(outcome=Outcome(False, (), OVERHEARD))
     if finding is None or rules.about:
         finding = (
             rulings.misses(state, norm, conjunction(norm.after, rules.lasts), deed, view.unwatched(), {}) or finding

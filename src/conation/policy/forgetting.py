@@ -15,13 +15,13 @@ from conation.language.survey import arguments_read, past_actions, periods_asked
 from conation.language.syntax import Derivation, Modality, Node, name_of
 from conation.language.traps import reading
 from conation.logic.terms import Atom, Term, bare, is_literal
-from conation.norms.lifecycle import conditions
+from conation.norms.lifecycle import conditions, holds
 from conation.policy.gate import Gate
 from conation.policy.links import in_force
 from conation.state import retention
 from conation.state.calls import Call
 from conation.state.chronicle import ENDED, Chronicle, L
-from conation.state.dependencies import EXPIRY
+from conation.state.dependencies import EXPIRY, Subscriber
 from conation.state.goals import RECENT
 from conation.state.history import is_named
 from conation.state.journal import FAILURES, Entry
@@ -153,21 +153,31 @@ class Expiry:
             self._entries(self._some(self._old(state.journal, ("call", name), span)))
 
     def _uncount(self, calls: list[Call]) -> None:
-        """All who have read calls look again, but for the norms that only a new call can begin.
-
-        A restriction or a permission that a call has proved does not subscribe to that call, so they are looked for.
-        """
+        """All who have read calls look again, but for the norms that only a new call can begin."""
         state = self.state
         state.calls.uncount({call.id for call in calls})
-        readers = state.dependencies.subscribers(state.calls.topic)
-        for enacted in state.norms:
-            if (norm := enacted.norm).modality is not Modality.OBLIGED and reading(state.program, norm).past:
-                standing = () if conditions(norm).is_per_call else state.instances.ever(("standing", enacted.id))
-                readers.update(("instance", one.id) for one in (*state.instances.group(active(enacted.id)), *standing))
-                readers.add(("norm", enacted.id))
+        readers = state.dependencies.subscribers(state.calls.topic).union(self._proved_by_calls())
         for kind, id in sorted(readers):
             if not (kind == "norm" and conditions(state.norms[id].norm).is_per_call):
                 state.dependencies.invalidate((kind, id))
+
+    def _proved_by_calls(self) -> Iterator[Subscriber]:
+        """A restriction or a permission does not subscribe to a call that has proved it, so these are looked for.
+
+        An instance that still lasts is left alone, or the next such call would begin a second one.
+        """
+        state, program, view = self.state, self.state.program, self.gate.scope.view()
+        for enacted in state.norms:
+            norm, rules = enacted.norm, conditions(enacted.norm)
+            if norm.modality is Modality.OBLIGED or not reading(program, norm).past:
+                continue
+            yield "norm", enacted.id
+            for one in state.instances.group(active(enacted.id)):
+                if not (one.doubt or holds(program, norm, rules.lasts, one, view)):
+                    yield "instance", one.id
+            if not rules.is_per_call:
+                standing = state.instances.ever(("standing", enacted.id))
+                yield from (("instance", one.id) for one in standing if one.state != "active")
 
     def _entries(self, entries: list[Entry]) -> None:
         journal, gone = self.state.journal, {one.id: one for one in retention.needless(self.state, entries)}

@@ -37,10 +37,10 @@ def _folders(terms: Iterable[Term]) -> set[str]:
 
 
 def _believed_links(read: Reading, beliefs: Mapping[str, Table]) -> list[str]:
-    """The folders that a rule may take from facts. There may be many, so only those with a link are noted."""
+    """The folders in the lists of facts that a rule goes through. Of these, only those with a link are noted."""
     if not read.has_variable_folder:
         return []
-    facts = (row for key in read.beliefs if key in beliefs for row in beliefs[key].rows)
+    facts = (row for key in read.listed if key in beliefs for row in beliefs[key].rows)
     return [one for one in _folders(term for row in facts for term in subterms(*row)) if targets(one) != (normal(one),)]
 
 

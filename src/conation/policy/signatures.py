@@ -16,7 +16,7 @@ from conation.language.program import Program
 from conation.language.prose import listing
 from conation.language.source import Place, ProgramError
 from conation.language.statements import PLACEHOLDER
-from conation.language.survey import conditions, is_lookup, leaves, past_actions
+from conation.language.survey import conditions, deeds, is_lookup, leaves, past_actions
 from conation.language.syntax import Derivation, Node, Plan, Ruling, name_of
 from conation.language.traps import Reader
 from conation.logic.arithmetic import is_calculated, signature
@@ -99,10 +99,16 @@ def _check_pattern(node: Node, pattern: Term, action: Action, program: Program) 
             raise ProgramError(place.at(name), f"{pattern} can never match {action}: its `{parameter.name}` {cause}")
     _Keys(action, program).check(node, given)
     for key, arg in zip(keys, args, strict=False):
-        if any(is_a(arg, one, 1) for one in keys):
+        if any(is_a(arg, one, 1) for one in keys) and not _is_used_by_plans(name_of(arg), program):
             cause = f"in {pattern}, `{arg}` is a value, and does not name an argument of {action}"
             way = f"name arguments in square brackets, as in `{name}[{arg}]`, or `{name}[{key}({arg})]` for that value"
             raise Trap(place.at(name), f"{cause}; {way}")
+
+
+def _is_used_by_plans(name: str, program: Program) -> bool:
+    """Whether a plan has a value such as `name(X)`, which it may pass to an action."""
+    literals = [term for plan in program.plans for term in (plan.head, *deeds(plan)) if is_literal(term)]
+    return any(is_a(value, name, 1) for term in literals for value in subterms(*parts(term)[1]))
 
 
 def _check_order(place: Place, pattern: Term, action: Action) -> None:

@@ -114,21 +114,22 @@ def _check_glob(path: Term, pattern: Term) -> None:
             raise _unjudgeable(pattern, f"would match no path; {advice}")
 
 
-def _spellings(leads: Leads, pattern: str) -> list[str]:
-    """A glob, and the same through the links in its fixed folder."""
-    if not (os.path.isabs(folder := fixed_folder(pattern)) and is_path(folder)):
+def _spellings(leads: Leads, pattern: str, folder: str) -> list[str]:
+    """A glob, and the same through the links in a folder that it begins with."""
+    if not (os.path.isabs(folder) and is_path(folder)):
         return [pattern]
     return [pattern, *(escape(place).rstrip("/") + pattern[len(folder) :] for place in _places(leads, folder))]
 
 
 def _may_match(leads: Leads, path: str, pattern: str) -> bool:
-    patterns = [*map(plainly, _spellings(leads, pattern)), f"*/{plainly(pattern)}"]
+    patterns = [*map(plainly, _spellings(leads, pattern, fixed_folder(pattern))), f"*/{plainly(pattern)}"]
     patterns += [f"{one}/*" for one in patterns if "*" not in plainly(pattern)]
     return any(fnmatchcase(_loosely(form), one) for form in (path, *_places(leads, path)) for one in patterns)
 
 
 def _stays_matching(leads: Leads, path: str, pattern: str) -> bool:
-    patterns = _spellings(leads, pattern)
+    """A link at the very file that a pattern names is not followed for the pattern."""
+    patterns = _spellings(leads, pattern, fixed_folder(f"{pattern}*"))
     return all(any(fnmatchcase(place, one) for one in patterns) for place in _places(leads, path))
 
 
