@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from support import START
 
 import conation
-from conation import Agent, ConationError, Fleet, Program, VirtualClock
+from conation import Agent, ConationError, Fleet, Program, Verdict, VirtualClock
 from conation.api.replaying import replay
 from conation.persistence import archiving
 
@@ -124,6 +124,145 @@ def test_a_late_end_settles_the_doubt(life, answer):
         shop.answer(shop.questions[0].id, answer)
     verdict.finish("late")
     assert (shop.questions, shop.authorize("refund", SMALL, key="k").result) == ([], "late")
+
+
+def tried_twice(shop):
+    first = shop.authorize("refund", SMALL, key="k", timeout=30)
+    shop.run(60)
+    shop.answer(shop.questions[0].id, "retry")
+    return first, shop.authorize("refund", SMALL, key="k")
+
+
+@pytest.mark.parametrize("end", [Verdict.pause, lambda one: one.fail("no"), lambda one: one.fail(TimeoutError())])
+def test_an_attempt_that_comes_to_nothing_leaves_the_next_alone(life, end):
+    first, second = tried_twice(shop := life())
+    end(first)
+    assert ((again := shop.authorize("refund", SMALL, key="k")).allowed, again.state) == (False, "started")
+    second.finish("sent")
+    assert (shop.authorize("refund", SMALL, key="k").result, len(second.duties)) == ("sent", 1)
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@pytest.mark.parametrize("has_second_failed", [False, True])
+def test_each_attempt_that_succeeds_counts(life, order, has_second_failed):
+    attempts = tried_twice(shop := life())
+    for at in order:
+        attempts[at].fail("no") if at and has_second_failed else attempts[at].finish("sent")
+    counted = 30 if has_second_failed and order == (0, 1) else 60
+    assert (shop := life()).query(".total(X, refund[amount(X)], ever, S)")[0]["S"] == counted
+    assert shop.authorize("refund", SMALL, key="k").result == "sent"
+
+
+ENDS = {
+    "finish": Verdict.finish,
+    "pause": Verdict.pause,
+    "fail": lambda verdict: verdict.fail("no"),
+    "lose": lambda verdict: verdict.fail(TimeoutError()),
+}
+MOVES = st.sampled_from(["ask", "ask", "time out", "retry", "done", "failed", *ENDS])
+
+
+@given(st.lists(st.tuples(MOVES, st.integers(0, 2)), max_size=16))
+def test_however_attempts_overlap_each_success_counts_and_none_is_allowed_unasked(moves):
+    shop = Agent("norm cap: forbidden pay when .total(1, pay, ever, N) & N > 99.", clock=VirtualClock(START))
+    unended, latest, may_start, successes = [], None, True, 0
+    for move, at in [("ask", 0), ("time out", 0), ("retry", 0), *moves]:
+        if move == "ask" and (verdict := shop.authorize("pay", {}, key="k", timeout=5)):
+            assert may_start and not successes
+            unended.append(latest := verdict)
+            may_start = False
+        elif move == "time out":
+            shop.run(6)
+        elif move in ("retry", "done", "failed") and shop.questions:
+            shop.answer(shop.questions[0].id, move)
+            may_start = move == "retry"
+        elif move in ENDS and unended:
+            ENDS[move](verdict := unended.pop(at % len(unended)))
+            may_start |= move == "pause" and verdict is latest
+            successes += move == "finish"
+        assert shop.query(".total(1, pay, ever, N)")[0]["N"] >= successes
+
+
+def test_a_call_that_happens_after_it_was_given_up_counts_and_begins_its_duty(life):
+    verdict = (shop := life()).authorize("refund", SMALL, key="k", timeout=30)
+    shop.run(60)
+    shop.answer(shop.questions[0].id, "failed")
+    verdict.finish("late")
+    assert (len(verdict.duties), shop.authorize("refund", SMALL, key="k").result) == (1, "late")
+    assert "cap" in shop.check("refund", order="a", amount=71).norms
+
+
+def test_a_call_of_an_idempotent_action_is_in_doubt_too_since_no_run_repeats_it(life):
+    (shop := life()).action(lambda order, amount: None, name="refund", idempotent=True)
+    shop.authorize("refund", SMALL, key="k", timeout=30)
+    shop.run(60)
+    assert (shop.authorize("refund", SMALL, key="k").state, len(shop.questions)) == ("in doubt", 1)
+
+
+@pytest.mark.parametrize("is_registered", [False, True])
+def test_a_yes_does_not_cover_another_secret(life, is_registered):
+    def refund(amount: int, iban: SecretStr):
+        pass
+
+    def ask(iban):
+        shop = life("advice large: confirm do refund.")
+        if is_registered:
+            shop.action(refund)
+        return shop, shop.authorize(
+            "refund", {"amount": 50, "iban": iban if is_registered else SecretStr(iban)}, key="k"
+        )
+
+    shop, held = ask("NO11")
+    shop.answer(held.question, "yes")
+    with pytest.raises(ConationError, match="other arguments"):
+        ask("NO22")
+    assert ask("NO11")[1].arguments["iban"].get_secret_value() == "NO11"
+
+
+def test_a_refused_key_stays_so_for_ever(life):
+    (shop := life()).answer(shop.authorize("refund", LARGE, key="k").question, "no")
+    shop.run(100 * DAY)
+    verdict = (shop := life("")).authorize("refund", LARGE, key="k")
+    assert (verdict.allowed, verdict.reasons, shop.calls()) == (False, ["this call has been refused"], [])
+
+
+def test_a_key_with_a_pair_of_surrogates_is_the_same_after_a_restart(life):
+    key = chr(0xD83D) + chr(0xDE00)
+    assert [life().conversation(key).authorize("refund", SMALL, key=key).allowed for _ in range(2)] == [True, False]
+    assert [life("+!job.").delegate("job", key=key).id for _ in range(2)] == [1, 1]
+
+
+@pytest.mark.parametrize("result", [False, None])
+def test_an_argument_cannot_pass_for_a_result(result):
+    bank = Agent("norm own: forbidden balance unless .succeeded(login[result(true)], _).")
+    bank.authorize("login", {"result": True}, key="1").finish(result)
+    assert not bank.check("balance")
+    bank.authorize("login", {"result": False}, key="2").finish(True)
+    assert bank.check("balance")
+
+
+def test_a_verdict_of_an_agent_that_has_left_ends_no_call_of_its_namesake(shared_store):
+    with Fleet(SHOP, store=shared_store, told=lambda *_: None) as fleet:
+        verdict = fleet.agent("ann").authorize("refund", SMALL, key="k")
+        fleet.delete("ann")
+        with pytest.raises(ConationError, match="no longer in the fleet"):
+            verdict.finish()
+        assert fleet.names == []
+        fleet.agent("ann").authorize("refund", LARGE, key="k")
+        with pytest.raises(ConationError, match="not on the record of ann"):
+            verdict.finish()
+        assert [call.state for call in fleet.agent("ann").calls()] == ["held"]
+
+
+def test_a_process_whose_program_was_replaced_can_still_end_its_calls(shared_store):
+    with Fleet(SHOP, store=shared_store) as old, Fleet(None, store=shared_store) as new:
+        verdict = old.agent("ann").authorize("refund", SMALL, key="k")
+        new.replace_program(SHOP.replace("100", "200"))
+        verdict.finish("sent")
+        assert [str(duty.content) for duty in verdict.duties] == ['mail[to("a1")]']
+        assert new.agent("ann").authorize("refund", SMALL, key="k").result == "sent"
+        with pytest.raises(ConationError, match="holds another program"):
+            old.agent("ann").authorize("refund", SMALL, key="other")
 
 
 def test_a_failed_call_counts_and_is_not_made_again(life):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import Any
 
 from conation.actions.action import described
 from conation.actions.bulk import clipped
@@ -19,6 +20,7 @@ from conation.api.verdict import Verdict
 from conation.api.views import NormInstance, result_of
 from conation.logic.builtins import is_internal
 from conation.logic.errors import ConationError, Failure
+from conation.logic.names import as_stored
 from conation.logic.terms import literal
 from conation.policy.linking import warn_once
 from conation.runtime import tickets
@@ -36,7 +38,7 @@ LONGEST_NAME = 500
 def checked_name(name: object, what: str) -> str:
     if not (isinstance(name, str) and 0 < len(name) <= LONGEST_NAME):
         raise ConationError(f"{what} must be a text of 1 to {LONGEST_NAME} characters, not {name!r:.50}")
-    return str(name)
+    return as_stored(name)
 
 
 def request(
@@ -69,7 +71,7 @@ def authorize(handle: Handle, door: Door, request: Request) -> Verdict:
         if isinstance(outcome, Job):
             verdict.duties = [NormInstance(handle, id) for id in runtime.duties_since(last)]
             verdict.arguments = outcome.values
-            verdict._ending = _Ending(door, outcome.invocation.deed)  # noqa: SLF001
+            verdict._ending = _Ending(door, outcome.invocation.deed, EndCall(call.id, call.key, call.attempts))  # noqa: SLF001
             if is_in_step:  # Other inputs are saved with their step, but a call cannot wait for that.
                 handle.transactions.commit()
             return verdict
@@ -85,23 +87,25 @@ def authorize(handle: Handle, door: Door, request: Request) -> Verdict:
 class _Ending:
     door: Door
     deed: Deed
+    attempt: EndCall
+    """It names the call and the attempt, and says nothing yet of their end."""
 
     def finish(self, verdict: Verdict, result: object) -> None:
         outcome = Outcome(packed_result(result), in_words(self.deed, result), packed_reply(result))
-        self._give(verdict, EndCall(verdict.call or 0, *outcome.without_secrets(self.deed)))
+        self._give(verdict, **outcome.without_secrets(self.deed)._asdict())
         verdict.state, verdict.result = CallState.SUCCEEDED, result
 
     def fail(self, verdict: Verdict, error: BaseException | str) -> None:
         doubt = self.deed.redacted(doubt_of(error)) if isinstance(error, BaseException) else ""
         words = f"{type(error).__name__}: {described(error)}" if isinstance(error, BaseException) else str(error)
-        self._give(verdict, EndCall(verdict.call or 0, None, clipped(self.deed.redacted(words)), None, True, doubt))
+        self._give(verdict, has_failed=True, words=clipped(self.deed.redacted(words)), doubt=doubt)
         verdict.state = CallState.IN_DOUBT if doubt else CallState.FAILED
 
     def pause(self, verdict: Verdict) -> None:
-        self._give(verdict, EndCall(verdict.call or 0, is_paused=True))
+        self._give(verdict, is_paused=True)
         verdict.state = CallState.DUE
 
-    def _give(self, verdict: Verdict, command: EndCall) -> None:
-        begun = give(self.door, command)
+    def _give(self, verdict: Verdict, **how: Any) -> None:
+        begun = give(self.door, replace(self.attempt, **how))
         verdict._ending = None  # noqa: SLF001
         verdict.duties += [NormInstance(handle_of(self.door), id) for id in begun]

@@ -14,13 +14,16 @@ from conation.api.agent import Agent
 from conation.api.door import Attendance, Door, give
 from conation.api.performing import Values
 from conation.api.verdict import Verdict
+from conation.fleet.programs import Outdated
 from conation.fleet.seats import Seat, Seats, busy
 from conation.fleet.turns import Superseded
 from conation.fleet.worker import Worker
 from conation.logic.errors import ConationError
 from conation.logic.terms import Struct
 from conation.persistence import inbox
+from conation.persistence.shared import gone
 from conation.runtime.commands import Answer, Command, Delegate
+from conation.runtime.conversations import EndCall
 from conation.runtime.tickets import Request
 from conation.scheduling.handle import Handle
 from conation.state.clock import seconds
@@ -60,6 +63,16 @@ class Member(Agent):
         return "absent" if self._name in database.faults() else "behind" if post or is_late else "present"
 
     def _give(self, command: Command) -> Any:
+        """The end of a call makes no new agent. It is taken even from a process whose program has been replaced."""
+        if not isinstance(command, EndCall):
+            return self._deliver(command)
+        if self._seats.database.version(self._name) is None:
+            raise gone(self._name)
+        with suppress(Outdated):
+            return self._deliver(command)
+        return self._post(command)
+
+    def _deliver(self, command: Command) -> Any:
         """While another process holds the agent, an input goes to its inbox, so that a new wall need not wait.
 
         A task waits for its turn, since only then does it get its number.

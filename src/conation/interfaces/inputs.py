@@ -33,8 +33,10 @@ def reached(where: Stored, may_add: bool = False) -> Agent:
             raise WrongCall(no_store(store))
         return context.with_resource(connect(store))
     name, fleet = where.name, opened(store)
-    if not (may_add or name in fleet):
-        raise WrongCall(f"the fleet has no agent `{name}`")
+    if name not in fleet:
+        if not may_add:
+            raise WrongCall(f"the fleet has no agent `{name}`")
+        say(f"The fleet has no agent `{name}` yet, so this is for a new one.")
     return fleet.agent(name)
 
 

@@ -63,3 +63,8 @@ def is_alike(a: Term, b: Term) -> bool:
     if type(b) is not Struct:
         return folded(a) == folded(b)
     return is_list(b) and folded(a) in [folded(one) for one in unlisted(b)[0] if type(one) is not Struct]
+
+
+def as_stored(text: str) -> str:
+    """Return a text as JSON gives it back, in which a pair of surrogates is one character."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

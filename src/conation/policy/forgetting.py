@@ -135,7 +135,7 @@ class Expiry:
         """What the journal says of a call goes when its record would."""
         state, calls, keeps = self.state, self.state.calls, self.state.program.keeps
         limits = [(name, at_most(period)) for name, period in periods_asked(_statements(state)) if period is not None]
-        calls.drop(self._some(self._old(calls, "refused", keeps["calls"])))
+        self._drop(self._some(self._old(calls, "refused", keeps["calls"])))
         self._entries(self._some(self._old(state.journal, FAILURES, keeps["calls"])))
         state.facts_told.drop(self._some(self._old(state.facts_told, ENDED, keeps["calls"])))
         needed = {one.bindings.get(CALL) for one in state.instances if one.state == "active"}
@@ -144,13 +144,17 @@ class Expiry:
             span = keeps["history" if is_read else "calls"]
             reach = max((length for asked, length in limits if is_named(state, asked, name)), default=0)
             old = self._some(call for call in self._old(calls, ("action", name), span, reach) if call.id not in needed)
-            calls.drop(old)
-            for call in [call for call in old if call.ticket]:
-                calls.put(_stub(call))
+            self._drop(old)
             if old and is_read:
                 self._uncount(old)
             self._entries(self._some(self._old(state.journal, ("refused", name), keeps["calls"])))
             self._entries(self._some(self._old(state.journal, ("call", name), span)))
+
+    def _drop(self, calls: list[Call]) -> None:
+        self.state.calls.drop(calls)
+        for call in calls:
+            if call.ticket:
+                self.state.calls.put(_stub(call))
 
     def _uncount(self, calls: list[Call]) -> None:
         """All who have read calls look again, but for the norms that only a new call can begin."""

@@ -17,6 +17,7 @@ from conation.language.slips import check_no_variables
 from conation.language.syntax import Advice, Autonomy, Motive, Node, Norm, Plan, Strategy, only
 from conation.language.traps import Reader
 from conation.logic.errors import ConationError, suggestion
+from conation.logic.names import as_stored
 from conation.logic.revision import matching
 from conation.logic.terms import (
     SELF,
@@ -158,7 +159,8 @@ class Delegate(Worded):
             own = {name: value for name, value in own.items() if name not in names or name in parsed(str(self.text))[1]}
         term = read_literal(self.text, own, runtime.interpreter.scope)
         term = term if self.source is None else literal(*messages.from_source(term, self.source))
-        return schedules.give(runtime.goals, term, clauses, self.key)
+        key = as_stored(self.key) if isinstance(self.key, str) else self.key
+        return schedules.give(runtime.goals, term, clauses, key)
 
 
 @dataclass(eq=False, repr=False)

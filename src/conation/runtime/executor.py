@@ -442,9 +442,9 @@ class Executor:
             self._queue(self.calls.update(job.id, state=CallState.DUE))
 
     def doubt(self, call: Call, doubt: str) -> None:
-        """A call that is safe to repeat becomes due again. About any other, the user is asked."""
+        """A call that a run can safely repeat becomes due again. About any other, the user is asked."""
         it = self._parties(call)[1]
-        if call.is_repeatable and call.attempts < MAX_ATTEMPTS and not (it and it.paused):
+        if call.is_repeatable and not call.ticket and call.attempts < MAX_ATTEMPTS and not (it and it.paused):
             self.invocations.wait(call)
             self._queue(self.calls.update(call.id, state=CallState.DUE, doubt=doubt))
         else:

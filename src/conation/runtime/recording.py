@@ -43,6 +43,7 @@ def ended(call: Call, state: CallState, time: float, is_counted: bool, outcome: 
         call.counted_as,
         outcome.result,
         key=call.key,
+        attempts=call.attempts if call.ticket else 0,
         last_norm=call.last_norm,
         outcome=outcome.words,
         reasons=call.reasons,

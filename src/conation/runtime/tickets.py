@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from conation.actions.action import Action, Given, Invocation
 from conation.actions.unregistered import unregistered
-from conation.actions.values import Packer, comparable, masked, secrets_in
+from conation.actions.values import Packer, comparable, judged, masked, secrets_in
 from conation.goals import questions
 from conation.language.survey import past_actions
 from conation.language.syntax import name_of
@@ -49,7 +49,7 @@ def authorize(runtime: Runtime, request: Request) -> tuple[Call, Job | Stopped]:
             recording.misfit(executor.state, action, request.arguments, error, request.conversation)
             raise
         raise ConationError(f"the key `{request.ticket}` has a call, but {error}") from None
-    if call is not None and call.digest != digest:
+    if call is not None and (call.digest != digest or _has_other_secrets(call, invocation)):
         raise ConationError(f"the key `{request.ticket}` was given with another action, or other arguments")
     if call is None:
         whose = {"conversation": request.conversation, "ticket": request.ticket, "digest": digest}
@@ -85,6 +85,14 @@ def _digest(request: Request, invocation: Invocation) -> str:
     return fingerprint(request.name, comparable(Packer().pack(given)))
 
 
+def _has_other_secrets(call: Call, invocation: Invocation) -> bool:
+    """Only a call that is open still has its secrets."""
+    if not (call.is_open and call.has_secrets):
+        return False
+    kept, given = (comparable(judged(Packer().pack(dict(one.arguments)))) for one in (call, invocation))
+    return kept != given
+
+
 def _meets_wall(runtime: Runtime, call: Call, invocation: Invocation) -> bool:
     """If so its caller goes on without it, and would never come back after a yes."""
     return any(one.force != "confirm" for one in runtime.interpreter.gate.judge(invocation.deeds, call.conversation))
@@ -101,5 +109,5 @@ def _standing(runtime: Runtime, call: Call, invocation: Invocation) -> Stopped:
         CallState.SUCCEEDED: "this call has been made",
         CallState.FAILED: f"this call has been made, and failed{call.outcome and ': '}{call.outcome}",
     }.get(call.state)
-    cause = call.outcome if said is None else f"{said}, so do not make it again"
+    cause = (call.outcome or "this call has been refused") if said is None else f"{said}, so do not make it again"
     return Stopped([Failure(call.state.name.lower(), cause)], call.question)

@@ -66,6 +66,7 @@ class Call(Lasting):
     key: str = ""
     """What tells it from every other call, and is the same when it is tried again."""
     attempts: int = 0
+    """How often it has started. Once one with a ticket has ended: which attempt ended it."""
     is_repeatable: bool = False
     is_approved: bool = False
     doubt: str = ""
@@ -138,12 +139,16 @@ class Call(Lasting):
         return self.counted_as or self.deed
 
     def seen_by(self, pattern: Term) -> Term:
-        """Return the call in a pattern's shape. One that has not succeeded has no result."""
+        """Return the call in a pattern's shape. One that has not succeeded has no result.
+
+        No argument of the caller's can pass for its result or its conversation.
+        """
         deed = self.counted
         is_placed = asks_conversation(pattern)
-        if self.result is None and not (deed.has_result or is_placed):
+        if self.result is None and not (deed.has_result or is_placed or _asks(pattern, "result")):
             return deed.seen_by(pattern)
         name, args, annots = parts(without_conversation(deed.term))
+        annots = tuple([annot for annot in annots if not is_a(annot, "result", 1)])
         if is_placed:
             annots = (*annots, Struct(IN_CONVERSATION, (self.conversation,)))
         if self.result is not None:
@@ -157,8 +162,12 @@ def by_ticket(conversation: str, ticket: str) -> Key:
     return "ticket", Struct("", (conversation, ticket))
 
 
+def _asks(pattern: Term, name: str) -> bool:
+    return type(pattern) is Struct and any(is_a(annot, name, 1) for annot in pattern.annots)
+
+
 def asks_conversation(pattern: Term) -> bool:
-    return type(pattern) is Struct and any(is_a(annot, IN_CONVERSATION, 1) for annot in pattern.annots)
+    return _asks(pattern, IN_CONVERSATION)
 
 
 def without_conversation(term: Term) -> Term:
