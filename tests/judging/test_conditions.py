@@ -226,6 +226,12 @@ def test_a_structure_that_plans_pass_may_be_named_as_its_parameter_is():
     assert [agent.check(f"use(value({n}))").allowed for n in (5, 6)] == [True, False]
 
 
+def test_a_duty_may_pass_such_a_structure_too():
+    agent = guard("norm n: obliged use(value(1)) within 1 day.", use)
+    agent.run()
+    assert agent.believes("fulfilled(n, _)")
+
+
 def test_an_unless_is_not_met_by_leaving_its_key_out():
     agent = guard('norm n: forbidden use(object[path(P)]) unless .within(P, "/srv").', use)
     assert [agent.check("use", value={key: "/srv/a"}).allowed for key in ("path", "Path")] == [True, False]

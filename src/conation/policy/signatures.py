@@ -17,7 +17,7 @@ from conation.language.prose import listing
 from conation.language.source import Place, ProgramError
 from conation.language.statements import PLACEHOLDER
 from conation.language.survey import conditions, deeds, is_lookup, leaves, past_actions
-from conation.language.syntax import Derivation, Node, Plan, Ruling, name_of
+from conation.language.syntax import Derivation, Modality, Node, Norm, Plan, Ruling, name_of
 from conation.language.traps import Reader
 from conation.logic.arithmetic import is_calculated, signature
 from conation.logic.errors import ConationError, suggestion
@@ -98,6 +98,13 @@ def _check_pattern(node: Node, pattern: Term, action: Action, program: Program) 
             cause = f"cannot be {spell(value)}" if seen is None else f"is judged as {spell(seen)}, not {spell(value)}"
             raise ProgramError(place.at(name), f"{pattern} can never match {action}: its `{parameter.name}` {cause}")
     _Keys(action, program).check(node, given)
+    if not (isinstance(node, Norm) and node.modality is Modality.OBLIGED and pattern is node.pattern):
+        _check_brackets(place, pattern, action, program)
+
+
+def _check_brackets(place: Place, pattern: Term, action: Action, program: Program) -> None:
+    """An argument that is named in round brackets is a structure, which no caller sends."""
+    (name, args, _), keys = parts(pattern), [parameter.name for parameter in action.parameters]
     for key, arg in zip(keys, args, strict=False):
         if any(is_a(arg, one, 1) for one in keys) and not _is_used_by_plans(name_of(arg), program):
             cause = f"in {pattern}, `{arg}` is a value, and does not name an argument of {action}"
