@@ -144,12 +144,11 @@ def test_an_attempt_that_comes_to_nothing_leaves_the_next_alone(life, end):
 
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 @pytest.mark.parametrize("has_second_failed", [False, True])
-def test_each_attempt_that_succeeds_counts(life, order, has_second_failed):
+def test_each_attempt_that_was_made_counts(life, order, has_second_failed):
     attempts = tried_twice(shop := life())
     for at in order:
         attempts[at].fail("no") if at and has_second_failed else attempts[at].finish("sent")
-    counted = 30 if has_second_failed and order == (0, 1) else 60
-    assert (shop := life()).query(".total(X, refund[amount(X)], ever, S)")[0]["S"] == counted
+    assert (shop := life()).query(".total(X, refund[amount(X)], ever, S)")[0]["S"] == 60
     assert shop.authorize("refund", SMALL, key="k").result == "sent"
 
 
@@ -183,11 +182,22 @@ def test_however_attempts_overlap_each_success_counts_and_none_is_allowed_unaske
         assert shop.query(".total(1, pay, ever, N)")[0]["N"] >= successes
 
 
+def test_an_attempt_is_still_in_doubt_though_an_earlier_one_has_succeeded(life):
+    first, second = tried_twice(shop := life())
+    first.finish("sent")
+    second.fail(TimeoutError())
+    assert "cap" in shop.check("refund", order="a", amount=41).norms
+    shop.answer(shop.questions[0].id, "failed")
+    shop.run(100 * DAY)
+    assert shop.authorize("refund", SMALL, key="k").result == "sent"
+
+
 def test_a_call_that_happens_after_it_was_given_up_counts_and_begins_its_duty(life):
     verdict = (shop := life()).authorize("refund", SMALL, key="k", timeout=30)
     shop.run(60)
-    shop.answer(shop.questions[0].id, "failed")
+    shop.answer(question := shop.questions[0].id, "failed")
     verdict.finish("late")
+    assert (shop.wait(question).result, [call.state for call in shop.calls()]) == ("late", ["succeeded"])
     assert (len(verdict.duties), shop.authorize("refund", SMALL, key="k").result) == (1, "late")
     assert "cap" in shop.check("refund", order="a", amount=71).norms
 
@@ -233,12 +243,20 @@ def test_a_key_with_a_pair_of_surrogates_is_the_same_after_a_restart(life):
 
 
 @pytest.mark.parametrize("result", [False, None])
-def test_an_argument_cannot_pass_for_a_result(result):
-    bank = Agent("norm own: forbidden balance unless .succeeded(login[result(true)], _).")
-    bank.authorize("login", {"result": True}, key="1").finish(result)
+def test_an_argument_cannot_pass_for_a_result(life, result):
+    (bank := life("")).authorize("login", {"result": True}, key="1").finish(result)
+    bank.enact("norm own: forbidden balance unless .succeeded(login[result(true)], _).")
     assert not bank.check("balance")
-    bank.authorize("login", {"result": False}, key="2").finish(True)
+    assert "no argument may have that name" in bank.authorize("login", {"result": True}, key="2").words
+    bank.authorize("login", {}, key="3").finish(True)
     assert bank.check("balance")
+
+
+@pytest.mark.parametrize(("result", "broken"), [("fraud", ["stop"]), ("clean", [])])
+def test_a_log_gives_a_result_in_a_column(result, broken):
+    log = [{"time": 1, "event": "screen", "result": result}, {"time": 2, "event": "ship"}]
+    found = conation.audit("norm stop: forbidden ship when .succeeded(screen[result(fraud)], _).", log)
+    assert [one.norm for one in found] == broken
 
 
 def test_a_verdict_of_an_agent_that_has_left_ends_no_call_of_its_namesake(shared_store):

@@ -228,8 +228,7 @@ def test_a_structure_that_plans_pass_may_be_named_as_its_parameter_is():
 
 def test_a_duty_may_pass_such_a_structure_too():
     agent = guard("norm n: obliged use(value(1)) within 1 day.", use)
-    agent.run()
-    assert agent.believes("fulfilled(n, _)")
+    assert agent.perform("use(value(1))") and agent.believes("fulfilled(n, _)")
 
 
 def test_an_unless_is_not_met_by_leaving_its_key_out():

@@ -18,7 +18,7 @@ from conation.api.door import handle_of
 from conation.api.verdict import Verdict
 from conation.logic.errors import ConationError
 from conation.runtime.runtime import Runtime
-from conation.state.calls import Call, by_ticket
+from conation.state.calls import Call
 
 
 @dataclass
@@ -87,9 +87,13 @@ class Keeper:
             verdict.pause()
         return verdict if is_held(verdict) else None
 
+    def pause(self, verdict: Verdict, bookmark: int) -> None:
+        """Pause a call, and leave a number in its row."""
+        verdict._open_ending().pause(verdict, bookmark)  # noqa: SLF001
+
     def row(self, conversation: str, key: str) -> Call | None:
         def found(runtime: Runtime) -> Call | None:
-            return runtime.state.calls.last(by_ticket(conversation, key))
+            return runtime.state.calls.of_ticket(conversation, key)
 
         return handle_of(self.agent).look(found)
 

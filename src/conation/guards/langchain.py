@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from conation.api.agent import Agent
 from conation.api.verdict import Verdict
 from conation.guards.common import Keeper, Output, Tool, is_held
 from conation.logic.errors import ConationError, extra
+from conation.state.calls import Call
 
 with extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware
@@ -21,9 +22,30 @@ with extra("langchain"):
     from langgraph.errors import GraphBubbleUp, GraphInterrupt
     from langgraph.prebuilt import ToolNode
     from langgraph.prebuilt.tool_node import ToolCallRequest
-    from langgraph.types import interrupt
+    from langgraph.types import Command, interrupt
 
+Handler: TypeAlias = Callable[[ToolCallRequest], Any]
 _ANSWERS = {"yes": True, "approve": True, "no": False, "reject": False}
+
+
+class _Replies:
+    """Those that the guard has taken in one run of a node.
+
+    LangGraph runs a node again after each interrupt, and hands out all its replies by position. So before a tool comes
+    back to its own interrupt, the guard must take as many as it did then.
+    """
+
+    count = 0
+
+    def take(self, question: dict[str, Any]) -> object:
+        reply = interrupt(question)
+        self.count += 1
+        return reply
+
+    def catch_up(self, rows: Iterable[Call | None]) -> None:
+        for row in filter(None, rows):
+            while self.count < row.bookmark:
+                self.take({"question": row.question, "text": "Go on?", "tool_call_id": row.ticket})
 
 
 class Guard(AgentMiddleware[Any, Any]):
@@ -38,47 +60,67 @@ class Guard(AgentMiddleware[Any, Any]):
 
     def node(self, tools: Sequence[Any], **options: Any) -> Runnable[Any, Any]:
         """Return a guarded `ToolNode`, for a graph of your own. It pauses before any of its calls has started."""
-        node = ToolNode(tools, wrap_tool_call=self.wrap_tool_call, awrap_tool_call=self.awrap_tool_call, **options)
+        plain = ToolNode(tools, **options)
 
-        def ask_first(state: Any, config: RunnableConfig) -> Any:
-            self._learn(node.tools_by_name.values())
-            conversation, calls = self._conversation(state, config), _last_calls(state)
+        def ask_first(state: Any, config: RunnableConfig) -> ToolNode:
+            self._learn(known := list(plain.tools_by_name.values()))
+            conversation, calls, replies = self._conversation(state, config), _last_calls(state), _Replies()
+            replies.catch_up(self._keeper.row(conversation, one["id"] or "") for one in calls)
             holding = [
                 partial(self._keeper.hold, conversation, one["id"] or "", one["name"], one["args"]) for one in calls
             ]
             while held := [
                 (call, verdict) for call, hold in zip(calls, holding, strict=True) if (verdict := hold()) is not None
             ]:
-                self._ask(state, config, *held[0])
-            return state
+                self._ask(replies, state, config, *held[0])
+            wrap, awrap = partial(self._wrap, replies), partial(self._awrap, replies)
+            return ToolNode(known, wrap_tool_call=wrap, awrap_tool_call=awrap, **options)
 
         def call(state: Any, config: RunnableConfig) -> Any:
-            return node.invoke(ask_first(state, config), config)
+            return ask_first(state, config).invoke(state, config)
 
         async def acall(state: Any, config: RunnableConfig) -> Any:
-            return await node.ainvoke(await asyncio.to_thread(ask_first, state, config), config)
+            return await (await asyncio.to_thread(ask_first, state, config)).ainvoke(state, config)
 
-        return RunnableLambda(call, acall, name=node.name)
+        return RunnableLambda(call, acall, name=plain.name)
 
-    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
+        return self._wrap(_Replies(), request, handler)
+
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
+        return await self._awrap(_Replies(), request, handler)
+
+    def _wrap(self, replies: _Replies, request: ToolCallRequest, handler: Handler) -> Any:
         if request.tool is None:
             return handler(request)
-        if not (verdict := self._verdict(request)):
+        if not (verdict := self._verdict(replies, request)):
             return _message(request, verdict)
-        with _recording(verdict):
+        with self._recording(replies, verdict):
             result = handler(request)
-        return _ended(verdict, result)
+        return _ended(request, verdict, result)
 
-    async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
-    ) -> Any:
+    async def _awrap(self, replies: _Replies, request: ToolCallRequest, handler: Handler) -> Any:
         if request.tool is None:
             return await handler(request)
-        if not (verdict := await asyncio.to_thread(self._verdict, request)):
+        if not (verdict := await asyncio.to_thread(self._verdict, replies, request)):
             return _message(request, verdict)
-        with _recording(verdict):
+        with self._recording(replies, verdict):
             result = await handler(request)
-        return await asyncio.to_thread(_ended, verdict, result)
+        return await asyncio.to_thread(_ended, request, verdict, result)
+
+    @contextmanager
+    def _recording(self, replies: _Replies, verdict: Verdict) -> Iterator[None]:
+        """LangGraph begins a tool again after its own interrupt. One that hands over to a parent graph has ended."""
+        try:
+            yield
+        except BaseException as error:
+            if isinstance(error, GraphInterrupt):
+                self._keeper.pause(verdict, replies.count)
+            elif isinstance(error, GraphBubbleUp):
+                verdict.finish()
+            else:
+                verdict.fail(error)
+            raise
 
     def _learn(self, tools: Iterable[BaseTool | None]) -> None:
         self._keeper.learn({tool.name: Tool(tool.description, partial(_schema, tool)) for tool in tools if tool})
@@ -92,23 +134,26 @@ class Guard(AgentMiddleware[Any, Any]):
             raise ConationError("this run has no `thread_id`; give it one, or give the guard a `conversation`")
         return str(name)
 
-    def _verdict(self, request: ToolCallRequest) -> Verdict:
+    def _verdict(self, replies: _Replies, request: ToolCallRequest) -> Verdict:
         call, state, config = request.tool_call, request.runtime.state, request.runtime.config
         self._learn([*request.runtime.tools, request.tool])
         named = self._conversation(state, config), call["id"] or ""
+        replies.catch_up([self._keeper.row(*named)])
         while is_held(verdict := self._keeper.authorize(*named, call["name"], call["args"])):
-            self._ask(state, config, call, verdict)
+            self._ask(replies, state, config, call, verdict)
         return verdict
 
-    def _ask(self, state: Any, config: RunnableConfig, call: ToolCall, verdict: Verdict) -> None:
+    def _ask(self, replies: _Replies, state: Any, config: RunnableConfig, call: ToolCall, verdict: Verdict) -> None:
         """Interrupt the graph, and take in what it is resumed with."""
         keeper, conversation = self._keeper, self._conversation(state, config)
-        reply = interrupt({**keeper.question(verdict), "tool_call_id": call["id"]})
+        reply = replies.take({**keeper.question(verdict), "tool_call_id": call["id"]})
         if isinstance(reply, dict) and (is_yes := _answer(reply.get("answer"))) is not None:
             for meant in (one for one in keeper.held(conversation) if one.question == reply.get("question")):
                 keeper.agent.answer(meant.question or 0, "yes" if is_yes else "no")
         elif (is_yes := _answer(reply)) is not None and self._is_alone(state, config):
-            keeper.answer(conversation, call["id"] or "", is_yes)
+            row = keeper.row(conversation, call["id"] or "")
+            if row and not row.attempts:  # Once its tool has begun, the reply may have been for that.
+                keeper.answer(conversation, row.ticket, is_yes)
 
     def _is_alone(self, state: Any, config: RunnableConfig) -> bool:
         """Whether a bare answer can only be for the call in hand. A node hands its answers to any of its calls."""
@@ -146,26 +191,14 @@ def _message(request: ToolCallRequest, verdict: Verdict) -> ToolMessage:
     return ToolMessage(verdict.words, status="error", **names)
 
 
-@contextmanager
-def _recording(verdict: Verdict) -> Iterator[None]:
-    """LangGraph begins a tool again after its own interrupt. One that hands over to a parent graph has ended."""
-    try:
-        yield
-    except BaseException as error:
-        if isinstance(error, GraphInterrupt):
-            verdict.pause()
-        elif isinstance(error, GraphBubbleUp):
-            verdict.finish()
-        else:
-            verdict.fail(error)
-        raise
-
-
-def _ended(verdict: Verdict, result: object) -> object:
-    if not isinstance(result, ToolMessage):
+def _ended(request: ToolCallRequest, verdict: Verdict, result: object) -> object:
+    """A tool that gives a `Command` has its message among the updates."""
+    updates = _messages(result.update) if isinstance(result, Command) else ()
+    own = (one for one in updates if isinstance(one, ToolMessage) and one.tool_call_id == request.tool_call["id"])
+    if not isinstance(message := next(own, result), ToolMessage):
         verdict.finish()
-    elif result.status == "error":
-        verdict.fail(str(result.content))
+    elif message.status == "error":
+        verdict.fail(str(message.content))
     else:
-        verdict.finish(Output(result.content))
+        verdict.finish(Output(message.content))
     return result

@@ -13,7 +13,7 @@ from conation.guards.common import Keeper, Output, Tool, is_held
 from conation.logic.errors import extra
 
 with extra("pydantic-ai"):
-    from pydantic_ai import ApprovalRequired, CallDeferred, RunContext, ToolReturn
+    from pydantic_ai import ApprovalRequired, CallDeferred, ModelRetry, RunContext, ToolReturn
     from pydantic_ai.capabilities import AbstractCapability
     from pydantic_ai.exceptions import ToolFailed
     from pydantic_ai.messages import ToolCallPart, ToolReturnPart
@@ -61,9 +61,19 @@ class Guard(AbstractCapability[Any]):
             verdict.pause()
             raise
         except BaseException as error:
-            verdict.fail(InDoubt("its tool has put it off") if isinstance(error, CallDeferred) else error)
+            verdict.fail(_what_went_wrong(error))
             raise
         await asyncio.to_thread(
             verdict.finish, Output(result.return_value if isinstance(result, ToolReturn) else result)
         )
         return result
+
+
+def _what_went_wrong(error: BaseException) -> BaseException:
+    """Pydantic AI hides its own time-out behind a request that the model try again."""
+    if isinstance(error, CallDeferred):
+        return InDoubt("its tool has put it off")
+    for retry in (error, error.__cause__):
+        if isinstance(retry, ModelRetry) and isinstance(retry.__context__, TimeoutError):
+            return retry.__context__
+    return error

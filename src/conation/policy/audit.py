@@ -22,7 +22,7 @@ from conation.language.traps import Reader, reading
 from conation.logic.errors import ConationError, suggestion
 from conation.logic.revision import matching, retract, store
 from conation.logic.scope import VOLATILE, Scope
-from conation.logic.terms import SELF, Parts, Struct, Term, Terms, is_literal, literal, parts, sourced
+from conation.logic.terms import SELF, Parts, Struct, Term, Terms, is_a, is_literal, literal, parts, sourced
 from conation.logic.values import to_term
 from conation.lookahead.reach import ANY
 from conation.policy import rules
@@ -163,7 +163,8 @@ class Replay(NoAgent):
                     self.state.report(
                         "violated", doubt.name, deed.term if deed.required == 0 else deed.shown, doubt.doubt
                     )
-            self.gate.count(deed)
+            results = (parts(annot)[1][0] for annot in parts(deed.term)[2] if is_a(annot, "result", 1))
+            self.gate.count(deed, result=next(results, None))
         if deed.name in self.obliged or ANY in self.obliged:
             self.monitor.succeeded(deed)
         if self.state.dependencies.stale:

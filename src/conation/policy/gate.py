@@ -254,13 +254,13 @@ class Gate:
             self.state.recorded |= self.links.causes
             self.changed()
 
-    def count(self, deed: Deed, state: CallState = CallState.SUCCEEDED) -> Call | None:
+    def count(self, deed: Deed, state: CallState = CallState.SUCCEEDED, result: Term | None = None) -> Call | None:
         """Give a row, if it counts, to an action that has none in this agent's table of calls."""
         if not self.counts(deed):
             return None
         calls, deed = self.state.calls, deed.public
         deed = replace(deed, term=copied((deed.term,))[0])
-        call = Call(calls.next_id(), deed, state, self.state.stamp(), last_norm=self.last_norm)
+        call = Call(calls.next_id(), deed, state, self.state.stamp(), result=result, last_norm=self.last_norm)
         return calls.put(self.placed(call))
 
     def placed(self, call: Call) -> Call:

@@ -58,6 +58,7 @@ class EndCall(Command):
     doubt: str = ""
     is_paused: bool = False
     """Whether it has stopped to ask for something, and is to be begun again."""
+    bookmark: int = 0
 
     def apply(self, runtime: Runtime) -> list[int]:
         """Return the obligations that it begins."""
@@ -71,29 +72,31 @@ class EndCall(Command):
         return runtime.duties_since(last)
 
     def _succeed(self, runtime: Runtime, call: Call) -> None:
-        state, executor = runtime.state, runtime.executor
-        if call.is_open:
+        """An attempt gets a row of its own if the call's is for another, which may have happened too."""
+        state, calls = runtime.state, runtime.state.calls
+        if call.state is CallState.REFUSED:
+            calls.drop([call])
+            call = self._started_after_all(runtime, call)
+        elif call.attempts != self.attempt and call.state not in (CallState.DUE, CallState.HELD):
+            call = self._started_after_all(runtime, changed(call, id=calls.next_id(), asked=(), question=None))
+        elif call.is_open:
             questions.withdraw(state, call.question)
-            call = state.calls.update(call.id, attempts=self.attempt)
-        elif call.state is CallState.REFUSED or call.attempts != self.attempt:
-            said = "after all" if call.state is CallState.REFUSED else "once more"
-            state.note("warning", f"{call.deed.shown} has happened {said}, and limits count it.", call.deed.shown)
-            call = state.calls.put(self._further(runtime, call))
+            call = calls.update(call.id, attempts=self.attempt)
         else:
             return
-        executor.succeed(call, call.deed, Outcome(self.result, self.words, self.reply), is_attended=True)
+        runtime.executor.succeed(call, call.deed, Outcome(self.result, self.words, self.reply), is_attended=True)
 
-    def _further(self, runtime: Runtime, ended: Call) -> Call:
-        """A row for an attempt that has happened, though its call has ended without it."""
-        started = changed(ended, id=runtime.state.calls.next_id(), state=CallState.STARTED, result=None, asked=())
-        is_counted = runtime.interpreter.gate.counts(ended.deed)
-        return changed(started, time=runtime.state.stamp(), attempts=self.attempt, is_counted=is_counted)
+    def _started_after_all(self, runtime: Runtime, call: Call) -> Call:
+        state, is_counted = runtime.state, runtime.interpreter.gate.counts(call.deed)
+        state.note("warning", f"{call.deed.shown} has happened after all, and limits count it.", call.deed.shown)
+        started = changed(call, state=CallState.STARTED, time=state.stamp(), result=None, is_counted=is_counted)
+        return state.calls.put(changed(started, attempts=self.attempt))
 
     def _stop(self, runtime: Runtime, call: Call) -> None:
         if not (self.is_paused or self.doubt):
             questions.withdraw(runtime.state, call.question)
             runtime.executor.end(call, CallState.FAILED, Failure("action_failed", self.words), is_attended=True)
         elif call.state is CallState.STARTED and self.is_paused:
-            runtime.state.calls.update(call.id, state=CallState.DUE)
+            runtime.state.calls.update(call.id, state=CallState.DUE, bookmark=self.bookmark)
         elif call.state is CallState.STARTED:
             runtime.executor.doubt(call, self.doubt)

@@ -17,8 +17,7 @@ from conation.runtime import recording
 from conation.runtime.executor import Job, Stopped
 from conation.runtime.runtime import Runtime
 from conation.state.archive import fingerprint
-from conation.state.calls import Call, CallState, by_ticket
-from conation.state.state import State
+from conation.state.calls import Call, CallState
 
 TIMEOUT = 600
 """After so many seconds a call that has not been ended is in doubt, unless its caller or its action gives another."""
@@ -40,8 +39,8 @@ def authorize(runtime: Runtime, request: Request) -> tuple[Call, Job | Stopped]:
     """Return the ticket's call, and what has come of asking. Raise a Failure if the arguments do not fit."""
     state, executor = runtime.state, runtime.executor
     executor.check_program()
-    call = state.calls.last(by_ticket(request.conversation, request.ticket))
-    action = state.actions.get(request.name) or _unregistered(state, request.name)
+    call = state.calls.of_ticket(request.conversation, request.ticket)
+    action = state.actions.get(request.name) or _unregistered(runtime, request)
     try:
         digest = _digest(request, invocation := action.bind(request.arguments))
     except Failure as error:
@@ -66,8 +65,12 @@ def authorize(runtime: Runtime, request: Request) -> tuple[Call, Job | Stopped]:
     return state.calls[call.id], outcome
 
 
-def _unregistered(state: State, name: str) -> Action:
+def _unregistered(runtime: Runtime, request: Request) -> Action:
     """Its calls have no positions, so a limit that asks for them by position would count none."""
+    state, name = runtime.state, request.name
+    if "result" in request.arguments and name in runtime.interpreter.gate.links.results:
+        cause = f"a rule asks for the `result` of earlier calls of `{name}`, so no argument may have that name"
+        raise Failure("wrong_arguments", cause)
     for _, pattern in past_actions([*state.program.statements, *in_force(state)]):
         if is_literal(pattern) and parts(pattern)[1] and name in state.program.actions_named(name_of(pattern)):
             cause = f"no action `{name}` is registered, so nothing says how its arguments fit {pattern}"

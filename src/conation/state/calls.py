@@ -97,6 +97,8 @@ class Call(Lasting):
     """For a call that its caller makes itself, the caller's key."""
     digest: str = ""
     """That of the action and the arguments which the ticket was first given with."""
+    bookmark: int = 0
+    """What its caller noted when it last paused, to find its place again."""
     is_distinct: bool = False
     """Whether its caller vouches that it is no second try of a call in doubt."""
     is_misfit: bool = False
@@ -125,7 +127,7 @@ class Call(Lasting):
         """What its caller, or whoever was asked about it, can find it by."""
         keys: Keys = tuple([("asked", id) for id in self.asked])
         keys += (("conversation", self.conversation),) if self.conversation and not self.is_forgotten else ()
-        return (*keys, by_ticket(self.conversation, self.ticket)) if self.ticket else keys
+        return (*keys, _by_ticket(self.conversation, self.ticket)) if self.ticket else keys
 
     def groups(self) -> Keys:
         keys = self._handles() if self.asked or self.conversation or self.ticket else ()
@@ -158,7 +160,7 @@ class Call(Lasting):
         return Deed("action", literal(name, args, annots), deed.required).seen_by(pattern)
 
 
-def by_ticket(conversation: str, ticket: str) -> Key:
+def _by_ticket(conversation: str, ticket: str) -> Key:
     return "ticket", Struct("", (conversation, ticket))
 
 
@@ -235,6 +237,11 @@ class Calls(Chronicle[Call]):
             seen = deed.term if call.result is None else call.seen_by(deed.term)
             for key, value in ((ANY_CALL, 0), (EACH_CALL, 0), *marks(seen, with_members=True)):
                 self.dependencies.record(self.topic, (deed.name, key, value, call.id))
+
+    def of_ticket(self, conversation: str, ticket: str) -> Call | None:
+        """Return a ticket's call. If two attempts have a row each, it is one that has succeeded."""
+        rows = self.ever(_by_ticket(conversation, ticket))
+        return max(rows, key=lambda call: (call.state is CallState.SUCCEEDED, call.id), default=None)
 
     def open(self, state: CallState | None = None) -> list[Call]:
         """Return the calls that have not ended, or those of them in one state, oldest first."""
