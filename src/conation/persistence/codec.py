@@ -75,6 +75,10 @@ class Codec:
         return self._parsed[text, file, issuer]
 
 
+def _is_listed(value: object) -> bool:
+    return type(value) is Struct or type(value) is Var or (type(value) is str and len(value) > _LONG)
+
+
 class _Encoder:
     def __init__(self, codec: Codec) -> None:
         self.codec = codec
@@ -114,12 +118,12 @@ class _Encoder:
         return str(value) if isinstance(value, str) else [self(item) for item in value]
 
     def _position(self, term: Struct | Var | str) -> int:
-        """Number a term, after the structures inside it."""
+        """Number a term, after the listed ones inside it."""
         todo, positions = [term], self._positions
         while todo:
             top = todo[-1]
             inside = top.args + top.annots if type(top) is Struct and id(top) not in positions else ()
-            if new := [p for p in inside if (type(p) is Struct or type(p) is Var) and id(p) not in positions]:
+            if new := [part for part in inside if _is_listed(part) and id(part) not in positions]:
                 todo += new
             elif id(todo.pop()) not in positions:
                 positions[id(top)] = len(self.terms)
