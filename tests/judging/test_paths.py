@@ -3,6 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
@@ -185,6 +186,17 @@ def test_a_glob_allows_through_a_link_only_what_it_would_allow_at_its_end(tmp_pa
     point(tmp_path / "out/b.txt", "a.txt")
     point(tmp_path / "out/c.txt", "../secret")
     assert [agent.check("read", path=f"{tmp_path}/out/{name}.txt").allowed for name in "abc"] == [True, True, False]
+
+
+@pytest.mark.parametrize(("made", "asked"), [("NFC", "NFD"), ("NFD", "NFC")])
+@pytest.mark.parametrize("rule", ['unless .within(P, "ROOT")', 'when .glob(P, "*/secret/*")'])
+def test_a_link_is_followed_in_any_unicode_form_of_its_name(tmp_path, made, asked, rule):
+    agent = guard(policy(f"norm n: forbidden read(P) {rule}.", "", tmp_path), read)
+    (folder := tmp_path / normalize(made, "på")).mkdir()
+    path = normalize(asked, f"{tmp_path}/på/café/diary")
+    assert agent.check("read", path=path)
+    point(folder / normalize(made, "café"), "../../secret")
+    assert not agent.check("read", path=path)
 
 
 def test_a_glob_that_names_one_file_does_not_allow_a_link_in_its_place(tmp_path):

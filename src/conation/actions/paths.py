@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TypeAlias
+from unicodedata import normalize
 
 _LONGEST = 4096
 Leads: TypeAlias = Mapping[str, tuple[str, ...]]
@@ -23,10 +25,14 @@ def normal(path: str) -> str:
 def targets(path: str) -> tuple[str, ...]:
     """Return where a path may lead now, or nothing if that cannot be found.
 
-    The system follows a link before the `..` after it, and some tools do not.
+    The system follows a link before the `..` after it, and some tools do not. Some take a name for another Unicode
+    form of it.
     """
+    spellings = {path, normal(path)}
     try:
-        return tuple(sorted({normal(os.path.realpath(one)) for one in {path, normal(path)}}))
+        if not path.isascii():
+            spellings |= set(map(_respelt, spellings))
+        return tuple(sorted({normal(os.path.realpath(one)) for one in spellings}))
     except (OSError, RecursionError):
         return ()
 
@@ -35,3 +41,17 @@ def fixed_folder(pattern: str) -> str:
     """Return the folders of a glob that come before any wildcard, or all of one that has none."""
     wildcard = re.search(r"[*?\[]", pattern)
     return pattern[: pattern.rfind("/", 0, wildcard.start()) + 1].rstrip("/") if wildcard else pattern
+
+
+def _respelt(path: str) -> str:
+    """A path in which each name that does not exist is one beside it that differs only in its Unicode form."""
+    found = os.sep if os.path.isabs(path) else os.curdir
+    for name in path.split(os.sep):
+        entries = [name]
+        if not (name.isascii() or os.path.lexists(os.path.join(found, name))):
+            with suppress(OSError):
+                entries = [
+                    one for one in os.listdir(found) if normalize("NFC", one) == normalize("NFC", name)
+                ] or entries
+        found = os.path.join(found, min(entries))
+    return found
