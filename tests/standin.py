@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import sys
 
 from mcp.server import NotificationOptions, Server
@@ -9,6 +10,7 @@ from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.subscriptions import ToolsListChanged
 from mcp.types import CallToolResult, ImageContent, ListToolsResult, TextContent, Tool, ToolAnnotations
+from starlette.responses import PlainTextResponse
 
 NONE = {"type": "object", "properties": {}}
 TOOLS = [
@@ -51,6 +53,22 @@ server = Server(
 )
 
 
+def behind_a_proxy(app):
+    """The proxy gives up on a call that is to sleep for 504 seconds."""
+
+    async def proxy(scope, receive, send):
+        first = [await receive()]
+        if re.search(rb'"seconds": ?504', first[0].get("body", b"")):
+            return await PlainTextResponse("Gateway Timeout", 504)(scope, receive, send)
+
+        async def again():
+            return first.pop() if first else await receive()
+
+        return await app(scope, again, send)
+
+    return proxy
+
+
 async def main():
     async with stdio_server() as streams:
         await server.run(*streams, server.create_initialization_options(NotificationOptions(tools_changed=True)))
@@ -60,6 +78,6 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         import uvicorn
 
-        uvicorn.run(server.streamable_http_app(), fd=int(sys.argv[1]), log_level="critical")
+        uvicorn.run(behind_a_proxy(server.streamable_http_app()), fd=int(sys.argv[1]), log_level="critical")
     else:
         asyncio.run(main())

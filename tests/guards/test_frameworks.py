@@ -1,5 +1,6 @@
 """Each framework's guard, against the real library."""
 
+import asyncio
 import shutil
 import tempfile
 from collections import Counter
@@ -7,11 +8,13 @@ from contextlib import suppress
 from copy import copy
 from pathlib import Path
 
+import pydantic_ai
 import pytest
-from frameworks import FRAMEWORKS, LangGraph
+from frameworks import FRAMEWORKS, LangChain, LangGraph, PydanticAI
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from langgraph.types import Command
+from langchain_core.messages import ToolMessage
+from langgraph.types import Command, interrupt
 
 from conation import Agent, ConationError, Fleet
 
@@ -98,6 +101,43 @@ def test_a_bare_yes_is_not_taken_where_one_node_has_two_questions():
     chat.resume = lambda answers: Command(resume="yes")
     chat.go(agent, {})
     assert (shop.paid, len(agent.questions)) == ({}, 2)
+
+
+@pytest.mark.parametrize("kind", [LangChain, LangGraph])
+@pytest.mark.parametrize("is_on_page", [False, True])
+def test_a_tools_own_interrupt_gets_its_own_reply_and_not_the_guards(kind, is_on_page):
+    def refund(order: str, amount: int) -> str:
+        """Refund an order."""
+        return " ".join(interrupt({"tool_call_id": "a", "text": text}) for text in ("Which card?", "Which day?"))
+
+    agent, chat = Agent(RULES), kind(refund, calls(a=50))
+    chat.go(agent, {})
+    if is_on_page:
+        agent.answer(1, "yes")
+    chat.go(agent, {} if is_on_page else {"a": True})
+    for text, reply in (("Which card?", "visa"), ("Which day?", "monday")):
+        assert [one.value["text"] for one in chat.saved] == [text]
+        chat.resume = lambda answers, reply=reply: Command(resume=reply)
+        chat.go(agent, {})
+    assert chat.heard == {"a": "visa monday"}
+
+
+def test_the_result_of_a_tool_that_gives_a_command_is_kept():
+    def refund(order: str, amount: int):
+        """Refund an order."""
+        return Command(update={"messages": [ToolMessage("receipt 17", tool_call_id="a")]})
+
+    LangChain(refund, calls(a=5)).go(agent := Agent(RULES), {})
+    (again := LangChain(refund, calls(a=5))).go(agent, {})
+    assert again.heard == {"a": "receipt 17"}
+
+
+def test_pydantic_ais_own_time_out_leaves_a_call_in_doubt():
+    async def refund(order: str, amount: int) -> str:
+        await asyncio.sleep(60)
+
+    PydanticAI(pydantic_ai.Tool(refund, timeout=0.05), calls(a=5)).go(agent := Agent(RULES), {})
+    assert [question.kind for question in agent.questions] == ["doubt"]
 
 
 HELD = st.sampled_from(["a", "b"])

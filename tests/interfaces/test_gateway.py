@@ -208,24 +208,30 @@ def text(result):
     return " ".join(part.text for part in result.content)
 
 
-def test_servers_over_stdio_and_http_keep_their_names_and_their_environments(tmp_path):
+@contextmanager
+def far_away():
+    """Give the URL and the process of a stand-in over HTTP."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        command, url = (
-            [sys.executable, TESTS / "standin.py", str(listener.fileno())],
-            f"http://127.0.0.1:{listener.getsockname()[1]}/mcp",
-        )
-        with subprocess.Popen(command, pass_fds=[listener.fileno()], env=os.environ | {"WHO": "far"}) as far:
-            try:
-                servers = {
-                    "near": STAND_IN | {"env": {"WHO": "near"}},
-                    "far": {"url": url},
-                    "off": {"command": "no", "disabled": True},
-                }
-                rules = "norm leak: forbidden far_look when .done(only_near, _). norm b: forbidden near_broken[n(1)]."
-                calls = [("far_look", {}), ("only_near", {}), ("far_look", {}), ("near_broken", {})]
-                found = in_python(gate(tmp_path, servers, rules), calls)
-            finally:
-                far.kill()
+        command = [sys.executable, TESTS / "standin.py", str(listener.fileno())]
+        far = subprocess.Popen(command, pass_fds=[listener.fileno()], env=os.environ | {"WHO": "far"})
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+    with far:
+        try:
+            yield url, far
+        finally:
+            far.kill()
+
+
+def test_servers_over_stdio_and_http_keep_their_names_and_their_environments(tmp_path):
+    with far_away() as (url, _):
+        servers = {
+            "near": STAND_IN | {"env": {"WHO": "near"}},
+            "far": {"url": url},
+            "off": {"command": "no", "disabled": True},
+        }
+        rules = "norm leak: forbidden far_look when .done(only_near, _). norm b: forbidden near_broken[n(1)]."
+        calls = [("far_look", {}), ("only_near", {}), ("far_look", {}), ("near_broken", {})]
+        found = in_python(gate(tmp_path, servers, rules), calls)
     shared = {f"{server}_{name}" for server in ("near", "far") for name in ("look", "draw", "sleep", "grow")}
     assert {tool["name"] for tool in found["tools"]} == OURS | shared | {"only_near", "only_far"}
     assert [one["isError"] for one in found["results"]] == [False, False, True, True]
@@ -240,6 +246,7 @@ def test_a_second_upstream_adds_a_server_and_neither_inherits_the_environment(mo
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_progress_instructions_confirmed_results_and_new_tools_are_passed_on(tmp_path, mode):
     rules = """advice ask: confirm do draw when .succeeded(draw, _).
+        norm sign: obliged signed after .succeeded(draw, _) by "2999-01-01".
         norm closed: forbidden any_action after .done(grow, _). norm fine: permitted look despite closed."""
     heard = []
 
@@ -256,6 +263,7 @@ def test_progress_instructions_confirmed_results_and_new_tools_are_passed_on(tmp
                 user.answer(question, "yes")
             second = await client.call_tool("result", {"question": question})
             assert (second.content, second.structured_content) == (first.content, {"width": 1, "note": None})
+            assert second.content[-1].text.startswith("Norm sign now obliges signed")
             await client.list_tools()
             await client.call_tool("grow")
             async with asyncio.timeout(30):
@@ -278,11 +286,48 @@ def test_a_slow_tool_holds_up_no_other_and_is_in_doubt_after_its_time(tmp_path):
     asyncio.run(story())
 
 
+def test_a_proxys_error_leaves_a_call_in_doubt_and_a_refused_connection_does_not(tmp_path):
+    async def story(server, far):
+        async with connected(server) as client:
+            assert "may have happened" in text(await client.call_tool("sleep", {"seconds": 504}))
+            assert "do not make it again" in text(await client.call_tool("sleep", {"seconds": 504}))
+            far.kill()
+            far.wait()
+            assert "the call was not made" in text(await client.call_tool("look"))
+
+    with far_away() as (url, far):
+        asyncio.run(story(gate(tmp_path, {"far": {"url": url}}), far))
+
+
+def test_a_gate_ends_when_its_client_dies_with_a_request_pending(tmp_path):
+    def send(**message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
+
+    command = [CONATION, *gate(tmp_path, {"one": STAND_IN}, "advice ask: confirm do look.")["args"]]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+            send(id=1, method="initialize", params=hello)
+            process.stdout.readline()
+            send(method="notifications/initialized")
+            send(id=2, method="tools/call", params={"name": "look"})
+            assert "Held" in process.stdout.readline()
+            send(id=3, method="tools/call", params={"name": "result", "arguments": {"question": 1}})
+            send(id=4, method="ping")
+            process.stdout.readline()
+            process.stdout.close()
+            process.stdin.close()
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+
+
 def test_each_client_over_http_is_a_conversation_and_sees_only_its_own(tmp_path):
     rules = """norm in: forbidden draw unless .succeeded(look, _).
         advice ask: confirm do sleep[seconds(S)] when S > 1.
         norm note: obliged noted(S) after .done(sleep[seconds(S)], _) within 1 day.
-        norm few: forbidden grow when .total(1, sleep, ever, N) & N >= 1."""
+        norm few: forbidden grow when .total(1, sleep, ever, N) & N >= 1.
+        norm late: forbidden only_me when .done(sleep[seconds(S)], _) & S > 0."""
 
     async def story(server):
         named = server | {"url": server["url"] + "?conversation=ann"}
@@ -290,20 +335,21 @@ def test_each_client_over_http_is_a_conversation_and_sees_only_its_own(tmp_path)
             for client in (ann, bob):
                 await client.call_tool("look")
             assert [(await client.call_tool("draw")).is_error for client in (ann, bob, cy)] == [False, False, True]
-            for seconds in (0.0123, 4711):
+            for seconds in (0.0123456789, 4711471147):  # Too long to turn up by chance in a key or a time.
                 await ann.call_tool("sleep", {"seconds": seconds})
             assert (await cy.call_tool("grow")).is_error
             for asked in (
                 ("status", {}),
                 ("why", {"subject": "sleep(_)"}),
                 ("why", {"subject": "note"}),
+                ("why", {"subject": "only_me"}),
                 ("what_if", {}),
                 ("result", {"question": 1}),
             ):
-                assert not re.search("4711|0123", (await bob.call_tool(*asked)).model_dump_json()), asked
+                assert not re.search("4711471147|0123456789", (await bob.call_tool(*asked)).model_dump_json()), asked
         async with connected(named) as ann, httpx2.AsyncClient(trust_env=False) as stranger:
             own = (await ann.call_tool("status")).structured_content
-            assert [len(own[name]) for name in ("calls", "questions")] == [4, 1] and "noted(0.0123)" in str(
+            assert [len(own[name]) for name in ("calls", "questions")] == [4, 1] and "noted(0.0123456789)" in str(
                 own["norms"]
             )
             assert (await stranger.post(server["url"], json={})).status_code == 401

@@ -54,12 +54,12 @@ def test_a_store_opens_with_a_long_text_in_each_of_its_tables(tmp_path, length):
         agent.delegate("keep(Text)", Text=text)
         agent.run()
         agent.perform("post", to="ann", text=text)
-        agent.authorize("post", {"to": "bob", "text": text}, key="k").finish([text])
+        agent.authorize("post", {"to": "bob", "text": text}, key="k").finish({"sent": text})
         held = agent.perform("post", to="boss", text=text)
     with opened() as agent:
         agent.answer(held.question, "yes")
         agent.run()
     with opened() as agent:
         assert (agent.query("note(Text)"), agent.wait(held.question).result) == ([{"Text": text}], {"echo": text})
-        assert agent.authorize("post", {"to": "bob", "text": text}, key="k").result == [text]
+        assert agent.authorize("post", {"to": "bob", "text": text}, key="k").result == {"sent": text}
         assert ([call.state for call in agent.calls()], len(agent.open_goals)) == (["succeeded"] * 3, 1)

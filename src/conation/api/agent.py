@@ -31,6 +31,7 @@ from conation.api.explanations import Explanation, Forecast
 from conation.api.guarding import Calling, Conversation, Gateway
 from conation.api.inputs import Inputs
 from conation.api.outputs import Outputs
+from conation.api.performing import Values
 from conation.api.views import Goal, NormInstance
 from conation.language.character import Character
 from conation.language.program import Program
@@ -237,15 +238,19 @@ class Agent(Inputs, Outputs, Gateway, Calling):
 
     def why(self, subject: Goal | NormInstance | str | Struct, /, **values: object) -> Explanation:
         """What the journal says about a goal, an action or a norm; and for a goal that waits, what would help."""
+        return self._why(subject, values, "")
+
+    def _why(self, subject: Goal | NormInstance | str | Struct, values: Values, conversation: str) -> Explanation:
         from conation.api.explaining import explain
+
+        def of_text(runtime: Runtime, text: str | Struct) -> Explanation:
+            return explain(runtime, bare(read_literal(text, values, runtime.interpreter.scope)), None, conversation)
 
         if isinstance(subject, Goal):
             return self._look(explain, subject.term, subject.id)
         if isinstance(subject, NormInstance):
             return self._look(explain, subject.name, None)
-        return self._look(
-            lambda runtime: explain(runtime, bare(read_literal(subject, values, runtime.interpreter.scope)), None)
-        )
+        return self._look(of_text, subject)
 
     def what_if(
         self,

@@ -26,8 +26,8 @@ _VERBS = ("repeal", "enact", "advise", "untell", "tell", "cancel", "suspend", "r
 _CLAUSES = (*TASK_CLAUSES, "from_")
 
 
-def explain(runtime: Runtime, term: Term, id: int | None) -> Explanation:
-    """Explain the goal with an id, or else whatever a term names."""
+def explain(runtime: Runtime, term: Term, id: int | None, conversation: str = "") -> Explanation:
+    """Explain the goal with an id, or else whatever a term names. A call is judged in the conversation."""
     state = runtime.state
     goal = state.goals[id] if id else state.goals.find(("open", term))
     entries = tuple(own_entries(state, state.goals[id]))[::-1] if id else entries_about(state, term)
@@ -43,7 +43,7 @@ def explain(runtime: Runtime, term: Term, id: int | None) -> Explanation:
         return Explanation(term, *found)
     verdict = None
     if not entries and isinstance(term, (str, Struct)) and is_ground(term):
-        verdict = performing.check(runtime, term, {})
+        verdict = performing.check(runtime, term, {}, conversation)
     return Explanation(term, entries, "" if verdict is None or verdict.allowed else str(verdict))
 
 

@@ -25,10 +25,11 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
     is_input: ClassVar[bool] = True
     _shows: Callable[[object], bool] = PrivateAttr(default=bool)
+    _conversation: str = PrivateAttr(default="")
 
-    def showing(self, test: Callable[[object], bool]) -> Self:
-        """Have its reply leave out the goals, questions, norms and entries that fail a test."""
-        self._shows = test
+    def showing(self, test: Callable[[object], bool], conversation: str) -> Self:
+        """Have its reply be for a conversation, without the goals, questions, norms and entries that fail a test."""
+        self._shows, self._conversation = test, conversation
         return self
 
     def __call__(self, agent: Agent) -> Reply:
@@ -164,7 +165,7 @@ class Why(Request):
     subject: str = Field(description="A goal or an action as a literal, or the name of a norm.")
 
     def __call__(self, agent: Agent) -> Reply:
-        why = agent.why(self.subject)
+        why = agent._why(self.subject, {}, self._conversation)  # noqa: SLF001
         why = replace(why, entries=tuple(filter(self._shows, why.entries)))
         return {"text": str(why), **why.to_dict()}
 
@@ -195,7 +196,9 @@ class Status(Request):
     """The agent's questions, goals, schedules, resources, bookings, norms and advice, and its latest decisions."""
 
     is_input = False
-    limit: int = Field(50, ge=1, description="The most to give of each list. Open goals come first, then the newest.")
+    limit: int = Field(
+        50, ge=1, le=1_000_000, description="The most to give of each list. Open goals come first, then the newest."
+    )
 
     def __call__(self, agent: Agent) -> Reply:
         goals, now = agent.open_goals + agent.ended_goals(self.limit), agent.now

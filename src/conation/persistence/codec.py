@@ -12,7 +12,7 @@ from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from fractions import Fraction
 from functools import cache
-from typing import Any
+from typing import Any, TypeGuard
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from conation.language.directives import expanded
@@ -75,7 +75,7 @@ class Codec:
         return self._parsed[text, file, issuer]
 
 
-def _is_listed(value: object) -> bool:
+def _is_listed(value: object) -> TypeGuard[Struct | Var | str]:
     return type(value) is Struct or type(value) is Var or (type(value) is str and len(value) > _LONG)
 
 

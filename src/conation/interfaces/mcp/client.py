@@ -12,6 +12,7 @@ from conation.interfaces import requests
 from conation.interfaces.requests import Reply, Request
 from conation.language.traps import reading
 from conation.logic.terms import Struct
+from conation.runtime.runtime import Runtime
 from conation.state.goals import by_term
 from conation.state.norms import CALL
 from conation.state.state import State
@@ -54,6 +55,15 @@ class Result(Request):
 
     is_input = False
     question: int = Field(description="The number of the question that it was held for.")
+
+
+def duties_of(agent: Agent, call: int) -> list[NormInstance]:
+    """Return the open obligations that a call has begun."""
+
+    def begun(runtime: Runtime) -> list[int]:
+        return [row.id for row in runtime.state.instances.group("obliged") if row.bindings.get(CALL) == call]
+
+    return [NormInstance(handle_of(agent), id) for id in handle_of(agent).look(begun)]
 
 
 def is_shown(agent: Agent, conversation: str, thing: object) -> bool:

@@ -129,7 +129,7 @@ class Gate(Server[Any]):
                         await context.session.send_tool_list_changed()
 
 
-async def _until_signalled(serve: Callable[[AsyncExitStack, asyncio.Future[int]], Awaitable[None]]) -> None:
+async def _until_signalled(serve: Callable[[asyncio.Future[int]], Awaitable[None]]) -> None:
     """A signal ends the process once all but the streams is closed, since nothing can end a read of standard input."""
     loop = asyncio.get_running_loop()
     signalled: asyncio.Future[int] = loop.create_future()
@@ -139,19 +139,17 @@ async def _until_signalled(serve: Callable[[AsyncExitStack, asyncio.Future[int]]
             signalled.set_result(number)
 
     with stopping(lambda number: loop.call_soon_threadsafe(note, number)):
-        async with AsyncExitStack() as streams:
-            await serve(streams, signalled)
-            if signalled.done():
-                click.get_current_context().close()  # It holds the fleet, if there is one.
-                signal.signal(signalled.result(), signal.SIG_DFL)
-                signal.raise_signal(signalled.result())
+        await serve(signalled)
+        if signalled.done():
+            click.get_current_context().close()  # It holds the fleet, if there is one.
+            signal.signal(signalled.result(), signal.SIG_DFL)
+            signal.raise_signal(signalled.result())
 
 
 async def _serve(
     options: Options,
     functions: list[Callable[..., Any]],
     hosting: dict[str, Any],
-    streams: AsyncExitStack,
     signalled: asyncio.Future[int],
 ) -> None:
     async with AsyncExitStack() as stack:
@@ -171,8 +169,8 @@ async def _serve(
         gate = Gate(Tools(agent, catalogue, own, options.allowed), options.conversation)
         stack.callback(asyncio.create_task(gate.follow(has_changed)).cancel)
         if listener is None:
-            reading, writing = await streams.enter_async_context(stdio_server())
-            serving = asyncio.create_task(gate.run(reading, writing, gate.create_initialization_options()))
+            has_streams = asyncio.Future[None]()
+            await _any_of(serving := asyncio.create_task(_over_stdio(gate, has_streams)), has_streams)
         else:
             serving = asyncio.create_task(http.serve(gate, listener))
         with redirect_stdout(sys.stderr):
@@ -182,6 +180,16 @@ async def _serve(
             await running
         if serving.done():
             serving.result()
+
+
+async def _over_stdio(gate: Gate, has_streams: asyncio.Future[None]) -> None:
+    """It needs a task of its own, since a client that has gone away cancels the one that holds the streams."""
+    try:
+        async with stdio_server() as (reading, writing):
+            has_streams.set_result(None)
+            await gate.run(reading, writing, gate.create_initialization_options())
+    except* BrokenPipeError:
+        pass
 
 
 async def _any_of(*futures: asyncio.Future[Any]) -> None:

@@ -12,12 +12,12 @@ from typing import Any
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import ValidationError
 
-from conation import Agent, Call, ConationError, Conversation, Goal, Verdict
+from conation import Agent, Call, ConationError, Conversation, Goal, NormInstance, Verdict
 from conation.api.door import handle_of
 from conation.api.views import as_json
 from conation.interfaces import requests
 from conation.interfaces.mcp.catalogue import Catalogue
-from conation.interfaces.mcp.client import ClientCancel, ClientTask, RankedTask, Result, is_shown
+from conation.interfaces.mcp.client import ClientCancel, ClientTask, RankedTask, Result, duties_of, is_shown
 from conation.interfaces.mcp.upstream import GONE, Forwarded, UpstreamError
 from conation.interfaces.requests import Reply, Request
 from conation.policy.linking import is_always_forbidden
@@ -109,7 +109,7 @@ class Tools:
         if isinstance(request, Result):
             return self._outcome(await _awaited(conversation, request.question))
         if not self._sees_all:
-            request.showing(partial(is_shown, self.agent, conversation.id))
+            request.showing(partial(is_shown, self.agent, conversation.id), conversation.id)
         reply = _public(request(self.agent))
         if isinstance(request, ClientTask):
             await asyncio.sleep(_MOMENT)
@@ -124,8 +124,10 @@ class Tools:
             still = " Ask again later." * (call.state not in ("failed", "refused"))
             return _error(f"The call {call}.{still}", call.to_dict(), is_structured=True)
         if call.action in self._own or not (isinstance(call.result, dict) and "content" in call.result):
-            return _of_python(call.result, {})
-        return CallToolResult.model_validate(as_json(call.result))
+            result = _of_python(call.result, {})
+        else:
+            result = CallToolResult.model_validate(as_json(call.result))
+        return _with_duties(result, duties_of(self.agent, call.id))
 
 
 async def _awaited(conversation: Conversation, question: int) -> Call:
@@ -169,7 +171,11 @@ def _made(verdict: Verdict) -> CallToolResult:
     """A call's result, with the duties that it has begun."""
     is_forwarded = isinstance(verdict.result, Forwarded)
     result: CallToolResult = verdict.result.result if is_forwarded else _of_python(verdict.result, verdict.to_dict())
-    for duty in verdict.duties:
+    return _with_duties(result, verdict.duties)
+
+
+def _with_duties(result: CallToolResult, duties: list[NormInstance]) -> CallToolResult:
+    for duty in duties:
         due = f" by {duty.deadline.isoformat(timespec='minutes')}" if duty.deadline else ""
         result.content.append(TextContent(type="text", text=f"Norm {duty.name} now obliges {duty.content}{due}."))
     return result

@@ -28,6 +28,8 @@ PROGRESS: ContextVar[Any] = ContextVar("progress", default=None)
 _PATIENCE = 120
 """How many seconds a server has to start, or to list its tools."""
 _MOST_TOOLS = 10_000
+_UNSENT = "HTTP request failed"
+"""How the SDK tells a request that failed from a reply that it could not go on reading."""
 
 
 @dataclass
@@ -104,7 +106,8 @@ class Upstream:
         own = self.settings
         server: Any
         if own.url:
-            http = httpx2.AsyncClient(headers=own.headers, timeout=httpx2.Timeout(30, read=None))
+            timeout = httpx2.Timeout(30, read=None)
+            http = httpx2.AsyncClient(headers=own.headers, timeout=timeout, event_hooks={"response": [_check_status]})
             server = streamable_http_client(
                 own.url, http_client=await stack.enter_async_context(http), keep_open_on_network_error=True
             )
@@ -144,11 +147,24 @@ class Upstream:
         try:
             result = await self._client.call_tool(name, arguments, progress_callback=PROGRESS.get())
         except (ConnectionClosedError, RequestTimeoutError, ValidationError) as error:
+            if isinstance(error.__cause__, httpx2.ConnectError) and str(error).startswith(_UNSENT):
+                raise ConationError("the upstream server cannot be reached, so the call was not made") from None
             self.is_gone = isinstance(error, ConnectionClosedError) and not self.settings.url
             raise InDoubt("the upstream server gave no reply that could be read") from error
         if result.is_error:
             raise UpstreamError(result)
         return Forwarded(result)
+
+
+async def _check_status(response: httpx2.Response) -> None:
+    """A proxy gives a 5xx even if its server has made the call, so that is no better than a lost connection."""
+    request = response.request
+    if (
+        response.is_server_error
+        and request.method == "POST"
+        and json.loads(request.content).get("method") == "tools/call"
+    ):
+        raise httpx2.RemoteProtocolError(f"status {response.status_code}", request=request)
 
 
 @asynccontextmanager
