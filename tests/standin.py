@@ -58,7 +58,7 @@ def behind_a_proxy(app):
 
     async def proxy(scope, receive, send):
         first = [await receive()]
-        if re.search(rb'"seconds": ?504', first[0].get("body", b"")):
+        if scope.get("path") == "/mcp" and re.search(rb'"seconds": ?504', first[0].get("body", b"")):
             return await PlainTextResponse("Gateway Timeout", 504)(scope, receive, send)
 
         async def again():

@@ -192,6 +192,19 @@ def test_an_attempt_is_still_in_doubt_though_an_earlier_one_has_succeeded(life):
     assert shop.authorize("refund", SMALL, key="k").result == "sent"
 
 
+@pytest.mark.parametrize("is_paused", [True, False])
+def test_an_attempt_that_did_not_happen_is_closed_if_another_has_succeeded(life, is_paused):
+    first, second = tried_twice(shop := life())
+    first.finish("sent")
+    if is_paused:
+        second.pause()
+    else:
+        shop.run(601)
+        shop.answer(shop.questions[0].id, "retry")
+    assert sorted(call.state for call in shop.calls()) == ["refused", "succeeded"]
+    assert "cap" not in shop.check("refund", order="a", amount=70).norms
+
+
 def test_a_call_that_happens_after_it_was_given_up_counts_and_begins_its_duty(life):
     verdict = (shop := life()).authorize("refund", SMALL, key="k", timeout=30)
     shop.run(60)

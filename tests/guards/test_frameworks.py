@@ -122,6 +122,37 @@ def test_a_tools_own_interrupt_gets_its_own_reply_and_not_the_guards(kind, is_on
     assert chat.heard == {"a": "visa monday"}
 
 
+@pytest.mark.parametrize("kind", [LangChain, LangGraph])
+def test_a_reply_to_a_tool_is_no_answer_to_a_question_that_came_after_it(kind):
+    def refund(order: str, amount: int) -> str:
+        """Refund an order."""
+        return interrupt({"tool_call_id": "a", "text": "Sure?"})
+
+    agent, chat = Agent("input busy. advice care: confirm do refund when busy."), kind(refund, calls(a=5))
+    chat.go(agent, {})
+    agent.tell("busy")
+    chat.resume, asked = lambda answers: Command(resume="yes"), []
+    for _ in range(3):
+        chat.go(agent, {})
+        asked += [one.value["text"][:5] for one in chat.saved]
+    assert (asked, chat.heard) == (["Go ah", "Sure?"], {"a": "yes"})
+
+
+def test_a_tool_gets_no_reply_of_the_guards_though_the_last_question_was_answered_elsewhere():
+    def refund(order: str, amount: int) -> str:
+        """Refund an order."""
+        return interrupt({"tool_call_id": order, "text": "Which card?"})
+
+    agent, chat = Agent(RULES), LangGraph(refund, calls(a=50, b=60))
+    chat.go(agent, {})
+    chat.resume = lambda answers: Command(resume={chat.saved[0].id: {"question": 1, "answer": "yes"}})
+    chat.go(agent, {})
+    agent.answer(2, "no")
+    chat.resume = lambda answers: None
+    chat.go(agent, {})
+    assert [one.value["text"] for one in chat.saved] == ["Which card?"]
+
+
 def test_the_result_of_a_tool_that_gives_a_command_is_kept():
     def refund(order: str, amount: int):
         """Refund an order."""

@@ -286,17 +286,19 @@ def test_a_slow_tool_holds_up_no_other_and_is_in_doubt_after_its_time(tmp_path):
     asyncio.run(story())
 
 
-def test_a_proxys_error_leaves_a_call_in_doubt_and_a_refused_connection_does_not(tmp_path):
+@pytest.mark.parametrize("ending", ["", "/"], ids=["direct", "redirected"])
+def test_a_proxys_error_leaves_a_call_in_doubt_and_a_refused_connection_does_not(tmp_path, ending):
     async def story(server, far):
         async with connected(server) as client:
             assert "may have happened" in text(await client.call_tool("sleep", {"seconds": 504}))
             assert "do not make it again" in text(await client.call_tool("sleep", {"seconds": 504}))
+            assert not (await client.call_tool("look")).is_error
             far.kill()
             far.wait()
             assert "the call was not made" in text(await client.call_tool("look"))
 
     with far_away() as (url, far):
-        asyncio.run(story(gate(tmp_path, {"far": {"url": url}}), far))
+        asyncio.run(story(gate(tmp_path, {"far": {"url": url + ending}}), far))
 
 
 def test_a_gate_ends_when_its_client_dies_with_a_request_pending(tmp_path):

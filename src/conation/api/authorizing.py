@@ -101,8 +101,8 @@ class _Ending:
         self._give(verdict, has_failed=True, words=clipped(self.deed.redacted(words)), doubt=doubt)
         verdict.state = CallState.IN_DOUBT if doubt else CallState.FAILED
 
-    def pause(self, verdict: Verdict, bookmark: int = 0) -> None:
-        self._give(verdict, is_paused=True, bookmark=bookmark)
+    def pause(self, verdict: Verdict) -> None:
+        self._give(verdict, is_paused=True)
         verdict.state = CallState.DUE
 
     def _give(self, verdict: Verdict, **how: Any) -> None:

@@ -14,9 +14,10 @@ from conation.actions.marking import action_of
 from conation.actions.values import Wrapped
 from conation.api.agent import Agent
 from conation.api.authorizing import checked_name, request
-from conation.api.door import handle_of
+from conation.api.door import give, handle_of
 from conation.api.verdict import Verdict
 from conation.logic.errors import ConationError
+from conation.runtime.conversations import Bookmark
 from conation.runtime.runtime import Runtime
 from conation.state.calls import Call
 
@@ -87,9 +88,9 @@ class Keeper:
             verdict.pause()
         return verdict if is_held(verdict) else None
 
-    def pause(self, verdict: Verdict, bookmark: int) -> None:
-        """Pause a call, and leave a number in its row."""
-        verdict._open_ending().pause(verdict, bookmark)  # noqa: SLF001
+    def bookmark(self, conversation: str, key: str, place: int) -> None:
+        if (call := self.row(conversation, key)) and call.bookmark != place:
+            give(self.agent, Bookmark(call.id, place))
 
     def row(self, conversation: str, key: str) -> Call | None:
         def found(runtime: Runtime) -> Call | None:

@@ -12,7 +12,6 @@ from conation.api.agent import Agent
 from conation.api.verdict import Verdict
 from conation.guards.common import Keeper, Output, Tool, is_held
 from conation.logic.errors import ConationError, extra
-from conation.state.calls import Call
 
 with extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware
@@ -29,23 +28,35 @@ _ANSWERS = {"yes": True, "approve": True, "no": False, "reject": False}
 
 
 class _Replies:
-    """Those that the guard has taken in one run of a node.
+    """Those that the guard takes in one run of a node.
 
-    LangGraph runs a node again after each interrupt, and hands out all its replies by position. So before a tool comes
-    back to its own interrupt, the guard must take as many as it did then.
+    LangGraph runs a node again after each interrupt, and hands out all its replies by position. So at each interrupt,
+    its own or a tool's, the guard notes in the call's row how many it has taken, and the next run skips as many.
     """
 
-    count = 0
+    def __init__(self, keeper: Keeper) -> None:
+        self._keeper, self._count = keeper, 0
+        self.shown: set[int | None] = set()
+        """The questions that were open before this run. No reply can be meant for another."""
+
+    def catch_up(self, conversation: str, calls: Iterable[ToolCall]) -> None:
+        for row in filter(None, [self._keeper.row(conversation, call["id"] or "") for call in calls]):
+            self.shown.add(row.question)
+            while self._count < row.bookmark:
+                self.take({"question": row.question, "text": "Go on?", "tool_call_id": row.ticket})
 
     def take(self, question: dict[str, Any]) -> object:
         reply = interrupt(question)
-        self.count += 1
+        self._count += 1
         return reply
 
-    def catch_up(self, rows: Iterable[Call | None]) -> None:
-        for row in filter(None, rows):
-            while self.count < row.bookmark:
-                self.take({"question": row.question, "text": "Go on?", "tool_call_id": row.ticket})
+    @contextmanager
+    def noting(self, conversation: str, call: ToolCall) -> Iterator[None]:
+        try:
+            yield
+        except GraphInterrupt:
+            self._keeper.bookmark(conversation, call["id"] or "", self._count)
+            raise
 
 
 class Guard(AgentMiddleware[Any, Any]):
@@ -64,8 +75,8 @@ class Guard(AgentMiddleware[Any, Any]):
 
         def ask_first(state: Any, config: RunnableConfig) -> ToolNode:
             self._learn(known := list(plain.tools_by_name.values()))
-            conversation, calls, replies = self._conversation(state, config), _last_calls(state), _Replies()
-            replies.catch_up(self._keeper.row(conversation, one["id"] or "") for one in calls)
+            conversation, calls, replies = self._conversation(state, config), _last_calls(state), _Replies(self._keeper)
+            replies.catch_up(conversation, calls)
             holding = [
                 partial(self._keeper.hold, conversation, one["id"] or "", one["name"], one["args"]) for one in calls
             ]
@@ -85,17 +96,17 @@ class Guard(AgentMiddleware[Any, Any]):
         return RunnableLambda(call, acall, name=plain.name)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
-        return self._wrap(_Replies(), request, handler)
+        return self._wrap(_Replies(self._keeper), request, handler)
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
-        return await self._awrap(_Replies(), request, handler)
+        return await self._awrap(_Replies(self._keeper), request, handler)
 
     def _wrap(self, replies: _Replies, request: ToolCallRequest, handler: Handler) -> Any:
         if request.tool is None:
             return handler(request)
         if not (verdict := self._verdict(replies, request)):
             return _message(request, verdict)
-        with self._recording(replies, verdict):
+        with replies.noting(self._conversation_of(request), request.tool_call), _recording(verdict):
             result = handler(request)
         return _ended(request, verdict, result)
 
@@ -104,23 +115,9 @@ class Guard(AgentMiddleware[Any, Any]):
             return await handler(request)
         if not (verdict := await asyncio.to_thread(self._verdict, replies, request)):
             return _message(request, verdict)
-        with self._recording(replies, verdict):
+        with replies.noting(self._conversation_of(request), request.tool_call), _recording(verdict):
             result = await handler(request)
         return await asyncio.to_thread(_ended, request, verdict, result)
-
-    @contextmanager
-    def _recording(self, replies: _Replies, verdict: Verdict) -> Iterator[None]:
-        """LangGraph begins a tool again after its own interrupt. One that hands over to a parent graph has ended."""
-        try:
-            yield
-        except BaseException as error:
-            if isinstance(error, GraphInterrupt):
-                self._keeper.pause(verdict, replies.count)
-            elif isinstance(error, GraphBubbleUp):
-                verdict.finish()
-            else:
-                verdict.fail(error)
-            raise
 
     def _learn(self, tools: Iterable[BaseTool | None]) -> None:
         self._keeper.learn({tool.name: Tool(tool.description, partial(_schema, tool)) for tool in tools if tool})
@@ -134,11 +131,14 @@ class Guard(AgentMiddleware[Any, Any]):
             raise ConationError("this run has no `thread_id`; give it one, or give the guard a `conversation`")
         return str(name)
 
+    def _conversation_of(self, request: ToolCallRequest) -> str:
+        return self._conversation(request.runtime.state, request.runtime.config)
+
     def _verdict(self, replies: _Replies, request: ToolCallRequest) -> Verdict:
         call, state, config = request.tool_call, request.runtime.state, request.runtime.config
         self._learn([*request.runtime.tools, request.tool])
-        named = self._conversation(state, config), call["id"] or ""
-        replies.catch_up([self._keeper.row(*named)])
+        named = self._conversation_of(request), call["id"] or ""
+        replies.catch_up(named[0], [call])
         while is_held(verdict := self._keeper.authorize(*named, call["name"], call["args"])):
             self._ask(replies, state, config, call, verdict)
         return verdict
@@ -146,14 +146,17 @@ class Guard(AgentMiddleware[Any, Any]):
     def _ask(self, replies: _Replies, state: Any, config: RunnableConfig, call: ToolCall, verdict: Verdict) -> None:
         """Interrupt the graph, and take in what it is resumed with."""
         keeper, conversation = self._keeper, self._conversation(state, config)
-        reply = replies.take({**keeper.question(verdict), "tool_call_id": call["id"]})
+        with replies.noting(conversation, call):
+            reply = replies.take({**keeper.question(verdict), "tool_call_id": call["id"]})
         if isinstance(reply, dict) and (is_yes := _answer(reply.get("answer"))) is not None:
             for meant in (one for one in keeper.held(conversation) if one.question == reply.get("question")):
                 keeper.agent.answer(meant.question or 0, "yes" if is_yes else "no")
-        elif (is_yes := _answer(reply)) is not None and self._is_alone(state, config):
-            row = keeper.row(conversation, call["id"] or "")
-            if row and not row.attempts:  # Once its tool has begun, the reply may have been for that.
-                keeper.answer(conversation, row.ticket, is_yes)
+        elif (
+            (is_yes := _answer(reply)) is not None
+            and verdict.question in replies.shown
+            and self._is_alone(state, config)
+        ):
+            keeper.answer(conversation, call["id"] or "", is_yes)
 
     def _is_alone(self, state: Any, config: RunnableConfig) -> bool:
         """Whether a bare answer can only be for the call in hand. A node hands its answers to any of its calls."""
@@ -189,6 +192,21 @@ def _message(request: ToolCallRequest, verdict: Verdict) -> ToolMessage:
     if verdict.state == "succeeded":
         return ToolMessage(verdict.words if verdict.result is None else verdict.result, **names)
     return ToolMessage(verdict.words, status="error", **names)
+
+
+@contextmanager
+def _recording(verdict: Verdict) -> Iterator[None]:
+    """LangGraph begins a tool again after its own interrupt. One that hands over to a parent graph has ended."""
+    try:
+        yield
+    except BaseException as error:
+        if isinstance(error, GraphInterrupt):
+            verdict.pause()
+        elif isinstance(error, GraphBubbleUp):
+            verdict.finish()
+        else:
+            verdict.fail(error)
+        raise
 
 
 def _ended(request: ToolCallRequest, verdict: Verdict, result: object) -> object:

@@ -71,6 +71,7 @@ COMMANDS: dict[str, type] = {
     "cancel_schedule": commands.CancelSchedule,
     "correct": commands.Correct,
     "delegate": commands.Delegate,
+    "bookmark": conversations.Bookmark,
     "end_call": conversations.EndCall,
     "tell_in": conversations.TellIn,
     "untell_in": conversations.UntellIn,

@@ -40,6 +40,18 @@ class UntellIn(Worded):
 
 
 @dataclass(eq=False, repr=False)
+class Bookmark(Command):
+    """Leaves a number in the row of a call that is open, by which its caller finds its place again."""
+
+    call: int
+    place: int
+
+    def apply(self, runtime: Runtime) -> None:
+        if (call := runtime.state.calls.rows.get(self.call)) and call.is_open:
+            runtime.state.calls.update(call.id, bookmark=self.place)
+
+
+@dataclass(eq=False, repr=False)
 class EndCall(Command):
     """Its caller's word on one attempt at a call with a ticket.
 
@@ -58,7 +70,6 @@ class EndCall(Command):
     doubt: str = ""
     is_paused: bool = False
     """Whether it has stopped to ask for something, and is to be begun again."""
-    bookmark: int = 0
 
     def apply(self, runtime: Runtime) -> list[int]:
         """Return the obligations that it begins."""
@@ -97,6 +108,6 @@ class EndCall(Command):
             questions.withdraw(runtime.state, call.question)
             runtime.executor.end(call, CallState.FAILED, Failure("action_failed", self.words), is_attended=True)
         elif call.state is CallState.STARTED and self.is_paused:
-            runtime.state.calls.update(call.id, state=CallState.DUE, bookmark=self.bookmark)
+            runtime.executor.pause(call.id)
         elif call.state is CallState.STARTED:
             runtime.executor.doubt(call, self.doubt)

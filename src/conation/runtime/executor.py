@@ -230,6 +230,8 @@ class Executor:
     def _queue(self, call: Call, in_turn: Caller | None = None) -> None:
         """It starts in its caller's next turn, or at once if that is `in_turn`; or when its ticket is next shown."""
         if call.ticket:
+            if (own := self.calls.of_ticket(call.conversation, call.ticket)) and own.id != call.id:
+                self.end(call, CallState.REFUSED, None, is_attended=True)  # Another attempt has succeeded.
             return
         self._due.append(call.id)
         caller = in_turn or self._caller(call)
@@ -439,7 +441,11 @@ class Executor:
         if is_attended:
             self.end(self.calls[job.id], CallState.REFUSED, None, is_attended=True)
         else:
-            self._queue(self.calls.update(job.id, state=CallState.DUE))
+            self.pause(job.id)
+
+    def pause(self, id: int) -> None:
+        """Make a call that has started, and has had no effect, due again."""
+        self._queue(self.calls.update(id, state=CallState.DUE))
 
     def doubt(self, call: Call, doubt: str) -> None:
         """A call that a run can safely repeat becomes due again. About any other, the user is asked."""

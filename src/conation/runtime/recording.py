@@ -53,6 +53,7 @@ def ended(call: Call, state: CallState, time: float, is_counted: bool, outcome: 
         conversation=call.conversation,
         ticket=call.ticket,
         digest=call.digest,
+        bookmark=call.bookmark,
         places=call.places,
     )
 

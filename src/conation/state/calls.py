@@ -98,7 +98,7 @@ class Call(Lasting):
     digest: str = ""
     """That of the action and the arguments which the ticket was first given with."""
     bookmark: int = 0
-    """What its caller noted when it last paused, to find its place again."""
+    """What its caller has noted, to find its place again."""
     is_distinct: bool = False
     """Whether its caller vouches that it is no second try of a call in doubt."""
     is_misfit: bool = False

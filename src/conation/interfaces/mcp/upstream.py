@@ -159,11 +159,7 @@ class Upstream:
 async def _check_status(response: httpx2.Response) -> None:
     """A proxy gives a 5xx even if its server has made the call, so that is no better than a lost connection."""
     request = response.request
-    if (
-        response.is_server_error
-        and request.method == "POST"
-        and json.loads(request.content).get("method") == "tools/call"
-    ):
+    if response.is_server_error and b'"tools/call"' in await request.aread():
         raise httpx2.RemoteProtocolError(f"status {response.status_code}", request=request)
 
 
