@@ -181,6 +181,21 @@ def test_an_agent_that_cannot_go_on_stops_no_other(shared_store):
         assert (fleet.printed, list(fleet.faults)) == (["bob paid"], ["ann"])
 
 
+def test_an_error_of_any_kind_in_one_agents_turn_stops_no_other(shared_store, monkeypatch):
+    def run(agent, seconds):
+        if agent.name == "ann":
+            raise RecursionError("too deep")
+        real(agent, seconds)
+
+    real = Agent.run
+    monkeypatch.setattr(Agent, "run", run)
+    with Opened(shared_store) as fleet:
+        for name in ("ann", "bob"):
+            fleet.agent(name).achieve("buy(1)")
+        fleet.run()
+        assert (fleet.printed, fleet.faults) == (["bob paid"], {"ann": "RecursionError: too deep"})
+
+
 def test_a_busy_agent_lets_others_and_its_callers_in(shared_store):
     program = PROGRAM + "+!spin <- !!spin."
     with Opened(shared_store, program, threads=1) as fleet, Opened(shared_store, program) as other:

@@ -63,3 +63,20 @@ def test_a_store_opens_with_a_long_text_in_each_of_its_tables(tmp_path, length):
         assert (agent.query("note(Text)"), agent.wait(held.question).result) == ([{"Text": text}], {"echo": text})
         assert agent.authorize("post", {"to": "bob", "text": text}, key="k").result == {"sent": text}
         assert ([call.state for call in agent.calls()], len(agent.open_goals)) == (["succeeded"] * 3, 1)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [[{"row": at} for at in range(2000)], {f"key{at}": at for at in range(5000)}, chr(0xD83D) + chr(0xDE00)],
+    ids=["many rows", "many keys", "a split emoji"],
+)
+@pytest.mark.parametrize("earlier", [".done(send(Body), _)", ".done(send[to(_)|Rest], _) & .member(body(Body), Rest)"])
+def test_a_large_or_odd_value_is_known_again_after_a_restart(tmp_path, value, earlier):
+    rule = f"norm once: forbidden send[body(Body)] when {earlier.replace('send(', 'send(_, ')}."
+    other, verdicts = {**value, "key4999": 0} if isinstance(value, dict) else value[:-1], []
+    for body in (value, value, other):
+        with Agent(rule, store=tmp_path / "me.db", told=lambda entry: None) as agent:
+            agent.action(lambda to, body: None, name="send")
+            verdicts.append(agent.perform("send", to="ann", body=body).allowed)
+            assert agent.questions == []
+    assert verdicts == [True, False, True]

@@ -134,6 +134,8 @@ class Worker:
                 seat.fault = None if seat.turn.is_broken or isinstance(error, Unavailable) else str(error)
                 if not seat.fault:
                     logger.warning("[%s] %s", name, error)
+            except Exception as error:
+                seat.fault = f"{type(error).__name__}: {error}"
             if seat.fault:
                 logger.error("[%s] Stops, since %s", name, seat.fault)
 

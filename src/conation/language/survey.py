@@ -168,9 +168,13 @@ def past_action(call: Term) -> Term | None:
     return args[name == ".total"] if name in (*QUESTIONS, ".total") and len(args) > 1 else None
 
 
-def arguments_read(pattern: Term) -> set[int | str]:
-    """The positions and names of the arguments that a literal pattern reads of a call."""
+def arguments_read(pattern: Term) -> set[int | str] | None:
+    """The positions and names of the arguments that a pattern reads of a call, or None if it may read any."""
+    if not is_literal(pattern):
+        return None
     _, args, annots = parts(pattern)
+    if not all(map(is_literal, annots)):
+        return None
     return {*(at for at, arg in enumerate(args) if not (type(arg) is Var and arg.name == "_")), *map(name_of, annots)}
 
 

@@ -25,7 +25,7 @@ _LONGEST_KEPT = 200
 def plainly(text: str) -> str:
     """Return a text in small letters and one Unicode form, with single spaces and no invisible characters."""
     if not (text.isascii() and text.isprintable()):
-        text = _BLANK_LETTERS.sub("", unicodedata.normalize("NFKD", text))
+        text = _BLANK_LETTERS.sub("", unicodedata.normalize("NFKD", as_stored(text)))
         text = "".join([one for one in text if one.isspace() or unicodedata.category(one) not in ("Cc", "Cf")])
         text = text.casefold().replace("\u0131", "i").replace("i\u0307", "i")
         text = unicodedata.normalize("NFKC", text)

@@ -45,6 +45,7 @@ Trail: TypeAlias = list[Var]
 
 _OPEN = frozenset({Var, Struct})
 _NOTHING = (ABSENT, "null")
+_WIDE = 16
 
 
 class LooseTrail(list[Var]):
@@ -150,6 +151,9 @@ def includes(have: Terms, wanted: Terms, trail: Trail, used: Terms = ()) -> Iter
     if not wanted:
         yield True
         return
+    if len(wanted) > _WIDE and all(map(_is_key, (*have, *wanted))):
+        yield from _includes_by_halves(have, wanted, trail)
+        return
     first, mark = wanted[0], len(trail)
     if type(first) is Struct and first.name == OTHERS:
         if unify(first.args[0], listed(annot for annot in have if annot not in used), trail):
@@ -163,6 +167,22 @@ def includes(have: Terms, wanted: Terms, trail: Trail, used: Terms = ()) -> Iter
     if type(trail) is LooseTrail and trail.needed and _is_missing(first, have, trail):
         yield from includes(have, wanted[1:], trail, used)
     undo(trail, mark)
+
+
+def _is_key(annot: Term) -> bool:
+    """Whether only an annotation of the same name can unify with it."""
+    return type(annot) is Struct and annot.name != OTHERS and not _is_pattern(annot)
+
+
+def _includes_by_halves(have: Terms, wanted: Terms, trail: Trail) -> Iterator[bool]:
+    """For an object with many keys, so that neither the depth nor the scans grow with each key."""
+
+    def of(keys: Terms) -> Iterator[bool]:
+        names = {parts(key)[0] for key in keys}
+        return includes(tuple([annot for annot in have if parts(annot)[0] in names]), keys, trail)
+
+    for _ in of(wanted[: len(wanted) // 2]):
+        yield from of(wanted[len(wanted) // 2 :])
 
 
 def _is_missing(key: Term, have: Terms, trail: LooseTrail) -> bool:

@@ -14,7 +14,7 @@ from conation.language.quantities import SECONDS, at_most, duration, later
 from conation.language.survey import arguments_read, past_actions, periods_asked
 from conation.language.syntax import Derivation, Modality, Node, name_of
 from conation.language.traps import reading
-from conation.logic.terms import Atom, Term, bare, is_literal
+from conation.logic.terms import Atom, Term, bare
 from conation.norms.lifecycle import conditions, holds
 from conation.policy.gate import Gate
 from conation.policy.links import in_force
@@ -55,9 +55,9 @@ def on_record(gate: Gate, call: Call) -> Call:
     read: set[int | str] = set()
     for _, pattern in past_actions(_statements(gate.state)) if call.counts else ():
         if is_named(gate.state, name_of(pattern), call.deed.name):
-            if not is_literal(pattern):
+            if (own := arguments_read(pattern)) is None:
                 return call
-            read |= arguments_read(pattern)
+            read |= own
     deed, counted_as = (one and replace(one, term=abridged(one.term, read)) for one in (call.deed, call.counted_as))
     if call.counts and deed != call.deed:
         gate.state.calls.note_gap(call)

@@ -10,7 +10,7 @@ from conation.language.survey import arguments_read
 from conation.language.syntax import name_of
 from conation.language.traps import Reading
 from conation.logic.beliefs import Table
-from conation.logic.terms import Term, is_literal, parts, subterms
+from conation.logic.terms import Term, parts, subterms
 from conation.lookahead.reach import ANY
 from conation.policy.links import Links
 from conation.state.calls import Call
@@ -46,9 +46,9 @@ def _believed_links(read: Reading, beliefs: Mapping[str, Table]) -> list[str]:
 
 def _read(seen: Term, pattern: Term) -> Iterator[Term]:
     """The arguments of a call that a pattern names."""
-    if not is_literal(pattern):
+    if (read := arguments_read(pattern)) is None:
         yield seen
         return
-    (_, args, annots), read = parts(seen), arguments_read(pattern)
+    _, args, annots = parts(seen)
     yield from (arg for at, arg in enumerate(args) if at in read)
     yield from (annot for annot in annots if name_of(annot) in read)

@@ -22,7 +22,21 @@ from conation.logic.errors import Failure
 from conation.logic.names import folded
 from conation.logic.scope import CLOCK, Read, Scope
 from conation.logic.spelling import spell
-from conation.logic.terms import FLAT, Struct, Term, Terms, Var, bound, instantiate, is_plain, rewrite, unlisted, walk
+from conation.logic.terms import (
+    CONS,
+    FLAT,
+    Struct,
+    Term,
+    Terms,
+    Var,
+    bound,
+    instantiate,
+    is_plain,
+    listed,
+    rewrite,
+    unlisted,
+    walk,
+)
 from conation.logic.unification import match
 from conation.state.archive import END, fingerprint
 from conation.state.buckets import TIME, ArchivedBucket, Bucket
@@ -201,5 +215,8 @@ def _abstracted(term: Term, values: list[Term], cells: dict[Var, Term], is_outer
         return _variable("Slot", len(values) - 1)
     if type(term) is not Struct:
         return _numbered(term, cells)
+    if term.name == CONS and not term.annots:
+        members, tail = unlisted(term)
+        return listed([_abstracted(one, values, cells) for one in members], _abstracted(tail, values, cells))
     args = tuple([_abstracted(arg, values, cells) for arg in term.args])
     return Struct(term.name, args, tuple([_abstracted(annot, values, cells, True) for annot in term.annots]))
