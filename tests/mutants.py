@@ -53,7 +53,7 @@ PROMISES = {
         ("        if not self._alike:\n            return []", "        return []"),
     ],
     "persistence/opening.py": [("runtime.executor.recover(is_shared=not isinstance(store, Store))", "pass")],
-    "policy/succession.py": [("for old, named in heirs:", "for old, named in ():")],
+    "policy/succession.py": [("if content is not None and earlier:", "if False:")],
     "logic/names.py": [('_SPACES.sub(" ", text.casefold())', "text")],
     "norms/lifecycle.py": [("(is_limited or norm.modality is Modality.OBLIGED)", "False")],
     "scheduling/transactions.py": [

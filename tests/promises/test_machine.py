@@ -462,3 +462,25 @@ def inspect():
 
 TestPromises = Promises.TestCase
 TestPromises.settings = settings(max_examples=settings().max_examples // 2, stateful_step_count=40)
+
+
+def test_a_path_that_chance_seldom_takes():
+    machine = Promises()
+    steps = [
+        (machine.perform, "ann", Decimal(60), "ok", "here"),
+        (machine.repeat_a_call_that_waits, 0, "thread"),
+        (machine.upgrade_and_make_a_held_call, "signature"),
+        (machine.crash_and_upgrade, "norm"),
+        (machine.run,),
+        (machine.ban, "bob", "here"),
+        (machine.perform, "BOB", Decimal("10.10"), "ok", "here"),
+    ]
+    try:
+        for step, *arguments in steps:
+            step(*arguments)
+            machine.the_bank_has_seen_no_fault()
+            machine.each_call_that_waits_has_its_one_question()
+            machine.no_duty_is_done_twice()
+        assert machine.starts == machine.mailed == {"ann": 1}
+    finally:
+        machine.teardown()
