@@ -434,6 +434,13 @@ def test_any_valid_schema_is_kept_to_and_its_arguments_are_under_the_rules(tmp_p
     assert made == [fitting]
 
 
+def test_a_property_whose_schema_is_true_gives_no_warning(tmp_path, recwarn):
+    with Agent("", store=tmp_path / "me.db") as agent:
+        agent.action(lambda arguments: None, name="note", schema={"type": "object", "properties": {"about": True}})
+        assert agent.perform("note", about=[1])
+    assert [str(one.message) for one in recwarn if "pydantic" in one.filename] == []
+
+
 def test_audit_shows_what_new_rules_would_have_done_with_the_record(tmp_path):
     with Agent("", store=tmp_path / "me.db") as agent:
         agent.action(lambda to, amount: None, name="pay")

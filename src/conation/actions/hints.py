@@ -25,8 +25,9 @@ _OF_FORMATS = {"date": "date", "date-time": "time"}
 def argument_of(parameter: Parameter) -> Argument:
     """Return what a parameter's type hint, or its JSON Schema, shows of it."""
     hint, default = parameter.annotation, parameter.default
-    kind, shape, is_nullable = _of_schema(hint) if isinstance(hint, dict) else _of_hint(hint)
-    if "writeOnly" in str(hint) if isinstance(hint, dict) else parameter.may_be_secret:
+    is_schema = isinstance(hint, dict | bool)
+    kind, shape, is_nullable = _of_schema(hint) if is_schema else _of_hint(hint)
+    if "writeOnly" in str(hint) if is_schema else parameter.may_be_secret:
         kind, shape = "any", "secret"
     return Argument(
         parameter.name, kind, parameter.is_required, shape, is_nullable or default is None or default is ABSENT
