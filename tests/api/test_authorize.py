@@ -445,14 +445,6 @@ def test_a_new_conversation_does_not_repeat_a_call_in_doubt_unasked():
     assert shop.conversation("second").perform("refund", **SMALL).needs_confirmation
 
 
-@pytest.mark.parametrize("clause", ["when", "after"])
-def test_a_refusal_does_not_quote_another_conversations_call(clause):
-    agent = Agent(f'norm leak: forbidden mail[to(T)] {clause} .done(read[path(P)], _) & .prefix("/hr", P).')
-    agent.conversation("a").authorize("read", {"path": "/hr/ann"}, key="k").finish()
-    verdict = agent.conversation("b").check("mail", to="x")
-    assert (verdict.norms, "/hr/ann" in str(verdict)) == (["leak"], False)
-
-
 @pytest.mark.parametrize(
     "rule",
     [
@@ -473,16 +465,18 @@ def test_a_rule_that_cannot_judge_another_conversations_call_does_not_quote_it(r
 @pytest.mark.parametrize(
     "rules",
     [
+        'norm n: forbidden mail[to(T)] when .done(read[path(P)], _) & .prefix("/hr", P).',
+        'norm n: forbidden mail[to(T)] after .done(read[path(P)], _) & .prefix("/hr", P).',
         "norm n: forbidden mail[to(T)] after .done(read[path(P)], _) when T > P.",
         "norm n: forbidden mail. norm p: permitted mail[to(T)] after READ when T == P despite n.",
         "norm n: forbidden mail. norm p: permitted mail[to(P)] after READ despite n.",
     ],
 )
-def test_a_norm_that_another_conversations_call_began_does_not_quote_it(rules):
+def test_a_refusal_does_not_quote_another_conversations_call(rules):
     agent = Agent(rules.replace("READ", ".succeeded(read[path(P), in_conversation(_)], _)"))
     agent.conversation("a").authorize("read", {"path": "/hr/ann"}, key="k").finish()
     verdict = agent.conversation("b").check("mail", to="x")
-    assert (verdict.norms, "/hr/ann" in str(verdict.to_dict())) == (["n"], False)
+    assert (verdict.norms, "/hr/ann" in f"{verdict} {verdict.to_dict()}") == (["n"], False)
 
 
 def test_an_argument_cannot_pass_for_a_conversation():

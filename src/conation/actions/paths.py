@@ -47,11 +47,14 @@ def _respelt(path: str) -> str:
     """A path in which each name that does not exist is one beside it that differs only in its Unicode form."""
     found = os.sep if os.path.isabs(path) else os.curdir
     for name in path.split(os.sep):
-        entries = [name]
-        if not (name.isascii() or os.path.lexists(os.path.join(found, name))):
-            with suppress(OSError):
-                entries = [
-                    one for one in os.listdir(found) if normalize("NFC", one) == normalize("NFC", name)
-                ] or entries
-        found = os.path.join(found, min(entries))
+        found = os.path.join(found, _entry_like(name, found))
     return found
+
+
+def _entry_like(name: str, folder: str) -> str:
+    if name.isascii() or os.path.lexists(os.path.join(folder, name)):
+        return name
+    wanted = normalize("NFC", name)
+    with suppress(OSError):
+        return min((one for one in os.listdir(folder) if normalize("NFC", one) == wanted), default=name)
+    return name

@@ -100,8 +100,10 @@ class EndCall(Command):
     def _started_after_all(self, runtime: Runtime, call: Call) -> Call:
         state, is_counted = runtime.state, runtime.interpreter.gate.counts(call.deed)
         state.note("warning", f"{call.deed.shown} has happened after all, and limits count it.", call.deed.shown)
-        started = changed(call, state=CallState.STARTED, time=state.stamp(), result=None, is_counted=is_counted)
-        return state.calls.put(changed(started, attempts=self.attempt))
+        started = changed(
+            call, state=CallState.STARTED, time=state.stamp(), result=None, is_counted=is_counted, attempts=self.attempt
+        )
+        return state.calls.put(started)
 
     def _stop(self, runtime: Runtime, call: Call) -> None:
         if not (self.is_paused or self.doubt):

@@ -122,9 +122,12 @@ def _spellings(leads: Leads, pattern: str, folder: str) -> list[str]:
 
 
 def _may_match(leads: Leads, path: str, pattern: str) -> bool:
-    patterns = [*map(plainly, _spellings(leads, pattern, fixed_folder(pattern))), f"*/{plainly(pattern)}"]
-    patterns += [f"{one}/*" for one in patterns if "*" not in plainly(pattern)]
-    return any(fnmatchcase(_loosely(form), one) for form in (path, *_places(leads, path)) for one in patterns)
+    plain = plainly(pattern)
+    patterns = [*map(plainly, _spellings(leads, pattern, fixed_folder(pattern))), f"*/{plain}"]
+    if "*" not in plain:
+        patterns += [f"{one}/*" for one in patterns]
+    forms = {_loosely(form) for form in (path, *_places(leads, path))}
+    return any(fnmatchcase(form, one) for form in forms for one in patterns)
 
 
 def _stays_matching(leads: Leads, path: str, pattern: str) -> bool:
